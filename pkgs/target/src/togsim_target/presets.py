@@ -1,0 +1,72 @@
+"""The built-in chips and DRAM devices. A setting that one leaves out keeps the default in `Target`."""
+
+from collections.abc import Mapping
+
+Settings = Mapping[str, object]
+
+_TIMINGS = "bl cl rcd_read rcd_write rp ras rc wr rtp cwl ccd_s ccd_l rrd_s rrd_l wtr_s wtr_l faw rfc refi"
+TIMING_KEYS = tuple(f"dram_{name}_clocks" for name in _TIMINGS.split())
+
+
+def _timing(*clocks: int) -> dict[str, object]:
+    return dict(zip(TIMING_KEYS, clocks, strict=True))
+
+
+_DDR4: Settings = {
+    "dram_standard": "DDR4",
+    "dram_channels": 1,
+    "dram_freq_mhz": 1600,
+    "dram_req_size_byte": 64,
+    "dram_pseudo_channels": 1,
+    "dram_page_bytes": 8192,
+    "dram_read_queue_depth": 32,
+    "dram_write_queue_depth": 32,
+    **_timing(4, 22, 22, 22, 22, 52, 74, 24, 12, 16, 4, 8, 4, 8, 4, 12, 34, 576, 12480),
+}
+
+DRAM_PRESETS: Mapping[str, Settings] = {
+    "hbm2_xor": {},
+    "hbm2_xor_page256": {"dram_page_bytes": 256},
+    "hbm2_lin": {"dram_channel_map": "linear"},
+    "ddr4": _DDR4,
+    "ddr4_bgi": {**_DDR4, "dram_bank_map": "bgi"},
+}
+
+_TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 128}
+
+PRESETS: Mapping[str, Settings] = {
+    "tpuv2": {
+        **_TPUV3,
+        "num_systolic_array_per_core": 1,
+        "core_freq_mhz": 700,
+        "dram_channels": 32,
+        "dram_freq_mhz": 700,
+        **_timing(2, 9, 9, 7, 9, 22, 31, 11, 4, 4, 2, 4, 4, 4, 5, 6, 11, 245, 2730),
+    },
+    "tpuv3": _TPUV3,
+    "tpuv4": {
+        **_TPUV3,
+        "core_freq_mhz": 1050,
+        "num_systolic_array_per_core": 4,
+        "dram_freq_mhz": 1200,
+        "l2d_type": "datacache",
+        **_timing(2, 17, 17, 14, 17, 40, 57, 19, 6, 6, 2, 4, 5, 5, 8, 10, 19, 421, 4682),
+    },
+    "tpuv6e": {
+        "core_freq_mhz": 1751,
+        "num_systolic_array_per_core": 4,
+        "vpu_num_lanes": 256,
+        "vpu_spad_size_kb_per_lane": 512,
+        "icnt_injection_ports_per_core": 32,
+        "dram_standard": "HBM3",
+        "dram_channels": 32,
+        "dram_freq_mhz": 3200,
+        "dram_rows": 32768,
+        "dram_bank_map": "bgi",
+        **_timing(4, 52, 52, 28, 52, 96, 148, 48, 12, 16, 4, 8, 16, 16, 16, 24, 48, 1120, 12480),
+    },
+    "small32": {**_TPUV3, "vpu_num_lanes": 32, "vpu_spad_size_kb_per_lane": 32},
+    "small8": {**_TPUV3, "vpu_num_lanes": 8, "vpu_spad_size_kb_per_lane": 32},
+}
+
+PRESET_NAMES = tuple(PRESETS)

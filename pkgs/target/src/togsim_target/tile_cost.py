@@ -1,0 +1,33 @@
+"""What one compute tile asks of a core. The pipeline model writes it and the timing engine reads it."""
+
+from enum import IntEnum
+
+from attrs import frozen
+
+
+class ArrayPort(IntEnum):
+    """The three queues between the vector unit and one systolic array."""
+
+    WEIGHTS = 0
+    INPUTS = 1
+    RESULTS = 2
+
+
+@frozen
+class ArrayTraffic:
+    """A run of pushes or pops on one port. Cycles count from the tile's start, with no array ever making it wait."""
+
+    port: ArrayPort
+    array: int
+    slot: int
+    rows: int
+    first_cycle: int
+    last_cycle: int
+
+
+@frozen
+class TileCost:
+    """`cycles` runs from the first instruction's issue to the last result; `traffic` is in order of first issue."""
+
+    cycles: int
+    traffic: tuple[ArrayTraffic, ...] = ()

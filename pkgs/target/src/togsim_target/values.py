@@ -1,0 +1,119 @@
+"""Turns one key and value, from YAML, Python or a command line, into what `Target` holds."""
+
+import difflib
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import yaml
+from attrs import fields
+
+from togsim_target.error import Error
+from togsim_target.target import Optimization, Range, Target
+
+_TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Target)}
+_NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A question naming the nearest choice, with a space before it, or nothing if none is near."""
+    nearest = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def convert(key: object, value: object) -> Any:
+    """The checked value of a setting. An error names the key, and the caller adds where it came from."""
+    if not isinstance(key, str) or key not in _TYPES:
+        if str(key).startswith(("stonne_", "num_stonne_")):
+            raise Error(f"{key} describes a sparse core, which is not modelled; remove it and use core_type: ws_mesh")
+        raise Error(f"unknown setting {key!r}.{suggestion(str(key), _TYPES)} docs/hardware.md lists them all.")
+    try:
+        return _convert(key, value)
+    except Error as error:
+        raise Error(f"{key} is {'empty' if value is None else repr(value)}, but {error}") from None
+
+
+def _convert(key: str, value: object) -> object:
+    kind = _TYPES[key]
+    if key == "partition":
+        return _partition(value)
+    if key == "codegen_compiler_optimization":
+        return _optimizations(value)
+    if key == "core_type" and isinstance(value, list) and value:
+        # PyTorchSim gives a type for each core.
+        return [_choice(item, get_args(kind)) for item in value][0]
+    if get_origin(kind) is Annotated:
+        return _number(value, *get_args(kind))
+    if get_origin(kind) is Literal:
+        return _choice(value, get_args(kind))
+    if get_origin(kind) is tuple:
+        return tuple(sorted(set(_names(value))))
+    if kind is bool:
+        if str(value).strip().lower() not in _TRUTHS:
+            raise Error("must be true or false")
+        return _TRUTHS[str(value).strip().lower()]
+    if value is not None and not isinstance(value, str | os.PathLike):
+        raise Error("must be text")
+    return "" if value is None else str(value)
+
+
+def _number(value: object, kind: type, limits: Range) -> float:
+    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
+        value = float(value)
+    if isinstance(value, str) and limits == Range(0, 1):
+        value = _TRUTHS.get(value.strip().lower())
+    if not isinstance(value, numbers.Real) or (isinstance(value, bool) and limits != Range(0, 1)):
+        raise Error("must be a plain number, with no unit or thousands separator")
+    if not limits.low <= value <= limits.high or value == math.inf:  # type: ignore[operator]
+        raise Error(f"must be from {limits.low:.0f} to {limits.high:.0f}")
+    number = float(value)
+    if kind is int and not number.is_integer():
+        raise Error("must be a whole number")
+    if limits.power_of_two and int(number).bit_count() != 1:
+        raise Error("must be a power of two")
+    return int(number) if number.is_integer() else number
+
+
+def _choice(value: object, choices: tuple[str, ...]) -> str:
+    word = "" if value is None else str(value).strip()
+    for choice in choices:
+        if choice.lower() == word.lower():
+            return choice
+    raise Error(f"must be one of: {', '.join(filter(None, choices))}.{suggestion(word, choices)}")
+
+
+def _names(value: object) -> list[str]:
+    if value is None:
+        return []
+    if isinstance(value, str):
+        return re.findall(r"[^\s,\[\]'\"]+", value)
+    if isinstance(value, list | tuple | set | frozenset) and all(isinstance(item, str) for item in value):
+        return list(value)
+    raise Error("must be a list of names")
+
+
+def _optimizations(value: object) -> tuple[str, ...]:
+    if value is None:
+        raise Error("must be all, none or a list of names")
+    known = get_args(Optimization)
+    chosen = {_choice(name, ("all", "none", *known)) for name in _names(value)}
+    if "none" in chosen and len(chosen) > 1:
+        raise Error("none cannot stand beside other names")
+    return tuple(name for name in known if name in chosen or "all" in chosen)
+
+
+def _partition(value: object) -> tuple[tuple[str, int], ...]:
+    problem = Error("must map cores to queues, as in {core_0: 0, core_1: 1}")
+    try:
+        value = yaml.safe_load(value) if isinstance(value, str) else value
+    except yaml.YAMLError:
+        raise problem from None
+    if value is None or value == ():
+        return ()
+    if not isinstance(value, Mapping) or not all(re.fullmatch(r"core_(0|[1-9]\d*)", str(core)) for core in value):
+        raise problem
+    return tuple(sorted((core, int(_number(queue, int, Range(0, 1023)))) for core, queue in value.items()))

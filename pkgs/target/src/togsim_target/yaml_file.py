@@ -1,0 +1,57 @@
+"""Reads YAML as people save it, refusing what a plain loader would silently misread."""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from togsim_target.error import Error
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or UTF-16 with a byte order mark. Stray bytes are replaced, as they are harmless in a comment."""
+    try:
+        data = path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise Error(f"{path}: cannot read the file: {getattr(error, 'strerror', error)}") from None
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+
+
+def read_mapping(path: Path) -> tuple[dict[str, Any], dict[str, int]]:
+    """The file's top-level mapping, and the line of each key.
+
+    Scalars stay text, for the setting's own type to read: YAML 1.1 would take 010 as eight and 1:30 as ninety.
+    """
+    lines = read_text(path).replace("\N{NO-BREAK SPACE}", " ").splitlines()
+    text = "\n".join(line.lstrip("\t").replace("\t", " ").rjust(len(line)) for line in lines)
+    try:
+        documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.value != ""]
+        if len(documents) != 1 or not isinstance(documents[0], yaml.MappingNode):
+            raise Error(f"{path}: expected one YAML document of `key: value` lines")
+        root = documents[0]
+        return _plain(root, path), {key.value: key.start_mark.line + 1 for key, _ in root.value}
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise Error(f"{path}{line}: not valid YAML: {' '.join(filter(None, (error.context, error.problem)))}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise Error(f"{path}: not YAML text; save it as UTF-8 `key: value` lines") from None
+
+
+def _plain(node: yaml.Node, path: Path) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, path) for item in node.value]
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.style is None and node.value in _NULLS else node.value
+    mapping: dict[str, Any] = {}
+    for key, value in node.value:
+        place = f"{path}:{key.start_mark.line + 1}"
+        if not isinstance(key, yaml.ScalarNode):
+            raise Error(f"{place}: a key must be a plain name")
+        if key.value in mapping:
+            raise Error(f"{place}: {key.value} is given twice; keep one")
+        mapping[key.value] = _plain(value, path)
+    return mapping
