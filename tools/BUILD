@@ -1,0 +1,16 @@
+load(":defs.bzl", "py_module", "py_tool")
+
+exports_files(["pytest_main.py"])
+
+py_module(
+    name = "invocation",
+    srcs = ["invocation.py"],
+    imports = [],
+    visibility = ["//:above_all_layers"],
+)
+
+py_tool(
+    name = "python",
+    srcs = ["python.py"],
+    deps = [":invocation"],
+)

@@ -1,0 +1,16 @@
+"""Makes a program under `bazel run` behave as if the user had started it directly."""
+
+import os
+import sys
+
+
+def enter_user_directory() -> None:
+    """Afterwards relative paths start where the user stands, and only pkgs/*/src of the workspace is importable.
+
+    Bazel also puts the workspace's root on the path, where `tools`, `tests` and `examples` would pose as packages.
+    """
+    paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    kept = [path for path in paths if ".runfiles" not in path or path.endswith("/src")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(kept)
+    sys.path[:] = [path for path in sys.path if path in kept or path not in paths]
+    os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
