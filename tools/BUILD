@@ -14,3 +14,22 @@ py_tool(
     srcs = ["python.py"],
     deps = [":invocation"],
 )
+
+py_tool(
+    name = "format",
+    srcs = ["format.py"],
+    deps = [
+        ":invocation",
+        "//tools/checks",
+    ],
+)
+
+py_tool(
+    name = "lock",
+    srcs = ["lock.py"],
+)
+
+py_tool(
+    name = "count_tests",
+    srcs = ["count_tests.py"],
+)
