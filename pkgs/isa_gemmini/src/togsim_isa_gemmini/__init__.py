@@ -1,0 +1,50 @@
+"""The NPU's instruction set: encodings, the DMA descriptor and the core's memory map."""
+
+from togsim_isa_gemmini.codec import Decoded, decode, disassemble, encode
+from togsim_isa_gemmini.descriptor import DESCRIPTOR_BYTES, MAX_OFFSET_STRIDE, Descriptor, descriptor_offset
+from togsim_isa_gemmini.instructions import (
+    COMPUTE,
+    CONFIG_DESC,
+    INPUT_PUSH,
+    MVIN,
+    MVIN2,
+    MVIN3,
+    MVOUT,
+    POP,
+    SPECIAL_FUNCTIONS,
+    WEIGHT_PUSH,
+    ArrayType,
+    Instruction,
+    SpecialFunction,
+    pop_immediate,
+    push_immediate,
+)
+from togsim_isa_gemmini.memory_map import CODE_BASE, SPAD_BASE
+
+__all__ = [
+    "CODE_BASE",
+    "COMPUTE",
+    "CONFIG_DESC",
+    "DESCRIPTOR_BYTES",
+    "INPUT_PUSH",
+    "MAX_OFFSET_STRIDE",
+    "MVIN",
+    "MVIN2",
+    "MVIN3",
+    "MVOUT",
+    "POP",
+    "SPAD_BASE",
+    "SPECIAL_FUNCTIONS",
+    "WEIGHT_PUSH",
+    "ArrayType",
+    "Decoded",
+    "Descriptor",
+    "Instruction",
+    "SpecialFunction",
+    "decode",
+    "descriptor_offset",
+    "disassemble",
+    "encode",
+    "pop_immediate",
+    "push_immediate",
+]
