@@ -79,9 +79,10 @@ class Target:
     dma_issue_cycles: Cycles = 8
     dma_setup_cycles: Cycles = 16
     dma_spad_rows_per_cycle: Count = 8
+    dma_max_in_flight: Count = 256
 
     dram_type: Literal["ramulator2", "simple"] = "ramulator2"
-    dram_model: Literal["fast", "exact", "flat"] = "flat"
+    dram_model: Literal["fast", "exact"] = "fast"
     dram_preset: DramPreset = ""
     ramulator_config_path: str = ""
     dram_channels: Count = 16
