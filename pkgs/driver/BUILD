@@ -1,0 +1,30 @@
+load("//tools:defs.bzl", "py_package", "pytest_test")
+
+py_package(
+    name = "driver",
+    deps = [
+        "//pkgs/frontend",
+        "//pkgs/isa_gemmini",
+        "//pkgs/passes",
+        "//pkgs/report",
+        "//pkgs/spike_harness",
+        "//pkgs/target",
+        "//pkgs/togsim_runtime",
+        "//third_party:attrs",
+        "//third_party:llvm",
+        "//third_party:torch",
+    ],
+)
+
+# One target, because each process spends seconds on importing torch.
+pytest_test(
+    name = "driver_test",
+    size = "large",
+    srcs = glob(["tests/*.py"]),
+    deps = [
+        ":driver",
+        "//pkgs/frontend",
+        "//pkgs/target",
+        "//third_party:torch",
+    ],
+)

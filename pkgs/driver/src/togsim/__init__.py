@@ -1,0 +1,13 @@
+"""Compiles PyTorch programs for an NPU, runs the machine code for its values, and simulates it for its cycles.
+
+Importing this package registers the `torch.compile` backend "togsim".
+"""
+
+from togsim.api import Result, Simulator, run
+from togsim.session import BACKEND as _BACKEND
+from togsim_report import Report
+from togsim_target import Error, Target, load_target
+
+__all__ = ["Error", "Report", "Result", "Simulator", "Target", "load_target", "run"]
+
+_BACKEND.register()

@@ -1,0 +1,80 @@
+"""The two ways to simulate: `run` for one call, and a `Simulator` for many."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from types import TracebackType
+from typing import Any, Self
+
+import torch
+from attrs import frozen
+
+from togsim.mode import Mode
+from togsim.session import Session
+from togsim_report import Report
+from togsim_target import Error, Target, load_target
+
+TargetLike = Target | str | os.PathLike[str]
+
+
+@frozen
+class Result:
+    """`outputs` is what the model returns, or None in a mode that computes no values."""
+
+    outputs: Any
+    report: Report
+
+
+def run(
+    model: Callable[..., Any],
+    *inputs: Any,
+    target: TargetLike = "tpuv3",
+    mode: str = "both",
+    fast_handlers: bool = True,
+) -> Result:
+    """Runs `model(*inputs)` for inference, wholly on the NPU, and independently of every other call.
+
+    `mode` is "both", "functional" (values), "timing" (cycles; meta tensors will do) or "compile". Without
+    `fast_handlers`, every vector instruction runs on Spike's own handler: the same values, far more slowly.
+    """
+    if isinstance(model, type) and issubclass(model, torch.nn.Module):
+        raise Error(f"the model is the class {model.__name__}; pass an instance, as in {model.__name__}()")
+    if not callable(model):
+        raise Error(f"the model must be a module or a function, and this is a {type(model).__name__}")
+    session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers)
+    outputs = session.call(model, inputs)
+    return Result(outputs, session.report())
+
+
+class Simulator:
+    """One timeline for every function compiled with `backend="togsim"` that this thread calls while it is open.
+
+    The arguments are those of `run`. Code outside the compiled functions is the host's, and costs no cycles.
+    """
+
+    def __init__(self, target: TargetLike = "tpuv3", mode: str = "both", *, fast_handlers: bool = True) -> None:
+        self._session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers)
+        self._open: ExitStack | None = None
+
+    @property
+    def report(self) -> Report:
+        """Everything that has run so far."""
+        return self._session.report()
+
+    def __enter__(self) -> Self:
+        if self._open is not None:
+            raise Error("this Simulator is already open; make another to nest them")
+        self._open = ExitStack()
+        self._open.enter_context(self._session.open())
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        opened, self._open = self._open, None
+        if opened is not None:
+            opened.__exit__(kind, error, traceback)
+
+
+def _resolve(target: TargetLike) -> Target:
+    return target if isinstance(target, Target) else load_target(target)

@@ -1,0 +1,56 @@
+"""What a cached artefact depends on, besides its kernel: some of the target's settings, and the code that made it."""
+
+import hashlib
+import sys
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from togsim.cache import digest
+from togsim_target import Target
+
+_CODE_SETTINGS = (
+    "vpu_num_lanes",
+    "vpu_vector_length_bits",
+    "vpu_spad_size_kb_per_lane",
+    "vpu_unsupported",
+    "num_systolic_array_per_core",
+    "sa_rows",
+    "sa_cols",
+    "sa_weight_buffer_depth",
+    "codegen_",
+)
+_COST_SETTINGS = ("vpu_", "sa_", "num_systolic_array_per_core", "core_issue_", "core_scalar_", "core_branch_")
+_SHARED_PACKAGES = ("togsim", "togsim_target", "togsim_isa_gemmini")
+
+
+def code_fingerprint(target: Target) -> str:
+    """For a kernel's ELF and trace."""
+    packages = (*_SHARED_PACKAGES, "togsim_ir", "togsim_passes", "togsim_runtime")
+    return digest(_settings(target, _CODE_SETTINGS), _installed_tools(), [_contents(name) for name in packages])
+
+
+def cost_fingerprint(target: Target) -> str:
+    """For the cycles of an ELF's compute tiles."""
+    return digest(_settings(target, _COST_SETTINGS), [_contents(name) for name in (*_SHARED_PACKAGES, "togsim_spike")])
+
+
+def _settings(target: Target, prefixes: tuple[str, ...]) -> dict[str, object]:
+    return {key: value for key, value in target.to_dict().items() if key.startswith(prefixes)}
+
+
+@cache
+def _installed_tools() -> list[str]:
+    """The name, version and build of each MLIR and LLVM package, as conda records them."""
+    records = (record.stem for record in Path(sys.prefix, "conda-meta").glob("*.json"))
+    return sorted(record for record in records if any(tool in record for tool in ("mlir", "llvm", "lld", "clang")))
+
+
+@cache
+def _contents(package: str) -> str:
+    """A hash of a package's modules, headers and libraries."""
+    spec = find_spec(package)
+    assert spec is not None and spec.origin is not None, f"{package} is not importable"
+    root = Path(spec.origin).parent
+    files = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".h", ".so"))
+    return digest([(str(path.relative_to(root)), hashlib.sha256(path.read_bytes()).hexdigest()) for path in files])

@@ -1,0 +1,76 @@
+"""What the command line shows while it works, and the files that it keeps."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from togsim import toolchain
+from togsim.binary import Binary
+from togsim.session import Observer
+from togsim_frontend.program import Launch
+from togsim_report import Report
+from togsim_target import Error, Target
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class CommandOutput(Observer):
+    """Progress goes to standard error: one line that changes on a terminal, and a line an activity elsewhere."""
+
+    def __init__(self, target: Target, directory: Path | None) -> None:
+        self._target = target
+        self._directory = directory
+        self._activity = ""
+        self._kernels = 0
+        self._assembly: dict[str, bytes] = {}
+
+    def __enter__(self) -> Self:
+        # A folder that cannot be written should fail now, not after the simulation.
+        if self._directory is not None:
+            with self._writing():
+                self._directory.mkdir(parents=True, exist_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if sys.stderr.isatty():
+            print(end=_CLEAR_LINE, file=sys.stderr, flush=True)
+
+    def progress(self, activity: str, done: int, total: int) -> None:
+        if sys.stderr.isatty():
+            print(_CLEAR_LINE + activity, f"{done}/{total}" if total else "", end="", file=sys.stderr, flush=True)
+        elif activity != self._activity:
+            print(activity + (f" ({total})" if total else ""), file=sys.stderr, flush=True)
+        self._activity = activity
+
+    def built(self, launch: Launch, binary: Binary) -> None:
+        if self._directory is None:
+            return
+        if binary.key not in self._assembly:
+            self._assembly[binary.key] = toolchain.generate_code(binary.llvm_ir, self._target, "asm")
+        files = {
+            "kernel.mlir": launch.located_mlir.encode(),
+            "kernel.ll": binary.llvm_ir,
+            "kernel.s": self._assembly[binary.key],
+            "kernel.elf": binary.elf,
+            "trace.cc": binary.trace_source,
+        }
+        folder = self._directory / "kernels" / f"{self._kernels:03}_{launch.name}"
+        self._kernels += 1
+        with self._writing():
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, contents in files.items():
+                (folder / name).write_bytes(contents)
+
+    def keep_report(self, report: Report) -> None:
+        if self._directory is not None:
+            with self._writing():
+                (self._directory / "report.json").write_text(report.to_json() + "\n")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Error(f"--out {self._directory}: cannot write {error.filename}: {error.strerror}") from error

@@ -1,0 +1,25 @@
+"""Runs a model in eager PyTorch without disturbing the state that the NPU's run starts from."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any
+
+import torch
+
+from togsim_target import Error
+
+
+def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> dict[str, Any]:
+    """The model's `output`, and its `inputs` afterwards.
+
+    It may update its inputs and its own buffers, so it runs on copies, made together to keep their aliasing.
+    """
+    state = [*model.parameters(), *model.buffers()] if isinstance(model, torch.nn.Module) else []
+    tensors = [value for value in (*state, *inputs) if isinstance(value, torch.Tensor)]
+    if any(tensor.is_meta for tensor in tensors):
+        raise Error("the model or its inputs are meta tensors, which have no values. Use --mode timing")
+    # deepcopy refuses the results of differentiable ops, such as an input that an embedding layer made.
+    copies = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
+    model, inputs = deepcopy((model, inputs), copies)
+    with torch.no_grad(), torch.random.fork_rng(devices=[]):
+        return {"output": model(*inputs), "inputs": inputs}

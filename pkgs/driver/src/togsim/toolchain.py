@@ -1,0 +1,84 @@
+"""The LLVM programs that turn a lowered kernel into a RISC-V ELF and a host library for its trace."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from togsim_isa_gemmini import CODE_BASE, SPAD_BASE
+from togsim_runtime import trace_header
+from togsim_target import Error, Target
+
+# The stack comes first, so that an overflow leaves the scratchpad and faults instead of overwriting a tile.
+_LINKER_SCRIPT = """
+ENTRY(kernel)
+SECTIONS {{
+  . = {spad_base:#x};
+  .scratchpad (NOLOAD) : {{
+    . += {stack_bytes};
+    __stack_top = .;
+    *(.bss.spad_*)
+    __scratchpad_end = .;
+  }}
+  . = {code_base:#x};
+  .text : {{ *(.text .text.*) }}
+  .rodata : {{ *(.rodata .rodata.* .srodata .srodata.*) }}
+  .data : {{ *(.data .data.* .sdata .sdata.* .sbss .sbss.* .bss .bss.*) }}
+  /DISCARD/ : {{ *(.eh_frame .comment) }}
+}}
+"""
+
+
+def translate_to_llvm(llvm_dialect: str) -> bytes:
+    return _run("mlir-translate", "--mlir-to-llvmir", stdin=llvm_dialect.encode())
+
+
+def generate_code(llvm_ir: bytes, target: Target, kind: Literal["obj", "asm"]) -> bytes:
+    return _run(
+        "llc-22",
+        "-mtriple=riscv64",
+        f"-mattr=+m,+f,+d,+v,+zvfh,+zvfbfmin,+xsfvcp,+zvl{target.vlen_bits}b",
+        "-target-abi=lp64d",
+        "-code-model=medium",
+        f"-riscv-v-vector-bits-max={target.vlen_bits}",
+        "-data-sections",
+        f"-filetype={kind}",
+        stdin=llvm_ir,
+    )
+
+
+def link(object_code: bytes, stack_bytes: int) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        script = _LINKER_SCRIPT.format(code_base=CODE_BASE, spad_base=SPAD_BASE, stack_bytes=stack_bytes)
+        Path(scratch, "kernel.ld").write_text(script)
+        Path(scratch, "kernel.o").write_bytes(object_code)
+        _run("ld.lld", "--static", "--nmagic", "--threads=1", "-T", "kernel.ld", "kernel.o", "-o", "elf", cwd=scratch)
+        return Path(scratch, "elf").read_bytes()
+
+
+def translate_to_cpp(emitc: str) -> bytes:
+    return trace_header().encode() + _run("mlir-translate", "--mlir-to-cpp", stdin=emitc.encode())
+
+
+def build_trace(cpp: bytes) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        options = ["-O1", "-w", "-shared", "-fPIC", "-nostdlib", "-fno-exceptions", f"--ld-path={_program('ld.lld')}"]
+        _run("clang-19", "-x", "c++", "-std=c++20", *options, "-", "-o", "trace.so", stdin=cpp, cwd=scratch)
+        return Path(scratch, "trace.so").read_bytes()
+
+
+def _program(name: str) -> Path:
+    """The pinned program beside this Python, whatever is on PATH."""
+    return Path(sys.prefix, "bin", name)
+
+
+def _run(name: str, *arguments: str, stdin: bytes = b"", cwd: str | None = None) -> bytes:
+    try:
+        result = subprocess.run([_program(name), *arguments], input=stdin, cwd=cwd, capture_output=True, check=False)
+    except FileNotFoundError:
+        raise Error(f"{_program(name)} is missing; run togsim with `tools/bazel run //tools:python`") from None
+    if result.returncode != 0:
+        complaint = "\n".join(result.stderr.decode(errors="replace").splitlines()[:12])
+        raise Error(f"{name} failed on the generated code, which is a fault in togsim:\n{complaint}")
+    return result.stdout

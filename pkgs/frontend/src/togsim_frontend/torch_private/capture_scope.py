@@ -1,0 +1,118 @@
+"""The conditions under which Dynamo captures for the NPU, and the isolated capture of one call."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from types import CodeType, FunctionType
+from typing import Any
+
+import torch
+from torch._dynamo import config as dynamo_config
+from torch._dynamo import reset_code
+from torch._dynamo.eval_frame import _debug_get_cache_entry_list
+from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
+from torch._guards import TracingContext
+from torch._subclasses.fake_tensor import FakeTensor
+
+from togsim_frontend.torch_private.capture_watch import EagerWatch, user_line
+from togsim_target import Error
+
+NO_SCOPE = (
+    "a function compiled with backend='togsim' was called with no Simulator open. "
+    "Call it, and its backward pass, inside `with togsim.Simulator(target):`"
+)
+
+# How many variants of one function Dynamo may hold. Left to itself it stops at 8, and then runs the function eagerly.
+RECOMPILE_LIMIT = 1024
+
+_compiled_frames: ContextVar[list[CodeType]] = ContextVar("compiled_frames")
+
+
+def scope_is_open() -> bool:
+    return _compiled_frames.get(None) is not None
+
+
+def note_compiled_frame() -> None:
+    _compiled_frames.get().extend((TracingContext.get_traced_code() or [])[:1])
+
+
+@contextmanager
+def capture_scope(keep_graphs: bool) -> Iterator[None]:
+    """Within it shapes are static, meta tensors trace as CPU tensors, and reaching the recompile limit is an error."""
+    _trace_meta_as_cpu()
+    frames: list[CodeType] = []
+    token = _compiled_frames.set(frames)
+    try:
+        with dynamo_config.patch(
+            assume_static_by_default=True,
+            automatic_dynamic_shapes=False,
+            specialize_float=True,
+            suppress_errors=False,
+            recompile_limit=RECOMPILE_LIMIT,
+            accumulated_recompile_limit=RECOMPILE_LIMIT,
+            fail_on_recompile_limit_hit=True,
+        ):
+            yield
+    except FailOnRecompileLimitHit as error:
+        raise Error(
+            f"{user_line(error)}: one function was compiled for {RECOMPILE_LIMIT} different shapes or constants. "
+            "Spread them over several Simulators, or use togsim.run, which has no limit"
+        ) from error
+    finally:
+        _compiled_frames.reset(token)
+        for code in frames:
+            # Outside the scope, a function with too many variants would be marked to run eagerly for good.
+            if not keep_graphs or len(_debug_get_cache_entry_list(code)) >= dynamo_config.recompile_limit:
+                reset_code(code)
+
+
+def call_captured(model: Callable[..., Any], inputs: Sequence[Any], backend: Callable[..., Any]) -> Any:
+    """Calls the model for inference, in an open scope. Whatever Dynamo would leave to eager PyTorch is refused."""
+
+    def call() -> Any:
+        return model(*inputs)
+
+    # Dynamo keeps its state on code objects, so with a copy of the code nothing of an earlier call applies.
+    entry = FunctionType(call.__code__.replace(), call.__globals__, closure=call.__closure__)
+    compiled = torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True)
+    try:
+        with torch.no_grad(), _without_logged_tracebacks(), EagerWatch():
+            return compiled()
+    except (Error, FailOnRecompileLimitHit):
+        raise
+    except TorchDynamoException as error:
+        reason = str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
+        raise Error(f"{user_line(error)}: PyTorch cannot trace the model: {reason}") from error
+    finally:
+        reset_code(entry.__code__)
+
+
+@contextmanager
+def _without_logged_tracebacks() -> Iterator[None]:
+    """PyTorch logs its own stack for each shape error in the model, which the Error then reports anyway."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger(FakeTensor.__module__)
+    logger.addFilter(keep)
+    try:
+        yield
+    finally:
+        logger.removeFilter(keep)
+
+
+@cache
+def _trace_meta_as_cpu() -> None:
+    """Makes the fake tensor of a meta tensor a CPU one whenever a scope is open, wherever the model keeps the tensor.
+
+    On the meta device attention and convolution decompose differently, so the kernels would not be the real ones.
+    """
+    normalize = FakeTensor._normalize_fake_device
+
+    def normalize_in_scope(device: torch.device) -> torch.device:
+        return torch.device("cpu") if device.type == "meta" and scope_is_open() else normalize(device)
+
+    FakeTensor._normalize_fake_device = staticmethod(normalize_in_scope)  # type: ignore[method-assign]

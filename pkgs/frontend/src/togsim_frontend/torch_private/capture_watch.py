@@ -1,0 +1,76 @@
+"""Refuses tensor work outside the captured graphs: it would run on the host and cost no cycles."""
+
+import sysconfig
+import traceback
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from togsim_target import Error
+
+aten = torch.ops.aten
+
+# These allocate or relabel memory, and touch no element.
+_FREE = {
+    aten.empty,
+    aten.empty_like,
+    aten.empty_strided,
+    aten.new_empty,
+    aten.new_empty_strided,
+    aten._unsafe_view,
+    aten.is_same_size,
+    aten._has_same_storage_numel,
+}
+_READS = {aten._local_scalar_dense, aten.item, aten.is_nonzero}
+
+
+class EagerWatch(TorchDispatchMode):
+    """Sees the ops that a graph break or a skipped frame leaves to eager PyTorch."""
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Without this, Dynamo compiles nothing while the mode is on."""
+        return True
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        op = func.overloadpacket
+        if op in _READS:
+            if args[0].is_meta:
+                raise Error(
+                    f"{user_line()}: Python reads a tensor's value here, and this mode computes none. "
+                    "Use mode 'both' with real inputs"
+                )
+        elif op is aten.lift_fresh and args[0].dim() > 0:
+            raise Error(
+                f"{user_line()}: a tensor is made of Python or NumPy data outside the captured graph, so the work "
+                "behind it would cost no cycles. Compute it with PyTorch ops, or pass it in as an input"
+            )
+        elif not (op in _FREE or func.is_view or torch.Tag.inplace_view in func.tags):
+            raise Error(
+                f"{user_line()}: {op} would run on the host and cost no cycles, because Dynamo cannot capture it "
+                "here.\n  Rewrite the code around it without a graph break; TORCH_LOGS=graph_breaks shows each reason."
+            )
+        return func(*args, **(kwargs or {}))
+
+
+def user_line(error: BaseException | None = None) -> str:
+    """The innermost `file:line` outside PyTorch and togsim, of an error or else of the current call."""
+    frames = traceback.extract_stack()
+    if error is not None:
+        frames += traceback.extract_tb(error.__traceback__)
+        frames += getattr(error, "real_stack", None) or []
+    for frame in reversed(frames):
+        path = Path(frame.filename)
+        ours = any(parent.name in ("togsim", "togsim_frontend") for parent in path.parents[:2]) and _in_package(path)
+        standard = path.is_relative_to(sysconfig.get_path("stdlib")) and "site-packages" not in path.parts
+        generated = frame.filename.startswith("<") and frame.filename not in ("<string>", "<stdin>")
+        if not (ours or standard or generated or path.is_relative_to(Path(torch.__file__).parent)):
+            return f"{path.name}:{frame.lineno}"
+    return "the model"
+
+
+def _in_package(path: Path) -> bool:
+    """Tells togsim's modules from a user's script in a folder that happens to have the same name."""
+    return path.with_name("__init__.py").exists()
