@@ -1,0 +1,49 @@
+#include "address_map.h"
+
+#include <array>
+#include <bit>
+
+namespace togsim {
+namespace {
+
+// A primitive polynomial over GF(2) of each degree; bit i is the coefficient of x^i.
+constexpr std::array<Int, 11> kPolynomials = {0x1, 0x3, 0x7, 0xB, 0x13, 0x25, 0x43, 0x83, 0x11D, 0x211, 0x409};
+
+int Log2(Int value) { return std::bit_width(static_cast<std::uint64_t>(value)) - 1; }
+
+Int Remainder(Int value, int degree) {
+  while (Log2(value) >= degree) value ^= kPolynomials[degree] << (Log2(value) - degree);
+  return value;
+}
+
+// The bank of a stripe within one row of every bank. Fields are taken from the lowest bits up.
+Int Bank(const DramConfig& config, Int columns, Int stripe) {
+  const auto take = [&stripe](Int size) {
+    const Int field = stripe % size;
+    stripe /= size;
+    return field;
+  };
+  if (!config.interleave_bank_groups) take(columns);
+  const Int unit = take(config.units), group = take(config.bank_groups);
+  if (config.interleave_bank_groups) take(columns);
+  return (unit * config.bank_groups + group) * config.banks_per_group + take(config.banks_per_group);
+}
+
+}  // namespace
+
+AddressMap::AddressMap(const DramConfig& config)
+    : channels_(config.channels),
+      channel_bits_(std::has_single_bit(static_cast<std::uint64_t>(channels_)) ? Log2(channels_) : -1),
+      hashes_(kHashedStripes) {
+  if (config.xor_channels && channel_bits_ > 0) {
+    for (Int stripe = 0; stripe < kHashedStripes; ++stripe) {
+      hashes_[stripe] = Remainder(stripe << channel_bits_, channel_bits_);
+    }
+  }
+  const Int columns = std::max<Int>(1, config.page_bytes / config.request_bytes);
+  banks_.resize(columns * config.units * config.bank_groups * config.banks_per_group);
+  row_shift_ = Log2(std::ssize(banks_));
+  for (Int stripe = 0; stripe < std::ssize(banks_); ++stripe) banks_[stripe] = Bank(config, columns, stripe);
+}
+
+}  // namespace togsim

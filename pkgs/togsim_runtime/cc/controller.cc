@@ -1,0 +1,151 @@
+#include "controller.h"
+
+#include <algorithm>
+
+namespace togsim {
+
+Controller::Controller(const DramConfig& config, Ledger& ledger)
+    : ledger_(ledger),
+      banks_(config),
+      dual_bus_(config.hbm),
+      units_(config.units),
+      read_latency_(config.timing.cl + config.timing.bl),
+      refresh_interval_(config.timing.refi),
+      claimed_(config.units * config.bank_groups * config.banks_per_group),
+      next_refresh_(config.refresh ? config.timing.refi : kNever) {
+  queues_[0].depth = config.read_queue_depth;
+  queues_[1].depth = config.write_queue_depth;
+}
+
+void Controller::AdvanceTo(Int clock) {
+  while (wake_ <= clock) {
+    // Of the refreshes in an idle stretch, only the last two can leave a trace.
+    if (wake_ == next_refresh_ && queued() == 0 && refreshes_due_ == refreshes_done_) {
+      next_refresh_ += std::max<Int>(0, (clock - next_refresh_) / refresh_interval_ - 1) * refresh_interval_;
+      wake_ = next_refresh_;
+    }
+    Tick();
+  }
+  now_ = std::max(now_, clock);
+}
+
+void Controller::Push(Place place, bool write, Int ticket, Int arrival) {
+  if (arrival > now_) AdvanceTo(arrival);
+  Queue& queue = queues_[write];
+  while (queue.requests == queue.depth) Tick();
+  if (!queue.entries.empty() && queue.entries.back().place == place && queue.entries.back().ticket == ticket) {
+    ++queue.entries.back().count;
+  } else {
+    queue.entries.push_back({place, ticket, now_, 1, write, false});
+  }
+  ++queue.requests;
+  ++ledger_.requests;
+  if (write) ledger_.finished[ticket] = std::max(ledger_.finished[ticket], now_);
+  wake_ = now_ + 1;
+}
+
+void Controller::Finish(Int ticket) {
+  watched_ticket_ = ticket;
+  watched_reads_ = 0;
+  for (const auto* entries : {&queues_[0].entries, &activated_}) {
+    for (const Entry& entry : *entries) watched_reads_ += entry.ticket == ticket && !entry.write ? entry.count : 0;
+  }
+  while (watched_reads_ > 0) Tick();
+}
+
+void Controller::Drain() {
+  while (queued() > 0) Tick();
+}
+
+void Controller::Tick() {
+  now_ = wake_;
+  if (now_ == next_refresh_) {
+    refreshes_due_ += units_;
+    next_refresh_ += refresh_interval_;
+  }
+  wake_ = next_refresh_;
+  if (dual_bus_) {
+    Pick(kColumn);
+    Pick(kRow);
+  } else {
+    Pick(kAny);
+  }
+}
+
+void Controller::Pick(Kinds kinds) {
+  if ((kinds & kColumn) && PickActivated()) return;
+  if (refreshes_done_ < refreshes_due_) {
+    if (kinds & kRow) PickRefresh();
+    return;
+  }
+  UpdateMode();
+  PickQueued(kinds);
+}
+
+bool Controller::PickActivated() {
+  for (auto entry = activated_.begin(); entry != activated_.end(); ++entry) {
+    const Command command = entry->write ? kWrite : kRead;
+    if (!Reached(banks_.ReadyAt(command, entry->place.bank))) continue;
+    banks_.Issue(command, entry->place, now_);
+    claimed_[entry->place.bank] = false;
+    Complete(*entry);
+    activated_.erase(entry);
+    return true;
+  }
+  return false;
+}
+
+void Controller::PickRefresh() {
+  const int unit = refreshes_done_ % units_;
+  if (std::ranges::any_of(activated_, [&](const Entry& entry) { return banks_.Unit(entry.place.bank) == unit; }))
+    return;
+  if (Reached(banks_.RefreshStepReadyAt(unit))) refreshes_done_ += banks_.IssueRefreshStep(unit, now_);
+}
+
+// The watermarks are 80% and 20% of the write queue.
+void Controller::UpdateMode() {
+  const Queue &reads = queues_[0], &writes = queues_[1];
+  const bool turn = writing_ ? writes.requests * 5 < writes.depth && reads.requests > 0
+                             : writes.requests * 5 > writes.depth * 4 || reads.requests == 0;
+  if (!turn) return;
+  writing_ = !writing_;
+  wake_ = now_ + 1;
+}
+
+void Controller::PickQueued(Kinds kinds) {
+  Queue& queue = queues_[writing_];
+  for (auto entry = queue.entries.begin(); entry != queue.entries.end(); ++entry) {
+    const Command command = banks_.Next(entry->place, writing_);
+    if (!(kinds & (command >= kActivate ? kRow : kColumn))) continue;
+    if (command == kPrecharge && claimed_[entry->place.bank]) continue;
+    if (Reached(banks_.ReadyAt(command, entry->place.bank))) return IssueQueued(queue, entry, command);
+  }
+}
+
+void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, Command command) {
+  banks_.Issue(command, entry->place, now_);
+  if (command == kPrecharge) {
+    entry->classed = true;
+    return;
+  }
+  if (command == kActivate) {
+    claimed_[entry->place.bank] = true;
+    activated_.insert(std::ranges::upper_bound(activated_, entry->stamp, {}, &Entry::stamp), *entry)->count = 1;
+  } else {
+    ledger_.row_hits += !entry->classed;
+    Complete(*entry);
+  }
+  entry->classed = false;
+  --queue.requests;
+  if (--entry->count == 0) queue.entries.erase(entry);
+}
+
+void Controller::Complete(const Entry& entry) {
+  const Int clock = entry.write ? now_ : now_ + read_latency_;
+  ledger_.last_clock = std::max(ledger_.last_clock, clock);
+  if (entry.write) return;
+  ledger_.finished[entry.ticket] = std::max(ledger_.finished[entry.ticket], clock);
+  watched_reads_ -= entry.ticket == watched_ticket_;
+}
+
+}  // namespace togsim

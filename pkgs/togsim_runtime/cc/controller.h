@@ -1,0 +1,80 @@
+// One channel's controller, command by command: open rows, oldest ready first, writes drained between watermarks, and
+// all-bank refresh. Times are DRAM clocks, and clocks in which nothing can issue are skipped.
+#pragma once
+
+#include <array>
+#include <limits>
+#include <vector>
+
+#include "banks.h"
+
+namespace togsim {
+
+// What the controllers of one DRAM write down.
+struct Ledger {
+  std::vector<Int> finished;  // by ticket: the latest read returned or write accepted so far
+  Int last_clock = 0, row_hits = 0, requests = 0;
+};
+
+class Controller {
+ public:
+  Controller(const DramConfig& config, Ledger& ledger);
+
+  Int now() const { return now_; }
+  Int queued() const { return queues_[0].requests + queues_[1].requests + std::ssize(activated_); }
+
+  void AdvanceTo(Int clock);
+
+  // Hands over a request at `arrival`, or as soon afterwards as its queue has room.
+  void Push(Place place, bool write, Int ticket, Int arrival);
+
+  // Runs until every read of this ticket has issued.
+  void Finish(Int ticket);
+
+  void Drain();
+
+ private:
+  static constexpr Int kNever = std::numeric_limits<Int>::max();
+  enum Kinds { kColumn = 1, kRow = 2, kAny = 3 };
+
+  // Consecutive requests to one row share an entry, which keeps the search short on streams.
+  struct Entry {
+    Place place;
+    Int ticket, stamp;
+    int count;
+    bool write;
+    bool classed;  // the first request has had a command, so it is no row hit
+  };
+  struct Queue {
+    std::vector<Entry> entries;  // oldest first
+    Int requests = 0, depth = 0;
+  };
+
+  void Tick();
+  void Pick(Kinds kinds);
+  bool PickActivated();
+  void PickRefresh();
+  void UpdateMode();
+  void PickQueued(Kinds kinds);
+  void IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, Command command);
+  void Complete(const Entry& entry);
+  // Whether `clock` has come. If not, the controller wakes by then.
+  bool Reached(Int clock) {
+    wake_ = std::min(wake_, std::max(clock, now_ + 1));
+    return clock <= now_;
+  }
+
+  Ledger& ledger_;
+  Banks banks_;
+  bool dual_bus_;
+  Int units_, read_latency_, refresh_interval_;
+  std::array<Queue, 2> queues_;  // reads, writes
+  // Requests whose ACT has issued, by stamp. Their banks are claimed, and may not be closed.
+  std::vector<Entry> activated_;
+  std::vector<char> claimed_;
+  bool writing_ = false;
+  Int now_ = 0, wake_ = 1, next_refresh_, refreshes_due_ = 0, refreshes_done_ = 0;
+  Int watched_ticket_ = -1, watched_reads_ = 0;
+};
+
+}  // namespace togsim

@@ -1,0 +1,16 @@
+#include "dram.h"
+
+#include "exact_dram.h"
+#include "fast_dram.h"
+#include "simple_dram.h"
+
+namespace togsim {
+
+std::unique_ptr<Dram> MakeDram(const DramConfig& config) {
+  if (config.model == DramModel::kSimple) return std::make_unique<SimpleDram>(config);
+  // With one channel there is nothing for the fast model to leave out.
+  if (config.model == DramModel::kExact || config.channels == 1) return std::make_unique<ExactDram>(config);
+  return std::make_unique<FastDram>(config);
+}
+
+}  // namespace togsim

@@ -1,0 +1,36 @@
+// Bank-level DRAM with a controller for every channel. Each has an unbounded FIFO in front of it, so a full queue holds
+// up its own channel only.
+#pragma once
+
+#include <vector>
+
+#include "controller.h"
+#include "dram.h"
+
+namespace togsim {
+
+class ExactDram final : public Dram {
+ public:
+  explicit ExactDram(const DramConfig& config);
+
+  Int Submit(const Batch& batch) override;
+  Time Finish(Int ticket) override;
+  Drained Drain() override;
+
+ private:
+  struct Request {
+    Int stripe, arrival;
+    bool write;
+  };
+
+  void Flush(Int channel, Int ticket);
+
+  double clocks_per_cycle_;
+  AddressMap map_;
+  Ledger ledger_;
+  std::vector<Controller> controllers_;
+  // Dealt but not yet pushed. Serving one channel for a while is kinder to the host's branch predictor.
+  std::vector<std::vector<Request>> dealt_;
+};
+
+}  // namespace togsim

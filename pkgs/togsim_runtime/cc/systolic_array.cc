@@ -1,0 +1,49 @@
+#include "systolic_array.h"
+
+#include <algorithm>
+#include <string>
+
+namespace togsim {
+
+SystolicArray::Slot& SystolicArray::At(Int slot) {
+  if (slot < 0 || slot >= config_.slots) {
+    throw Error("a tile names weight slot " + std::to_string(slot) + ", and sa_weight_buffer_depth is " +
+                std::to_string(config_.slots));
+  }
+  return slots_[slot];
+}
+
+void SystolicArray::PushWeights(Int slot, Int rows, Int first, Int last) {
+  Slot& state = At(slot);
+  const Int start = std::max({first, weights_free_, state.released});
+  state.loaded = weights_free_ = std::max(start + CeilDiv(rows, config_.weight_rows_per_cycle), last + 1);
+}
+
+void SystolicArray::PushInputs(Int slot, Int rows, Int first, Int last) {
+  Slot& state = At(slot);
+  const Int start = std::max({first, inputs_free_, state.loaded});
+  // Where the core is the slower of the two, all rows are timed by its last push.
+  state.released = inputs_free_ = std::max(start + rows, last + 1);
+  results_.push_back({inputs_free_ - rows + config_.rows + config_.cols - 1, rows});
+  unpopped_rows_ += rows;
+}
+
+SystolicArray::Ready SystolicArray::Pop(Int rows) {
+  if (rows > unpopped_rows_) {
+    throw Error("a tile pops " + std::to_string(rows) + " rows from an array that holds " +
+                std::to_string(unpopped_rows_));
+  }
+  unpopped_rows_ -= rows;
+  Ready ready{results_.front().ready, 0};
+  while (rows > 0) {
+    Results& front = results_.front();
+    const Int taken = std::min(rows, front.rows);
+    ready.last = front.ready + taken - 1;
+    front = {front.ready + taken, front.rows - taken};
+    rows -= taken;
+    if (front.rows == 0) results_.pop_front();
+  }
+  return ready;
+}
+
+}  // namespace togsim
