@@ -40,3 +40,24 @@ py_tool(
         "//third_party:numpy",
     ],
 )
+
+gtest_test(
+    name = "engine_test",
+    srcs = glob([
+        "tests/*.cc",
+        "tests/*.h",
+    ]),
+    deps = [":engine"],
+)
+
+pytest_test(
+    name = "runtime_test",
+    size = "small",
+    srcs = glob(["tests/*.py"]),
+    deps = [
+        ":togsim_runtime",
+        "//pkgs/target",
+        "//third_party:llvm",
+        "//third_party:numpy",
+    ],
+)

@@ -26,7 +26,7 @@ TABLE_BYTES = 1 << 30
 
 
 def target_for(config: str, model: str) -> Target:
-    """`config` is a chip's preset or a `dram_preset`; hbm2_bgi and a _noref suffix are the reference table's variants."""
+    """`config` is a chip's preset or a `dram_preset`; tables may also say hbm2_bgi, and add _noref."""
     if config in PRESET_NAMES:
         return load_target(config, {"dram_model": model})
     device = config.removesuffix("_noref")

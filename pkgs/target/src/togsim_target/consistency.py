@@ -28,8 +28,14 @@ def problems(target: Target) -> Iterator[str]:
             yield f"partition gives {core} queue {queue}, but num_partition is {target.num_partition}"
     if not (target.pytorchsim_functional_mode or target.pytorchsim_timing_mode):
         yield "pytorchsim_functional_mode and pytorchsim_timing_mode are both 0; set one to 1"
-    if target.codegen_mapping_strategy == "external" and not target.codegen_external_mapping_file:
-        yield "codegen_mapping_strategy is external, which needs a codegen_external_mapping_file"
+    yield from _compiler(target)
+
+
+def _compiler(target: Target) -> Iterator[str]:
+    if target.codegen_mapping_strategy.startswith("external"):
+        yield "codegen_mapping_strategy asks for an external mapping, which the compiler does not read; use heuristic"
+    if target.vpu_unsupported:
+        yield "vpu_unsupported must be empty: the compiler has no other way to compute a vector operation"
 
 
 def _core(target: Target) -> Iterator[str]:

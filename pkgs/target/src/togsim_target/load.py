@@ -17,7 +17,7 @@ from togsim_target.values import convert, suggestion
 from togsim_target.yaml_file import read_mapping
 
 _PATH_KEYS = ("ramulator_config_path", "booksim_config_path", "codegen_external_mapping_file")
-_DEFAULTS = {key: field.default for key, field in fields_dict(Target).items()}
+_DEFAULTS: Mapping[str, Any] = {key: field.default for key, field in fields_dict(Target).items()}
 # What a `dram_preset` decides. Choosing one resets them all, so nothing of the previous device is left.
 _DEVICE_KEYS = (
     *{key: None for preset in DRAM_PRESETS.values() for key in preset},
@@ -118,7 +118,7 @@ def _override(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]
 
 def _derive(given: dict[str, Any]) -> dict[str, Any]:
     """Fills in the settings whose default follows another setting."""
-    settings = _DEFAULTS | given
+    settings = {**_DEFAULTS, **given}
     lanes, total_kb = settings["vpu_num_lanes"], given.get("core_spad_size_kb")
     if total_kb and "vpu_spad_size_kb_per_lane" not in given:
         settings["vpu_spad_size_kb_per_lane"] = max(1, total_kb // lanes)

@@ -152,7 +152,7 @@ class Target:
     codegen_autotune_max_retry: Cycles = 10
     codegen_autotune_template_topk: Count = 4
     codegen_compiler_optimization: tuple[Optimization, ...] = get_args(Optimization)
-    codegen_profile: str = "default"
+    codegen_profile: Literal["default"] = "default"
 
     @property
     def lanes(self) -> int:

@@ -45,7 +45,8 @@ def _convert(key: str, value: object) -> object:
         return _optimizations(value)
     if key == "core_type" and isinstance(value, list) and value:
         # PyTorchSim gives a type for each core.
-        return [_choice(item, get_args(kind)) for item in value][0]
+        (shared,) = {_choice(item, get_args(kind)) for item in value}
+        return shared
     if get_origin(kind) is Annotated:
         return _number(value, *get_args(kind))
     if get_origin(kind) is Literal:

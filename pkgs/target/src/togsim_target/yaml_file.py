@@ -36,7 +36,9 @@ def read_mapping(path: Path) -> tuple[dict[str, Any], dict[str, int]]:
         return _plain(root, path), {key.value: key.start_mark.line + 1 for key, _ in root.value}
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Error(f"{path}{line}: not valid YAML: {' '.join(filter(None, (error.context, error.problem)))}") from None
+        problem = " ".join(filter(None, (error.context, error.problem)))
+        tabs = "; indent with spaces, not tabs" if any(row.startswith("\t") for row in lines) else ""
+        raise Error(f"{path}{line}: not valid YAML: {problem}{tabs}") from None
     except (yaml.YAMLError, RecursionError):
         raise Error(f"{path}: not YAML text; save it as UTF-8 `key: value` lines") from None
 

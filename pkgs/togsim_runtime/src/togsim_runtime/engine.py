@@ -19,7 +19,8 @@ class KernelTiming:
 
     `read_bytes` and `write_bytes` are what DRAM moved, after any L2. `fetched_bytes` is what the DMA engine asked for,
     in whole requests and both directions, and `useful_bytes` the part of that inside the transfers' clamp boxes.
-    `row_requests` is 0 on DRAM without banks, and `l2_requests` without an L2. `array_busy_cycles` is summed over arrays.
+    `row_requests` is 0 on DRAM without banks, and `l2_requests` without an L2.
+    `array_busy_cycles` is summed over arrays.
     """
 
     start_cycle: int
@@ -71,8 +72,8 @@ class Engine:
     ) -> KernelTiming:
         """Runs a kernel after those before it. `tiles[i]` is the cost of its compute tile i.
 
-        `offsets` holds, for each indirect transfer in issue order, the final element offset of every position inside its
-        clamp box, row-major, with shared axes counted once. Without it, such transfers go to scattered addresses.
+        `offsets` holds, for each indirect transfer in issue order, the final element offset of every position inside
+        its clamp box, row-major, with shared axes counted once. Without it, such transfers go to scattered addresses.
         """
         if self._failed_kernel is not None:
             raise Error(f"kernel {name} cannot be timed after kernel {self._failed_kernel} failed; start a new run")
