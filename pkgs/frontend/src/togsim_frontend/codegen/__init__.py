@@ -1,0 +1,1 @@
+"""From a group to a kernel: choose tiles, plan their movement, and write the IR."""

@@ -1,0 +1,73 @@
+"""Scratchpad buffers, and what is known about them at one point of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from attrs import evolve, field, frozen
+from mlir import ir
+from togsim_ir import DType, Loop, Tile
+from togsim_ir.builder import buffer_bytes
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import Place
+from togsim_ir.transfer import Tag
+from togsim_target import Target
+
+from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.loops.expr import Dim
+
+
+@frozen(eq=False)
+class Staged:
+    """A scratchpad buffer for `copies` of a value that is laid out as `layout`.
+
+    A copy holds `stacked` such tiles one after another, and is cut into `pieces` parts that land separately.
+    """
+
+    layout: Tile
+    dtype: DType
+    dims: frozenset[Dim] = frozenset()
+    copies: int = 1
+    stacked: int = 1
+    pieces: int = 1
+    loaded: bool = False
+
+    @property
+    def part_elements(self) -> int:
+        return self.layout.elements * self.stacked // self.pieces
+
+    @property
+    def size_bytes(self) -> int:
+        return buffer_bytes(self.copies * self.stacked * self.layout.elements, self.dtype, self.layout.lanes)
+
+
+@frozen(eq=False)
+class Emission:
+    """Where the loops stand, and which copy of each buffer is in use there."""
+
+    drams: Mapping[str, ir.Value]
+    buffers: Mapping[Staged, ir.Value]
+    tags: Mapping[Staged, ir.Value]
+    checks: list[str]
+    at: Mapping[Loop, Scalar] = field(factory=dict)
+    first_part: Mapping[Staged, Scalar] = field(factory=dict)
+
+    def moved(self, at: Mapping[Loop, Scalar], first_part: Mapping[Staged, Scalar]) -> Emission:
+        return evolve(self, at={**self.at, **at}, first_part={**self.first_part, **first_part})
+
+    def place(self, staged: Staged) -> Place:
+        return Place(self.buffers[staged], self.first_part.get(staged, Scalar(0)))
+
+    def tag(self, staged: Staged) -> Tag:
+        return Tag(self.tags[staged], self.place(staged).part)
+
+
+class Action(Protocol):
+    """A piece of a kernel's schedule."""
+
+    def cost(self, target: Target) -> Cost:
+        """A quick estimate, for choosing among tilings. Reported cycles never come from it."""
+
+    def emit(self, here: Emission) -> None:
+        """Writes its IR."""

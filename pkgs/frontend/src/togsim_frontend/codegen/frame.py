@@ -1,0 +1,120 @@
+"""Evaluates expressions on one vector, inside a compute tile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+
+from attrs import evolve, field, frozen
+from togsim_ir import DType
+from togsim_ir.lanes import trap_if
+from togsim_ir.primitives import PRIMITIVES
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import Place
+from togsim_ir.vectors import Vec
+
+from togsim_frontend.codegen.emission import Emission, Staged
+from togsim_frontend.codegen.geometry import Geometry, axis_name
+from togsim_frontend.loops.algebra import bounds
+from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Index
+
+
+@frozen
+class Resident:
+    """A value in the scratchpad: position p of a dimension is `steps` (default 1) positions of its buffer apart."""
+
+    staged: Staged
+    start: int = 0
+    steps: Mapping[Dim, int] = field(factory=dict)
+
+
+def _is_small(node: Expr) -> bool:
+    span = bounds(node) if isinstance(node, Index) and node.is_affine else None
+    return span is not None and max(map(abs, span)) < 1 << 30
+
+
+@frozen(eq=False)
+class Frame:
+    """`within` is the vector's first position inside the tile, for the dimensions whose loops are open."""
+
+    geometry: Geometry
+    here: Emission
+    resident: Mapping[Expr, Resident]
+    within: Mapping[Dim, Scalar] = field(factory=dict)
+    values: dict[Expr, Vec] = field(factory=dict)
+
+    @property
+    def width(self) -> int:
+        return self.geometry.layout.shape.width
+
+    def entered(self, dim: Dim, vector: Scalar) -> Frame:
+        within = {**self.within, dim: vector * self.geometry.layout.span(dim)}
+        return evolve(self, within=within, values=dict(self.values))
+
+    def settle(self, nodes: Sequence[Expr]) -> None:
+        """Evaluates those of the nodes that no inner loop changes. Operands come first among `nodes`."""
+        for node in nodes:
+            if node not in self.values and node.dims.issubset(self.within):
+                self.values[node] = self._evaluate(node)
+
+    def place(self, value: Resident) -> Place:
+        tile, place = value.staged.layout, self.here.place(value.staged) + value.start
+        for dim in self.geometry.ordered(value.staged.dims.intersection(self.within)):
+            slots = tile.slot_strides[axis_name(dim)] * value.steps.get(dim, 1)
+            place += self.within[dim] * (slots * (1 if dim == self.geometry.layout.lane else tile.lanes))
+        return place
+
+    def inside(self, dims: Iterable[Dim]) -> Vec | None:
+        """Which elements lie within the tensor along these dimensions; None if all always do."""
+        masks = []
+        for dim in self.geometry.ordered(frozenset(dims)):
+            loop = self.geometry.loops[dim]
+            if loop.extent % loop.tile or loop.tile % self.geometry.layout.span(dim):
+                left = (Scalar(loop.extent) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
+                masks.append(self._steps(dim, DType.I32) < Vec.splat(left, DType.I32, self.width))
+        return reduce(Vec.__and__, masks) if masks else None
+
+    def _steps(self, dim: Dim, dtype: DType) -> Vec:
+        """Each element's distance from the vector's first position."""
+        layout = self.geometry.layout
+        if dim == layout.lane:
+            return Vec.iota(dtype, self.width) if layout.row is None else layout.shape.lane_numbers(dtype)
+        return layout.shape.row_numbers(dtype) if dim == layout.row else Vec.constant(0, dtype, self.width)
+
+    def _affine(self, index: Index, dtype: DType) -> Vec:
+        first, spreads = Scalar(index.constant), []
+        for dim, factor in index.terms:
+            first += (self.here.at[self.geometry.loops[dim]] + self.within[dim]) * factor
+            if dim in self.geometry.layout.dims:
+                spreads.append(self._steps(dim, dtype) * factor)
+        return reduce(Vec.__add__, [*spreads, Vec.splat(first, dtype, self.width)])
+
+    def _evaluate(self, node: Expr) -> Vec:
+        if node in self.resident:
+            return Vec.load(self.place(self.resident[node]), self.resident[node].staged.dtype, self.width)
+        operands = [self.values[operand] for operand in node.operands]
+        match node:
+            case Const():
+                return Vec.constant(node.value, node.dtype, self.width)
+            case Index():
+                products = [operand * factor for operand, factor in zip(operands, node.factors, strict=True)]
+                return reduce(Vec.__add__, [*products, self._affine(node, DType.I64)])
+            case Apply(dtype=DType.BOOL, operands=(Index() as x, Index() as y)) if _is_small(x) and _is_small(y):
+                return PRIMITIVES[node.primitive](self._affine(x, DType.I32), self._affine(y, DType.I32))
+            case Apply():
+                return PRIMITIVES[node.primitive](*operands)
+            case Cast(bitwise=True):
+                return operands[0].cast(node.source).bitcast(node.to).cast(node.dtype)
+            case Cast():
+                return operands[0].cast(node.to).cast(node.dtype)
+        assert isinstance(node, Checked), "loads, reductions and a template's values are resident"
+        return self._checked(node, *operands)
+
+    def _checked(self, node: Checked, index: Vec, guard: Vec) -> Vec:
+        wrapped = (index < 0).select(index + node.bound, index) if node.wraps else index
+        failed = (wrapped.bitcast(DType.U64) >= node.bound) & guard
+        if (inside := self.inside(node.dims)) is not None:
+            failed &= inside
+        trap_if(failed, index, node.bound, site=len(self.here.checks))
+        self.here.checks.append(node.user)
+        return wrapped

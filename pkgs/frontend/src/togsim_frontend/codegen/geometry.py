@@ -1,0 +1,81 @@
+"""How a nest's dimensions fall onto loops, vector rows and lanes."""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import evolve, frozen
+from togsim_ir import Axis, Loop, Tile, build_tile
+from togsim_ir.axis import ceil_div, round_up
+from togsim_ir.lanes import VectorShape
+
+from togsim_frontend.loops.expr import Dim
+from togsim_frontend.loops.guards import Box
+
+
+def axis_name(dim: Dim) -> str:
+    return f"d{dim.serial}"
+
+
+def loop_over(dim: Dim, tile: int) -> Loop:
+    return Loop(axis_name(dim), dim.extent, tile)
+
+
+@frozen
+class VectorLayout:
+    """One vector covers a lane's worth of `lane` by some positions of `row`; with no `row`, a longer run of `lane`."""
+
+    shape: VectorShape
+    lane: Dim
+    row: Dim | None
+
+    def span(self, dim: Dim) -> int:
+        """How many positions of a dimension one vector covers."""
+        if dim == self.lane:
+            return self.shape.lanes * (self.shape.rows if self.row is None else 1)
+        return self.shape.rows if dim == self.row else 1
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return (self.lane,) if self.row is None else (self.lane, self.row)
+
+
+@frozen(eq=False)
+class Geometry:
+    """A vector layout, and a loop for each dimension."""
+
+    layout: VectorLayout
+    loops: Mapping[Dim, Loop]
+
+    def size(self, dim: Dim) -> int:
+        """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
+        loop = self.loops[dim]
+        return round_up(loop.tile, self.layout.span(dim)) if loop.trips == 1 else loop.tile
+
+    def ordered(self, dims: frozenset[Dim]) -> Sequence[Dim]:
+        return [dim for dim in self.loops if dim in dims]
+
+    def tile(
+        self, name: str, dims: frozenset[Dim], strides: Mapping[Dim, int], offset: int, box: Box, stored: bool = False
+    ) -> Tile:
+        """The tile of a value that varies with `dims`.
+
+        Along a dimension of the vector that it does not vary with, it is one vector long: a load repeats the value
+        there, and a store writes the first of the repeats.
+        """
+        axes = {}
+        for dim in self.ordered(dims | set(self.layout.dims)):
+            if dim in dims:
+                axes[axis_name(dim)] = Axis(self.size(dim), strides.get(dim, 0), self.loops[dim], valid=box.get(dim))
+            else:
+                axes[axis_name(dim)] = Axis(self.layout.span(dim), 0, valid=(0, 1) if stored else None)
+        inner = [axis_name(dim) for dim in self.layout.dims]
+        order = [axis for axis in axes if axis not in inner] + inner
+        return build_tile(name, self.layout.shape.lanes, axes, order, inner[0], dram_offset=offset)
+
+    def sharing(self, tile: Tile, dims: frozenset[Dim], name: str) -> Tile:
+        """A tile with the strides of another, and only the slots that a value over `dims` reaches."""
+        last = 0
+        for dim in self.ordered(dims):
+            span = self.layout.span(dim)
+            positions = (ceil_div(self.size(dim), span) - 1) * span
+            last += positions * tile.slot_strides[axis_name(dim)] // (tile.lanes if dim == self.layout.lane else 1)
+        return evolve(tile, name=name, slots=last + self.layout.shape.rows)

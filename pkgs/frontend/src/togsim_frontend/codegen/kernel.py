@@ -1,0 +1,63 @@
+"""Writes one group as a kernel."""
+
+import math
+
+from attrs import frozen
+from togsim_ir.builder import build_kernel
+from togsim_ir.transfer import Tag
+from togsim_target import Error, Target
+
+from togsim_frontend.codegen.addressing import fill_for_select
+from togsim_frontend.codegen.contraction import plan_contraction
+from togsim_frontend.codegen.emission import Emission
+from togsim_frontend.codegen.nest import plan_nest
+from togsim_frontend.codegen.planner import Arguments, Plan
+from togsim_frontend.codegen.search import Choice, plan_bytes
+from togsim_frontend.codegen.stencil import plan_stencil
+from togsim_frontend.loops.group import Group
+from togsim_frontend.loops.templates import Contraction, Stencil
+
+
+class DoesNotFit(Error):
+    """Even the smallest tiles of a group overflow the scratchpad."""
+
+
+@frozen
+class KernelText:
+    mlir: str
+    located_mlir: str
+    checks: tuple[str, ...]
+
+
+def _choose(group: Group, arguments: Arguments, target: Target) -> Choice:
+    match group.template:
+        case Contraction() as work:
+            return plan_contraction(group, work, arguments, target)
+        case Stencil() as stencil:
+            return plan_stencil(group, stencil, arguments, target)
+        case None:
+            return plan_nest(group, arguments, target)
+
+
+def plan_kernel(group: Group, arguments: Arguments, target: Target) -> Plan:
+    choice = _choose(group.rewritten({}, fill_for_select), arguments, target)
+    if math.isinf(choice.cycles):
+        raise DoesNotFit(
+            f"{group.origin.source}: the smallest tiles for {', '.join(group.origin.ops)} need "
+            f"{plan_bytes(choice.plan, target)} bytes with the stack, and target {target.name} has {target.spad_bytes} "
+            "bytes of scratchpad. Raise vpu_spad_size_kb_per_lane."
+        )
+    return choice.plan
+
+
+def write_kernel(plan: Plan, arguments: Arguments, target: Target, source: str) -> KernelText:
+    with build_kernel(target, list(arguments.values()), source) as builder:
+        buffers, tags = {}, {}
+        for staged in plan.buffers:
+            parts = staged.copies * staged.pieces
+            buffers[staged] = builder.buffer(staged.layout.name, staged.dtype, staged.part_elements, parts).buffer
+            tags[staged] = Tag.declare(parts)
+        here = Emission(dict(zip(arguments, builder.arguments, strict=True)), buffers, tags, [])
+        plan.pipeline.emit(here)
+        builder.tidy()
+        return KernelText(builder.text(), builder.text(locations=True), tuple(here.checks))

@@ -1,0 +1,66 @@
+"""Kernels with no template: pointwise work, reductions, gathers and scatters."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from attrs import evolve
+from togsim_ir.axis import ceil_div
+from togsim_target import Target
+
+from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.steps import combining_cycles
+from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.loops.expr import Dim
+from togsim_frontend.loops.group import Group
+
+_LAYOUTS_SEARCHED = 3
+# A layout that is later in the order must win by this much, which keeps the contiguous axis on the lanes in a tie.
+_CLEAR_WIN = 0.95
+
+
+def _layouts(group: Group, target: Target) -> Iterator[VectorLayout]:
+    most = widest(group)
+    dims = group.dims[::-1]
+    for lane in dims:
+        yield VectorLayout(vector_shape(ceil_div(lane.extent, target.lanes), most, target), lane, None)
+        for row in dims:
+            if row != lane:
+                yield VectorLayout(vector_shape(row.extent, most, target), lane, row)
+
+
+def _vector_work(group: Group, layout: VectorLayout) -> float:
+    def vectors(dims: Sequence[Dim]) -> int:
+        return math.prod(ceil_div(dim.extent, layout.span(dim)) for dim in dims)
+
+    sweeping = vectors(group.dims) * len(group.nodes) * (1 + layout.shape.width / 8)
+    return sweeping + vectors(group.parallel) * combining_cycles(layout, frozenset(group.reduced))
+
+
+def _plan(group: Group, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+    geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(group.dims, sizes, strict=True)})
+    # Reduced dimensions that fit one tile are loops of one trip here; others get an inner pipeline.
+    pipeline = Pipeline([loop for dim, loop in geometry.loops.items() if dim in group.parallel or loop.trips == 1])
+    scope = Scope(geometry, arguments, pipeline, pipeline.body)
+    plan_values(scope, group)
+    return Plan(scope.buffers, pipeline)
+
+
+def plan_nest(group: Group, arguments: Arguments, target: Target) -> Choice:
+    if not group.dims:
+        group = evolve(group, parallel=(Dim(0, 1),))
+    every = list(_layouts(group, target))
+    promising = sorted(every, key=partial(_vector_work, group))[:_LAYOUTS_SEARCHED]
+    natural = min((layout for layout in every if layout.lane == every[0].lane), key=partial(_vector_work, group))
+    best: Choice | None = None
+    for layout in dict.fromkeys([natural, *promising]):
+        options = [tile_sizes(dim.extent, layout.span(dim)) for dim in group.dims]
+        search = Search(target, options, partial(_plan, group, arguments, layout))
+        choice = search.best([(), range(len(group.parallel), len(group.dims))])
+        if best is None or choice.cycles < _CLEAR_WIN * best.cycles:
+            best = choice
+    assert best is not None
+    return best

@@ -1,0 +1,165 @@
+"""Plans the transfers and steps that take a group's expressions from DRAM to DRAM."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from attrs import define, evolve, field, frozen
+from togsim_ir import DType, Tile
+from togsim_ir.transfer import Direction
+
+from togsim_frontend.codegen.addressing import Addressing, addressing
+from togsim_frontend.codegen.emission import Action, Staged
+from togsim_frontend.codegen.frame import Resident
+from togsim_frontend.codegen.geometry import Geometry
+from togsim_frontend.codegen.moves import Move
+from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.steps import MapStep, ReduceStep
+from togsim_frontend.loops.algebra import true
+from togsim_frontend.loops.expr import Dim, Expr, Given, Load, Reduce, postorder
+from togsim_frontend.loops.group import Group, Store
+
+type Arguments = Mapping[str, tuple[DType, int]]
+
+
+def is_leaf(node: Expr) -> bool:
+    """Whether a step finds this value in the scratchpad, rather than computing it."""
+    return isinstance(node, Load | Reduce | Given)
+
+
+@frozen(eq=False)
+class Plan:
+    """A whole kernel: its scratchpad buffers, and its outermost loop."""
+
+    buffers: Sequence[Staged]
+    pipeline: Pipeline
+
+
+@define(eq=False)
+class Scope:
+    """Collects the actions for one trip of a pipeline.
+
+    An inner scope streams along the `streamed` dimensions, and leaves whatever does not vary with them to `outer`.
+    """
+
+    geometry: Geometry
+    arguments: Arguments
+    pipeline: Pipeline
+    actions: list[Action]
+    buffers: list[Staged] = field(factory=list)
+    resident: dict[Expr, Resident] = field(factory=dict)
+    outer: Scope | None = None
+    streamed: frozenset[Dim] = frozenset()
+
+    def inner(self, dims: Sequence[Dim]) -> Scope:
+        """Its pipeline is the caller's to add to this scope's actions, once it is planned."""
+        pipeline = Pipeline([self.geometry.loops[dim] for dim in dims])
+        return evolve(self, pipeline=pipeline, actions=pipeline.body, resident={}, outer=self, streamed=frozenset(dims))
+
+    def keep(self, staged: Staged) -> Staged:
+        self.buffers.append(staged)
+        return staged
+
+    def scratch(self, kind: str, dtype: DType, dims: frozenset[Dim]) -> Staged:
+        """A buffer that never meets DRAM."""
+        return self.keep(Staged(self.geometry.tile(f"{kind}{len(self.buffers)}", dims, {}, 0, {}), dtype, dims))
+
+    def require(self, roots: Iterable[Expr]) -> dict[Expr, Resident]:
+        """Brings in every load that the roots read, and says where each of their leaves is."""
+        return {node: self._locate(node) for node in postorder(roots, is_leaf) if is_leaf(node)}
+
+    def _locate(self, leaf: Expr) -> Resident:
+        if self.outer is not None and not leaf.dims & self.streamed:
+            return self.outer._locate(leaf)
+        if leaf not in self.resident:
+            assert isinstance(leaf, Load), "reductions and templates are planned before their users"
+            self.resident[leaf] = Resident(self._load(leaf))
+        return self.resident[leaf]
+
+    def _tile(self, kind: str, dims: frozenset[Dim], walk: Addressing) -> Tile:
+        name = f"{kind}{len(self.buffers)}"
+        return self.geometry.tile(name, dims, walk.strides, walk.constant, walk.box, stored=kind == "out")
+
+    def _load(self, load: Load) -> Staged:
+        walk = addressing(load.index, load.guard, self.arguments[load.buffer][1])
+        if walk.offsets is not None:
+            self.require([walk.offsets])
+        tile = self._tile("in", load.dims, walk)
+        if walk.offsets is None:
+            staged = self.keep(self.pipeline.stage(tile, load.stored, load.dims, loaded=True))
+        else:
+            staged = self.keep(Staged(tile, load.stored, load.dims, loaded=True))
+        move = Move(Direction.LOAD, load.buffer, tile, staged, channel=2, fill=load.fill or 0)
+        if walk.offsets is None:
+            self.pipeline.prefetched.append(move)
+        else:
+            self.actions.append(self._with_offsets(move, walk))
+        return staged
+
+    def _with_offsets(self, move: Move, walk: Addressing) -> Move:
+        """Adds the step that builds a move's offset tile. That has the data's layout, as far as offsets vary."""
+        if walk.offsets is None:
+            return move
+        resident = self.require([walk.offsets])
+        dims = walk.offsets.dims
+        layout = self.geometry.sharing(move.tile, dims, f"offsets{len(self.buffers)}")
+        narrow = self.arguments[move.buffer][1] < 1 << 31
+        offsets = self.keep(Staged(layout, DType.I32 if narrow else DType.I64, dims))
+        self.actions.append(MapStep(self.geometry, resident, [(walk.offsets, offsets)]))
+        return evolve(move, offsets=offsets, offset_stride=walk.offset_stride)
+
+    def store(self, stores: Sequence[Store], parallel: Sequence[Dim]) -> None:
+        """Stores over the same dimensions share a step."""
+        by_dims: dict[frozenset[Dim], list[Store]] = {}
+        for store in stores:
+            by_dims.setdefault(frozenset(parallel) if store.scatters else store.index.dims, []).append(store)
+        for dims, together in by_dims.items():
+            resident = self.require(store.value for store in together)
+            results, moves = [], []
+            for store in together:
+                walk = addressing(store.index, true(), self.arguments[store.buffer][1])
+                tile = self._tile("out", dims, walk)
+                staged = self.keep(self.pipeline.stage(tile, store.dtype, dims, loaded=False))
+                results.append((store.value, staged))
+                move = Move(Direction.STORE, store.buffer, tile, staged, accumulates=store.accumulates)
+                moves.append(self._with_offsets(move, walk))
+            self.actions += [MapStep(self.geometry, resident, results), *moves]
+
+    def reduce(self, reductions: Sequence[Reduce], streamed: Sequence[Dim]) -> None:
+        """Plans reductions that do not need each other. With dimensions to stream, they share one pass along them."""
+        by_dims: dict[frozenset[Dim], dict[Reduce, Staged]] = {}
+        for node in reductions:
+            by_dims.setdefault(node.dims, {})[node] = staged = self.scratch("partial", node.dtype, node.dims)
+            self.resident[node] = Resident(staged)
+        scope = self.inner(streamed) if streamed else self
+        for results in by_dims.values():
+            resident = scope.require(node.operands[0] for node in results)
+            scope.actions.append(ReduceStep(self.geometry, resident, results, bool(streamed), True, not streamed))
+        if streamed:
+            self.actions += [ReduceStep(self.geometry, {}, each, False, False, False) for each in by_dims.values()]
+            self.actions.append(scope.pipeline)
+            self.actions += [ReduceStep(self.geometry, {}, each, True, False, True) for each in by_dims.values()]
+
+
+def _by_depth(nodes: Sequence[Expr]) -> list[list[Reduce]]:
+    """The reductions in rounds, each needing only earlier rounds."""
+    depths: dict[Expr, int] = {}
+    rounds: dict[int, list[Reduce]] = {}
+    for node in nodes:
+        depths[node] = max((depths[operand] for operand in node.operands), default=0) + isinstance(node, Reduce)
+        if isinstance(node, Reduce):
+            rounds.setdefault(depths[node], []).append(node)
+    return [rounds[depth] for depth in sorted(rounds)]
+
+
+def plan_values(scope: Scope, group: Group) -> None:
+    """If one tile holds all of the reduced dimensions, inputs are loaded once; otherwise once for each pass."""
+    streamed = group.reduced if any(scope.geometry.loops[dim].trips > 1 for dim in group.reduced) else ()
+    for reductions in _by_depth(group.nodes):
+        scope.reduce(reductions, streamed)
+    long = [store for store in group.stores if store.index.dims.intersection(streamed)]
+    if long:
+        inner = scope.inner(streamed)
+        inner.store(long, group.parallel)
+        scope.actions.append(inner.pipeline)
+    scope.store([store for store in group.stores if store not in long], group.parallel)

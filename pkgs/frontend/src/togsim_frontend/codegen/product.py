@@ -1,0 +1,122 @@
+"""The action that multiplies one tile of inputs by one tile of weights on the arrays."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import sympy
+from attrs import frozen
+from togsim_ir.affine import affine_map
+from togsim_ir.axis import ceil_div
+from togsim_ir.matmul import Factor, Matmul, RowRun
+from togsim_target import Target
+
+from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.codegen.emission import Emission, Staged
+from togsim_frontend.codegen.windows import Patch
+
+# The most rows in one pass, which bounds what waits in an array's queues.
+MOST_ROWS = 512
+# Cycles of the vector unit for each round, and for each run of rows on each array.
+_ROUND_CYCLES, _RUN_CYCLES = 40, 4
+
+
+@frozen
+class Level:
+    """One level of the nest of passes, and the slots that a step of it moves in each buffer."""
+
+    count: int
+    inputs: int
+    weights: int
+    sums: int
+
+
+@frozen
+class Cut:
+    """The rows of a tile as passes: windows before `window` go a position at a time, and that one `rows` at a time."""
+
+    window: int
+    rows: int
+    cycles: float
+
+
+def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+    for window, size in enumerate(sizes):
+        room = MOST_ROWS // math.prod(sizes[window + 1 :])
+        yield from ((window, rows) for rows in range(min(size, room), 0, -1) if size % rows == 0)
+
+
+@cache
+def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: Target) -> Cut:
+    arrays, loading = target.num_systolic_array_per_core, depth / target.sa_weight_rows_per_cycle
+
+    def timed(window: int, taken: int) -> Cut:
+        rows = taken * math.prod(sizes[window + 1 :])
+        passes = weight_tiles * math.prod(sizes) // rows
+        streaming = max(rows, loading) if target.sa_weight_buffer_depth > 1 else rows + loading
+        feeding = _ROUND_CYCLES + arrays * _RUN_CYCLES * ceil_div(rows, min(sizes[-1], 32))
+        return Cut(window, taken, ceil_div(passes, arrays) * max(streaming, feeding))
+
+    return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles)
+
+
+@frozen(eq=False)
+class Product:
+    """`outer` levels pick the batch and the columns, and `inner` ones the depth. Taps are innermost."""
+
+    patch: Patch
+    inputs: Staged
+    weights: Staged
+    sums: Staged
+    outer: Sequence[Level]
+    inner: Sequence[Level]
+    depth: int
+    target: Target
+
+    @property
+    def _taps(self) -> list[int]:
+        taps = [slide.taps.tile for slide in self.patch.slides]
+        return [*taps[:-1], 1] if self.patch.folded else taps
+
+    @property
+    def _cut(self) -> Cut:
+        weight_tiles = math.prod(level.count for level in (*self.outer, *self.inner)) * math.prod(self._taps)
+        return best_cut(tuple(slide.size for slide in self.patch.slides), weight_tiles, self.depth, self.target)
+
+    def cost(self, target: Target) -> Cost:
+        return Cost(self._cut.cycles + self.depth + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
+
+    def _rows(self) -> tuple[list[Level], list[RowRun]]:
+        """The tile's rows, as levels of passes and as the runs within a pass."""
+        cut, levels, runs = self._cut, [], []
+        for number, slide in enumerate(self.patch.slides):
+            inputs, sums = self.patch.output_slots(slide), self.sums.layout.slot_strides[slide.name]
+            taken = 1 if number < cut.window else cut.rows if number == cut.window else slide.size
+            levels.append(Level(slide.size // taken, inputs * taken, 0, sums * taken))
+            if taken > 1 or slide is self.patch.slides[-1]:
+                runs.append(RowRun(taken, inputs, sums))
+        return levels, runs
+
+    def emit(self, here: Emission) -> None:
+        row_levels, runs = self._rows()
+        levels = [level for level in (*self.outer, *row_levels, *self.inner) if level.count > 1]
+        steps = [sympy.Symbol(f"level{number}") for number in range(len(levels))]
+        taps = [sympy.Symbol(f"tap{number}") if count > 1 else sympy.S.Zero for number, count in enumerate(self._taps)]
+        tap_slots = [self.weights.layout.slot_strides.get(slide.taps.name, 0) for slide in self.patch.slides]
+        symbols = steps + [tap for tap in taps if tap.is_Symbol]
+
+        def start(slots: Sequence[int], extra: sympy.Expr) -> sympy.Expr:
+            slot = sympy.Add(extra, *(step * stride for step, stride in zip(steps, slots, strict=True)))
+            return slot * self.target.lanes
+
+        inputs = start([level.inputs for level in levels], self.patch.tap_slot(taps))
+        weights = start([level.weights for level in levels], sum(t * s for t, s in zip(taps, tap_slots, strict=True)))
+        Matmul(
+            inputs=Factor(here.place(self.inputs), here.tag(self.inputs), affine_map([inputs], symbols)),
+            weights=Factor(here.place(self.weights), here.tag(self.weights), affine_map([weights], symbols)),
+            sums=here.place(self.sums),
+            sums_start=affine_map([start([level.sums for level in levels], sympy.S.Zero)], symbols),
+            passes=(*(level.count for level in levels), *(count for count in self._taps if count > 1)),
+            rows=tuple(runs),
+            depth=self.depth,
+        ).emit()

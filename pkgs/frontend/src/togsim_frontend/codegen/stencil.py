@@ -1,0 +1,51 @@
+"""Pooling and depthwise convolution: channels on the lanes, and every tap read from one patch."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+
+import sympy
+from togsim_ir import Axis
+from togsim_ir.transfer import Direction
+from togsim_target import Target
+
+from togsim_frontend.codegen.frame import Resident
+from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_frontend.codegen.moves import Move
+from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.codegen.windows import Patch, slides_of
+from togsim_frontend.loops.expr import Given
+from togsim_frontend.loops.group import Group
+from togsim_frontend.loops.templates import Stencil
+
+
+def _plan(group: Group, work: Stencil, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+    geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)})
+    dims = [window.dim for window in work.windows]
+    loops, channel = [geometry.loops[dim] for dim in dims], geometry.loops[work.channel.dim]
+    slides = slides_of(work.windows, loops, [geometry.size(dim) for dim in dims], [True] * len(dims))
+    lane = Axis(geometry.size(work.channel.dim), work.channel.input_stride, channel)
+    patch = Patch(layout.shape.lanes, work.inputs.offset, {}, slides, (channel.name, lane))
+    pipeline = Pipeline([channel, *loops, *(slide.taps for slide in slides)])
+    scope = Scope(geometry, arguments, pipeline, pipeline.body)
+    varying = frozenset(dim for dim in work.dims if dim.extent > 1)
+    staged = scope.keep(pipeline.stage(patch.tiles[0], work.dtype, varying, loaded=True, stacked=patch.stacked))
+    for number, tile in enumerate(patch.tiles):
+        pipeline.prefetched.append(Move(Direction.LOAD, work.inputs.buffer, tile, staged, patch.start(number), fill=work.fill))
+    taps = list(product(*(map(sympy.Integer, range(window.taps)) for window in work.windows)))
+    steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
+    for node in group.nodes:
+        if isinstance(node, Given):
+            scope.resident[node] = Resident(staged, int(patch.tap_slot(taps[node.number])) * patch.lanes, steps)
+    plan_values(scope, group)
+    return Plan(scope.buffers, pipeline)
+
+
+def plan_stencil(group: Group, work: Stencil, arguments: Arguments, target: Target) -> Choice:
+    row = work.windows[-1].dim
+    layout = VectorLayout(vector_shape(row.extent, widest(group), target), work.channel.dim, row)
+    options = [tile_sizes(dim.extent, layout.span(dim)) for dim in work.dims]
+    return Search(target, options, partial(_plan, group, work, arguments, layout)).best()

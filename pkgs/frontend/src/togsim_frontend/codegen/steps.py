@@ -1,0 +1,164 @@
+"""The actions that run on the vector unit. Each is one compute tile."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from attrs import frozen
+from mlir import ir
+from togsim_ir.axis import ceil_div
+from togsim_ir.control import compute_tile, fold
+from togsim_ir.primitives import PRIMITIVES
+from togsim_ir.scalars import Scalar
+from togsim_ir.vectors import Vec
+from togsim_target import Target
+
+from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.codegen.emission import Emission, Staged
+from togsim_frontend.codegen.frame import Frame, Resident
+from togsim_frontend.codegen.geometry import Geometry, VectorLayout
+from togsim_frontend.loops.algebra import identity_of
+from togsim_frontend.loops.expr import Dim, Expr, Reduce, postorder
+
+type Carried = Sequence[ir.Value]
+
+# Cycles for a tile's call and set-up, for one trip of a loop, and for one instruction that waits for the one before.
+_ENTRY, _TRIP, _OPERATION = 16, 3, 2
+
+
+@frozen(eq=False)
+class _Sweep:
+    """Visits every vector of a tile, evaluating each expression in the outermost loop that it varies with."""
+
+    geometry: Geometry
+    resident: Mapping[Expr, Resident]
+    roots: Sequence[Expr]
+
+    @cached_property
+    def nodes(self) -> list[Expr]:
+        return postorder(self.roots, self.resident.__contains__)
+
+    def vectors(self, dims: frozenset[Dim]) -> int:
+        return math.prod(ceil_div(self.geometry.size(dim), self.geometry.layout.span(dim)) for dim in dims)
+
+    def cycles(self, dims: frozenset[Dim]) -> int:
+        return sum(self.vectors(node.dims) for node in self.nodes) * _OPERATION + self.vectors(dims) * _TRIP
+
+    def start(self, here: Emission) -> Frame:
+        """Waits for the loads that the sweep reads."""
+        for staged in dict.fromkeys(self.resident[node].staged for node in self.nodes if node in self.resident):
+            if staged.loaded:
+                here.tag(staged).wait()
+        return Frame(self.geometry, here, self.resident)
+
+    def visit(self, frame: Frame, dims: frozenset[Dim], carried: Carried, body: Callable[[Frame, Carried], Carried]) -> Carried:
+        frame.settle(self.nodes)
+        if not dims:
+            return body(frame, carried)
+        # Single trips first, as they cost nothing; then the dimension that the most work depends on.
+        dim = min(
+            self.geometry.ordered(dims),
+            key=lambda dim: (self.vectors(frozenset({dim})) > 1, -sum(dim in node.dims for node in self.nodes)),
+        )
+
+        def trip(vector: Scalar, values: Carried) -> Carried:
+            return self.visit(frame.entered(dim, vector), dims - {dim}, values, body)
+
+        return fold(self.vectors(frozenset({dim})), carried, trip)
+
+
+@frozen(eq=False)
+class MapStep:
+    """Fills buffers, all over the same dimensions, with the values of expressions."""
+
+    geometry: Geometry
+    resident: Mapping[Expr, Resident]
+    results: Sequence[tuple[Expr, Staged]]
+
+    @cached_property
+    def _sweep(self) -> _Sweep:
+        return _Sweep(self.geometry, self.resident, [value for value, _ in self.results])
+
+    def cost(self, target: Target) -> Cost:
+        return Cost(_ENTRY + self._sweep.cycles(self.results[0][1].dims))
+
+    def emit(self, here: Emission) -> None:
+        def store(frame: Frame, carried: Carried) -> Carried:
+            for value, staged in self.results:
+                frame.values[value].store(frame.place(Resident(staged)), staged.dtype)
+            return carried
+
+        frame = self._sweep.start(here)
+        with compute_tile():
+            self._sweep.visit(frame, self.results[0][1].dims, [], store)
+
+
+def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim]) -> int:
+    """Roughly what it takes to finish a reduction within one vector."""
+    rows = layout.shape.rows.bit_length() - 1 if layout.dims[-1] in reduced else 0
+    lanes = layout.shape.lanes.bit_length() - 1 if layout.lane in reduced else 0
+    return 3 * _OPERATION * rows + 8 * _OPERATION * lanes
+
+
+@frozen(eq=False)
+class ReduceStep:
+    """Works on reductions over the same dimensions, whose partial results are whole vectors in their buffers.
+
+    It starts from those if it `resumes`, adds the current tile if it `sweeps`, and if it `finishes`, combines the
+    elements of each vector so that all of them hold the result.
+    """
+
+    geometry: Geometry
+    resident: Mapping[Expr, Resident]
+    results: Mapping[Reduce, Staged]
+    resumes: bool
+    sweeps: bool
+    finishes: bool
+
+    @cached_property
+    def _sweep(self) -> _Sweep:
+        return _Sweep(self.geometry, self.resident, [node.operands[0] for node in self.results if self.sweeps])
+
+    @property
+    def _first(self) -> Reduce:
+        return next(iter(self.results))
+
+    def cost(self, target: Target) -> Cost:
+        each = 2 * _OPERATION + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
+        swept = self._first.dims | self._first.over if self.sweeps else self._first.dims
+        return Cost(_ENTRY + self._sweep.cycles(swept) + self._sweep.vectors(self._first.dims) * each * len(self.results))
+
+    def emit(self, here: Emission) -> None:
+        frame = self._sweep.start(here)
+        with compute_tile():
+            self._sweep.visit(frame, self._first.dims, [], self._one_result)
+
+    def _one_result(self, frame: Frame, carried: Carried) -> Carried:
+        places = {node: frame.place(Resident(staged)) for node, staged in self.results.items()}
+        partials: Carried = [
+            Vec.load(place, node.dtype, frame.width).value
+            if self.resumes
+            else Vec.constant(identity_of(node), node.dtype, frame.width).value
+            for node, place in places.items()
+        ]
+        if self.sweeps:
+            partials = self._sweep.visit(frame, self._first.over, partials, self._combine)
+        layout = self.geometry.layout
+        for (node, place), partial in zip(places.items(), partials, strict=True):
+            result = Vec(partial, node.dtype)
+            if self.finishes and layout.dims[-1] in node.over:
+                result = layout.shape.fold_rows(result, PRIMITIVES[node.primitive])
+            if self.finishes and layout.lane in node.over:
+                result = layout.shape.reduce_lanes(result, PRIMITIVES[node.primitive])
+            result.store(place, node.dtype)
+        return carried
+
+    def _combine(self, frame: Frame, partials: Carried) -> Carried:
+        # The tail is masked here, not by the loads' fill, which anything between a load and this would change.
+        inside = frame.inside(self._first.over)
+        combined = []
+        for node, partial in zip(self.results, partials, strict=True):
+            value = frame.values[node.operands[0]]
+            value = value if inside is None else inside.select(value, identity_of(node))
+            combined.append(PRIMITIVES[node.primitive](Vec(partial, node.dtype), value).value)
+        return combined

@@ -1,0 +1,142 @@
+"""Work that no elementwise expression describes well: products on the arrays, and sliding windows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from attrs import evolve, frozen
+from togsim_ir import DType
+
+from togsim_frontend.loops.expr import Dim
+
+ARRAY_TYPES = (DType.F32, DType.BF16, DType.F16, DType.I8)
+
+
+@frozen
+class Operand:
+    buffer: str
+    offset: int
+
+
+@frozen
+class Shared:
+    """A dimension, and how many elements one step of it moves in the inputs and in the weights."""
+
+    dim: Dim
+    input_stride: int
+    weight_stride: int
+
+
+@frozen
+class Window:
+    """Tap t of output position o reads input position `o * stride + t * dilation - padding`, if that exists."""
+
+    dim: Dim
+    input_stride: int
+    input_extent: int
+    taps: int = 1
+    weight_stride: int = 0
+    stride: int = 1
+    dilation: int = 1
+    padding: int = 0
+
+    @property
+    def is_plain(self) -> bool:
+        return (self.taps, self.stride, self.padding, self.input_extent) == (1, 1, 0, self.dim.extent)
+
+
+@frozen
+class Contraction:
+    """out[batches, windows, column] = the sum, over depth and every tap, of inputs x weights.
+
+    A GEMM has one plain window, for M. A BMM adds a batch. A convolution has a window for its images and one for each
+    spatial axis, and a batch for its groups.
+    """
+
+    inputs: Operand
+    weights: Operand
+    dtype: DType
+    batches: tuple[Shared, ...]
+    windows: tuple[Window, ...]
+    column: Shared
+    depth: Shared
+
+    @property
+    def output_dims(self) -> tuple[Dim, ...]:
+        return (*(batch.dim for batch in self.batches), *(window.dim for window in self.windows), self.column.dim)
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return (*self.output_dims, self.depth.dim)
+
+    @property
+    def buffers(self) -> tuple[str, ...]:
+        return self.inputs.buffer, self.weights.buffer
+
+    @property
+    def sum_dtype(self) -> DType:
+        return DType.I32 if self.dtype is DType.I8 else self.dtype.computed_as
+
+    @property
+    def taps(self) -> int:
+        return math.prod(window.taps for window in self.windows)
+
+    @property
+    def macs(self) -> int:
+        return math.prod(dim.extent for dim in self.dims) * self.taps
+
+    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Contraction:
+        def moved[T: (Shared, Window)](part: T) -> T:
+            return evolve(part, dim=dims[part.dim])
+
+        return Contraction(
+            evolve(self.inputs, buffer=buffers[self.inputs.buffer]),
+            evolve(self.weights, buffer=buffers[self.weights.buffer]),
+            self.dtype,
+            tuple(moved(batch) for batch in self.batches),
+            tuple(moved(window) for window in self.windows),
+            moved(self.column),
+            moved(self.depth),
+        )
+
+
+@frozen
+class Stencil:
+    """Gives, for each tap in row-major order, the input that it reads; `fill` stands for the padding.
+
+    Pooling and depthwise convolution are expressions over these, so each input crosses from DRAM once, not once a tap.
+    """
+
+    inputs: Operand
+    dtype: DType
+    fill: float
+    channel: Window
+    windows: tuple[Window, ...]
+
+    @property
+    def output_dims(self) -> tuple[Dim, ...]:
+        return (*(window.dim for window in self.windows), self.channel.dim)
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return self.output_dims
+
+    @property
+    def buffers(self) -> tuple[str, ...]:
+        return (self.inputs.buffer,)
+
+    @property
+    def macs(self) -> int:
+        return 0
+
+    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Stencil:
+        return evolve(
+            self,
+            inputs=evolve(self.inputs, buffer=buffers[self.inputs.buffer]),
+            channel=evolve(self.channel, dim=dims[self.channel.dim]),
+            windows=tuple(evolve(window, dim=dims[window.dim]) for window in self.windows),
+        )
+
+
+type Template = Contraction | Stencil

@@ -1,0 +1,65 @@
+"""Max and average pooling."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from attrs import frozen
+from togsim_ir import DType
+from togsim_ir.dtypes import Number
+
+from togsim_frontend.loops import algebra
+from togsim_frontend.loops.algebra import apply, cast, const, linear
+from togsim_frontend.loops.expr import Dim, Expr
+from togsim_frontend.loops.group import Group
+from togsim_frontend.loops.templates import Stencil, Window
+from togsim_frontend.operators.sliding import Sliding, longest_last, plain, position, stencil_taps, tap_load
+from togsim_frontend.operators.strided import Strided
+
+
+@frozen
+class _Pooled:
+    """Each output's window, combined."""
+
+    value: Expr
+    dims: Sequence[Dim]
+    spatial: Sequence[Window]
+    reduced: tuple[Dim, ...] = ()
+    stencil: Stencil | None = None
+
+    def stored(self, out: Strided, value: Expr) -> list[Group]:
+        parallel = self.stencil.dims if self.stencil else tuple(self.dims)
+        return [Group(parallel, self.reduced, (out.store(self.dims, value),), self.stencil)]
+
+
+def _pool(primitive: str, fill: Number, sliding: Sliding, out: Strided, x: Strided) -> _Pooled:
+    dims, rank = [Dim.fresh(size) for size in out.sizes], sliding.rank
+    *images, channel = leading = [plain(dim, stride) for dim, stride in zip(dims[:-rank], x.strides, strict=False)]
+    spatial = sliding.windows(dims[-rank:], x.sizes[-rank:], x.strides[-rank:], [0] * rank)
+    if sliding.unrolls:
+        stencil = Stencil(x.operand, x.dtype, fill, channel, longest_last([*images, *spatial]))
+        return _Pooled(reduce(partial(apply, primitive), stencil_taps(stencil)), dims, spatial, stencil=stencil)
+    taps = tuple(Dim.fresh(count) for count in sliding.taps)
+    rest = linear((window.dim, window.input_stride) for window in leading)
+    value = algebra.reduce(primitive, tap_load(x.operand, x.dtype, spatial, taps, rest, fill), taps)
+    return _Pooled(value, dims, spatial, taps)
+
+
+def max_pool(sliding: Sliding, out: Strided, x: Strided) -> list[Group]:
+    pooled = _pool("maximum", x.dtype.limits[0], sliding, out, x)
+    return pooled.stored(out, pooled.value)
+
+
+def _covered(window: Window, counts_padding: bool) -> Expr:
+    """How many taps count. Those that only `ceil_mode` adds never do."""
+    margin = window.padding if counts_padding else 0
+    start, stop = position(window, const(0, DType.I64)), position(window, const(window.taps, DType.I64))
+    first, limit = const(-margin, DType.I64), const(window.input_extent + margin, DType.I64)
+    start_inside = apply("where", apply("ge", start, first), start, first)
+    return apply("sub", apply("where", apply("le", stop, limit), stop, limit), start_inside)
+
+
+def average_pool(sliding: Sliding, counts_padding: bool, divisor: int | None, out: Strided, x: Strided) -> list[Group]:
+    pooled = _pool("add", 0, sliding, out, x)
+    counts = [const(divisor, DType.I64)] if divisor else [_covered(each, counts_padding) for each in pooled.spatial]
+    count = cast(reduce(partial(apply, "mul"), counts), pooled.value.dtype)
+    return pooled.stored(out, apply("truediv" if x.dtype.is_float else "truncdiv", pooled.value, count))

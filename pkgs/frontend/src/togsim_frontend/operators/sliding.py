@@ -1,0 +1,76 @@
+"""What convolution and pooling share: a window that slides over the last axes of a tensor."""
+
+import math
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from attrs import frozen
+from togsim_ir import DType
+from togsim_ir.dtypes import Number
+
+from togsim_frontend.loops.algebra import apply, at_least_zero, const, linear, load, true
+from togsim_frontend.loops.expr import Dim, Expr, Given, Index, intern
+from togsim_frontend.loops.templates import Operand, Stencil, Window
+
+# Each tap of a stencil is an instruction of its own. Longer windows are loops.
+MOST_UNROLLED_TAPS = 128
+
+
+@frozen
+class Sliding:
+    """For each spatial axis: the window's taps, its stride, the padding in front, and the distance between taps."""
+
+    taps: Sequence[int]
+    strides: Sequence[int]
+    paddings: Sequence[int]
+    dilations: Sequence[int]
+
+    @property
+    def rank(self) -> int:
+        return len(self.taps)
+
+    @property
+    def unrolls(self) -> bool:
+        return math.prod(self.taps) <= MOST_UNROLLED_TAPS
+
+    def windows(
+        self, dims: Sequence[Dim], extents: Sequence[int], strides: Sequence[int], weight_strides: Sequence[int]
+    ) -> list[Window]:
+        rows = zip(dims, strides, extents, self.taps, weight_strides, self.strides, self.dilations, self.paddings, strict=True)
+        return [Window(*row) for row in rows]
+
+
+def plain(dim: Dim, stride: int) -> Window:
+    return Window(dim, stride, dim.extent)
+
+
+def longest_last(windows: Sequence[Window]) -> tuple[Window, ...]:
+    """The last window runs along a vector's rows, which a short one would leave mostly empty."""
+    last = max(reversed(windows), key=lambda window: min(window.dim.extent, 7))
+    return (*(window for window in windows if window is not last), last)
+
+
+def given(dims: Sequence[Dim], dtype: DType, number: int = 0) -> Expr:
+    varies = frozenset(dim for dim in dims if dim.extent > 1)
+    return intern(Given(dtype=dtype.computed_as, number=number, varies=varies))
+
+
+def stencil_taps(stencil: Stencil) -> list[Expr]:
+    count = math.prod(window.taps for window in stencil.windows)
+    return [given(stencil.dims, stencil.dtype, number) for number in range(count)]
+
+
+def position(window: Window, tap: Dim | Expr) -> Index:
+    return linear([(window.dim, window.stride), (tap, window.dilation)], -window.padding)
+
+
+def tap_load(
+    operand: Operand, dtype: DType, windows: Sequence[Window], taps: Sequence[Dim], rest: Index, fill: Number
+) -> Expr:
+    """The input under taps that are loop dimensions; `rest` is the part of its index that no window gives."""
+    positions = [position(window, tap) for window, tap in zip(windows, taps, strict=True)]
+    pairs = list(zip(positions, windows, strict=True))
+    limits = [index for at, window in pairs for index in (at, linear([(at, -1)], window.input_extent - 1))]
+    guard = reduce(partial(apply, "and"), map(at_least_zero, limits), true())
+    index = linear([(rest, 1), *((at, window.input_stride) for at, window in pairs)], operand.offset)
+    return apply("where", guard, load(operand.buffer, dtype, index, guard), const(fill, dtype))

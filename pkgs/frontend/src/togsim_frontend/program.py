@@ -1,0 +1,65 @@
+"""What the frontend makes of one graph: buffers in DRAM, and the kernels that run over them in order."""
+
+from collections.abc import Mapping
+
+import torch
+from attrs import frozen
+
+
+@frozen
+class Buffer:
+    """A flat range of DRAM. An input's buffer starts at the tensor's first element, wherever its storage starts."""
+
+    name: str
+    dtype: torch.dtype
+    elements: int
+
+    @property
+    def size_bytes(self) -> int:
+        return self.elements * self.dtype.itemsize
+
+
+@frozen
+class View:
+    """A tensor within a buffer. Strides and the offset count elements of `dtype`."""
+
+    buffer: str
+    dtype: torch.dtype
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+
+@frozen
+class Launch:
+    """One run of a kernel.
+
+    `mlir` is a module with one function, `kernel`, whose arguments are the buffers that `arguments` names. Kernels that
+    do the same work have the same `mlir`; `located_mlir` is that module with the user's source lines. `checks` describes
+    each run-time index check, by the site number that its trap carries.
+    """
+
+    name: str
+    mlir: str
+    located_mlir: str
+    arguments: tuple[str, ...]
+    written: frozenset[str]
+    ops: tuple[str, ...]
+    source: str
+    macs: int = 0
+    checks: tuple[str, ...] = ()
+
+
+@frozen
+class Program:
+    """A compiled graph.
+
+    `inputs` has the buffer of each graph input, or None for one that is no tensor. A launch may write to an input.
+    `outputs` has a view for each tensor that the graph returns, and any other result as it is.
+    """
+
+    buffers: Mapping[str, Buffer]
+    inputs: tuple[str | None, ...]
+    constants: Mapping[str, torch.Tensor]
+    launches: tuple[Launch, ...]
+    outputs: tuple[View | int | float | bool | None, ...]

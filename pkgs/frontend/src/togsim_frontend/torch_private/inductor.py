@@ -1,0 +1,60 @@
+"""Runs Inductor's lowering, and none of its code generation."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest import mock
+
+import torch
+from torch._guards import detect_fake_mode
+from torch._inductor import config, lowering
+from torch._inductor.graph import GraphLowering
+from torch._inductor.virtualized import V
+from torch._subclasses import FakeTensorMode
+from togsim_target import Error
+
+from togsim_frontend.torch_private.lowerings import LOWERINGS
+from togsim_frontend.torch_private.origins import origin_of, refusal
+
+_SETTINGS = {
+    "layout_optimization": False,
+    "comprehensive_padding": False,
+    "split_reductions": False,
+    "online_softmax": False,
+    "implicit_fallbacks": True,
+    "cpp.use_two_step_variance_threshold": 1 << 62,
+}
+
+
+class _Lowering(GraphLowering):
+    def call_function(self, target: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        own = LOWERINGS.get(getattr(target, "overloadpacket", None))
+        try:
+            result = own(*args, **kwargs) if own else NotImplemented
+            return super().call_function(target, args, kwargs) if result is NotImplemented else result
+        except Error:
+            raise
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise refusal(origin_of([self.current_node]), f"it has no lowering ({reason})") from error
+
+
+@contextmanager
+def lowered(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Iterator[GraphLowering]:
+    """The graph as Inductor's loops, whose bodies can be run only while this is open."""
+    module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
+    fake_mode = detect_fake_mode(example_inputs) or FakeTensorMode(allow_non_fake_inputs=True)
+    with ExitStack() as stack:
+        stack.enter_context(config.patch(_SETTINGS))
+        # These two describe the atomic instructions of CPUs and GPUs. The DMA engine adds in every type.
+        stack.enter_context(mock.patch.object(lowering, "needs_fallback_due_to_atomic_add_limitations", lambda _: False))
+        stack.enter_context(
+            mock.patch.object(lowering, "use_scatter_fallback", lambda _, reduce, *rest: reduce not in (None, "sum"))
+        )
+        stack.enter_context(V.set_fake_mode(fake_mode))
+        graph = _Lowering(module, example_inputs=example_inputs, is_inference=True)
+        stack.enter_context(V.set_graph_handler(graph))
+        stack.enter_context(V.set_extern_kernel_nodes([]))
+        graph.run(*example_inputs)
+        yield graph

@@ -1,0 +1,38 @@
+"""The node that stands for one of togsim's own operators in Inductor's graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch._inductor import ir
+from torch._inductor.virtualized import V
+
+from togsim_frontend.loops.group import Group
+
+type Build = Callable[..., list[Group]]
+
+
+class OwnOperator(ir.ExternKernel):
+    """`build(out, *inputs)` gives its groups, once every tensor has a buffer and strides."""
+
+    def __init__(self, build: Build, inputs: Sequence[Any], sizes: Sequence[int], dtype: torch.dtype) -> None:
+        extents = [sympy.Integer(size) for size in sizes]
+        layout = ir.FixedLayout(torch.device("cpu"), dtype, extents, ir.FlexibleLayout.contiguous_strides(extents))
+        super().__init__(None, layout, self.unwrap_storage([self.realize_input(tensor) for tensor in inputs]))
+        self.build = build
+        self.name = V.graph.register_buffer(self)
+        V.graph.register_operation(self)
+
+    def should_allocate(self) -> bool:
+        return True
+
+
+def own_operator(build: Build, inputs: Sequence[Any], sizes: Sequence[int], dtype: torch.dtype) -> Any:
+    """A contiguous tensor that togsim computes in its own way. Inputs that are None are left out."""
+    return ir.TensorBox.create(OwnOperator(build, [each for each in inputs if each is not None], sizes, dtype))
+
+
+def traced_result() -> Any:
+    """The fake tensor, or tensors, that the node being lowered gave when it was traced."""
+    return V.graph.current_node.meta["val"]

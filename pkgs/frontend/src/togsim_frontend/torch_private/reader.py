@@ -1,0 +1,113 @@
+"""Reads Inductor's lowered graph into buffers and groups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sympy
+import torch
+from attrs import define, evolve, field, frozen
+from torch._inductor import ir
+from torch._inductor.graph import GraphLowering
+from torch._inductor.virtualized import V
+
+from togsim_frontend.loops.algebra import as_index
+from togsim_frontend.loops.expr import Dim
+from togsim_frontend.loops.group import Group, Origin
+from togsim_frontend.operators.strided import Strided
+from togsim_frontend.program import Buffer, View
+from togsim_frontend.torch_private.inductor import lowered
+from togsim_frontend.torch_private.origins import origin_of, refusal
+from togsim_frontend.torch_private.own_operator import OwnOperator
+from togsim_frontend.torch_private.recorder import Recorder, dtype_of
+
+
+@frozen
+class LoopGraph:
+    """A graph before fusion, in the terms of `Program`. Each group has one store."""
+
+    buffers: Mapping[str, Buffer]
+    inputs: tuple[str | None, ...]
+    constants: Mapping[str, torch.Tensor]
+    groups: Sequence[Group]
+    outputs: tuple[View | int | float | bool | None, ...]
+
+
+def _integers(values: Sequence[Any]) -> tuple[int, ...]:
+    return tuple(int(value) for value in values)
+
+
+@define
+class _Reader:
+    graph: GraphLowering
+    buffers: dict[str, Buffer] = field(factory=dict)
+    origin: Origin = Origin((), "")
+
+    def _node(self, name: str) -> Any:
+        return self.graph.graph_inputs_original.get(name) or self.graph.get_buffer(name)
+
+    def home(self, name: str) -> Strided:
+        """Where the element that Inductor calls `name[0]` is. Some of its buffers are slices or updates of others."""
+        layout = self._node(name).get_layout()
+        if isinstance(layout, ir.MutationLayoutSHOULDREMOVE):
+            return self.home(layout.get_buffer().get_name())
+        if isinstance(layout, ir.NonOwningLayout):
+            return evolve(self.strided(layout.view), sizes=(), strides=())
+        elements = 0 if 0 in layout.size else int(layout.storage_size())
+        self.buffers.setdefault(name, Buffer(name, layout.dtype, elements))
+        return Strided(name, dtype_of(layout.dtype, self.origin), (), ())
+
+    def strided(self, tensor: Any) -> Strided:
+        home, layout = self.home(tensor.get_name()), tensor.get_layout()
+        dtype = dtype_of(tensor.get_dtype(), self.origin)
+        return Strided(home.buffer, dtype, _integers(layout.size), _integers(layout.stride), home.offset + int(layout.offset))
+
+    def _loops(self, buffer: ir.ComputedBuffer) -> list[Group]:
+        body = buffer.data
+        if not isinstance(body, ir.Pointwise) and type(body) is not ir.Reduction:
+            raise refusal(self.origin, f"there is no template for a {type(body).__name__}")
+        parallel = tuple(Dim.fresh(size) for size in _integers(body.get_pointwise_size()))
+        reduced = tuple(Dim.fresh(size) for size in _integers(body.get_reduction_size()))
+        if any(dim.extent == 0 for dim in parallel):
+            return []
+        symbols = {dim: sympy.Symbol(f"i{n}", integer=True, nonnegative=True) for n, dim in enumerate(parallel + reduced)}
+        nests = [parallel, reduced] if isinstance(body, ir.Reduction) else [parallel]
+        recorder = Recorder({symbol: as_index(dim) for dim, symbol in symbols.items()}, reduced, self.home, self.origin)
+        with V.set_ops_handler(recorder):
+            buffer.get_store_function()(*([symbols[dim] if dim.extent > 1 else sympy.S.Zero for dim in nest] for nest in nests))
+        stores = tuple(evolve(store, scatters=isinstance(body, ir.Scatter)) for store in recorder.stores)
+        return [Group(parallel, reduced, stores)]
+
+    def groups(self, operation: Any) -> list[Group]:
+        self.origin = origin_of(operation.get_origins())
+        if isinstance(operation, ir.NopKernel):
+            return []
+        if isinstance(operation, ir.ComputedBuffer):
+            groups = self._loops(operation)
+        elif isinstance(operation, OwnOperator):
+            self.origin = origin_of([operation.fx_node])
+            out = self.strided(operation)
+            groups = [] if 0 in out.sizes else operation.build(out, *map(self.strided, operation.inputs))
+        else:
+            node = getattr(operation, "fx_node", None)
+            raise refusal(origin_of([node]) if node else self.origin, "togsim has no lowering for it")
+        return [evolve(group, origin=self.origin) for group in groups]
+
+    def output(self, value: Any) -> View | int | float | bool | None:
+        if isinstance(value, ir.NoneAsConstantBuffer):
+            return None
+        if isinstance(value, ir.ShapeAsConstantBuffer):
+            return bool(value.expr) if value.expr.is_Boolean else int(value.expr) if value.expr.is_Integer else float(value.expr)
+        tensor = self.strided(value)
+        return View(tensor.buffer, value.get_dtype(), tensor.sizes, tensor.strides, tensor.offset)
+
+
+def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> LoopGraph:
+    with lowered(module, example_inputs) as graph:
+        reader = _Reader(graph)
+        inputs = tuple(
+            reader.home(name).buffer if name in graph.graph_inputs_original else None for name in graph.graph_input_names
+        )
+        groups = [group for operation in graph.operations for group in reader.groups(operation)]
+        outputs = tuple(reader.output(value) for value in graph.graph_outputs)
+        constants = {name: tensor for name, tensor in graph.constants.items() if name in reader.buffers}
+        return LoopGraph(reader.buffers, inputs, constants, groups, outputs)

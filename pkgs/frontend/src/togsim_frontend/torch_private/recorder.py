@@ -1,0 +1,178 @@
+"""Records one of Inductor's loop bodies as expressions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import sympy
+import torch
+from torch._inductor.ops_handler import DefaultHandler
+from torch._inductor.virtualized import OpsValue
+from torch.utils._sympy import functions
+from togsim_ir import DType
+from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
+
+from togsim_frontend.loops import algebra
+from togsim_frontend.loops.algebra import apply, cast, const, linear, true, value_of
+from togsim_frontend.loops.align import row_major
+from togsim_frontend.loops.expr import Dim, Expr
+from togsim_frontend.loops.group import Origin, Store
+from togsim_frontend.operators.strided import Strided
+from togsim_frontend.torch_private.origins import refusal
+
+_RENAMED = {
+    **{name: name.removeprefix("bitwise_").rstrip("_") for name in ("and_", "or_", "bitwise_and", "bitwise_or")},
+    **{"bitwise_xor": "xor", "bitwise_not": "not", "mod": "remainder", "mul_rn": "mul"},
+    **dict.fromkeys(("int_truediv", "div_rn"), "truediv"),
+    **dict.fromkeys(("lshift", "bitwise_left_shift"), "shift_left"),
+    **dict.fromkeys(("rshift", "bitwise_right_shift"), "shift_right"),
+}
+_ON_FLOATS = {*SPECIAL_FUNCTIONS, "truediv", "sqrt", "rsqrt", "sigmoid", "reciprocal", "log10", "atan2", "hypot", "copysign"}
+_COMBINED_BY = {"sum": "add", "prod": "mul", "max": "maximum", "min": "minimum", "any": "or", "xor_sum": "xor"}
+_INDEX_FUNCTIONS: Mapping[Any, str] = {
+    sympy.Add: "add",
+    sympy.Mul: "mul",
+    sympy.Abs: "abs",
+    **dict.fromkeys((functions.FloorDiv, functions.CleanDiv), "floordiv"),
+    **dict.fromkeys((sympy.Mod, functions.Mod, functions.PythonMod), "remainder"),
+    **dict.fromkeys((sympy.Min, functions.Min), "minimum"),
+    **dict.fromkeys((sympy.Max, functions.Max), "maximum"),
+}
+_DTYPES = {getattr(torch, dtype.value): dtype for dtype in DType}
+
+
+def dtype_of(dtype: torch.dtype, origin: Origin) -> DType:
+    if dtype not in _DTYPES:
+        raise refusal(origin, f"it has no {dtype}. It has {', '.join(each.value for each in DType)}")
+    return _DTYPES[dtype]
+
+
+def torch_dtype(dtype: DType) -> torch.dtype:
+    result: torch.dtype = getattr(torch, dtype.value)
+    return result
+
+
+def _promoted(operands: Sequence[Expr], floating: bool = False) -> list[Expr]:
+    """Inductor nearly always converts first. Where it has not, a constant yields to a tensor of its own kind."""
+    dtypes = {node.dtype for node in operands}
+    if len(dtypes) > 1:
+        rank = max(2 * dtype.is_float + (dtype is not DType.BOOL) for dtype in dtypes)
+        ranked = [node for node in operands if 2 * node.dtype.is_float + (node.dtype is not DType.BOOL) == rank]
+        leading = [node for node in ranked if value_of(node) is None] or ranked
+        dtypes = {_DTYPES[reduce(torch.promote_types, (torch_dtype(node.dtype) for node in leading))]}
+    dtype = dtypes.pop()
+    return [cast(node, DType.F32 if floating and not dtype.is_float else dtype) for node in operands]
+
+
+class Recorder(DefaultHandler):
+    """`symbols` gives the value of each loop variable; `indirect_indexing` adds the indices that come from data."""
+
+    def __init__(
+        self, symbols: Mapping[sympy.Symbol, Expr], reduced: Sequence[Dim], locate: Callable[[str], Strided], origin: Origin
+    ) -> None:
+        self.stores: list[Store] = []
+        self._symbols, self._reduced, self._locate, self._origin = dict(symbols), reduced, locate, origin
+        self._guard = true()
+
+    def _default(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Expr:
+        primitive = _RENAMED.get(name, name)
+        if name.startswith("logical_"):
+            return apply(name.removeprefix("logical_"), *(cast(node, DType.BOOL) for node in args))
+        if name.endswith("_to_int"):
+            return cast(apply(name.removesuffix("_to_int"), args[0]), dtype_of(args[1], self._origin))
+        if primitive not in PRIMITIVES:
+            raise refusal(self._origin, f"the vector unit has no {name}")
+        operands = [node if isinstance(node, Expr) else self._index(sympy.sympify(node)) for node in args]
+        if primitive == "where":
+            return apply(primitive, cast(operands[0], DType.BOOL), *_promoted(operands[1:]))
+        return apply(primitive, *_promoted(operands, floating=primitive in _ON_FLOATS))
+
+    def _index(self, index: sympy.Expr) -> Expr:
+        if index.is_Symbol:
+            return self._symbols[index]
+        if index.is_Number:
+            return const(int(index), DType.I64) if index.is_Integer else const(float(index), DType.F64)
+        parts = [self._index(argument) for argument in index.args]
+        if isinstance(index, functions.Identity):
+            return parts[0]
+        if isinstance(index, functions.ModularIndexing):
+            return apply("remainder", apply("floordiv", parts[0], parts[1]), parts[2])
+        if index.func not in _INDEX_FUNCTIONS:
+            raise refusal(self._origin, f"its index uses {index.func.__name__}")
+        if any(part.dtype is not DType.I64 for part in parts):
+            parts = _promoted(parts)
+        elif isinstance(index, sympy.Add):
+            return linear((part, 1) for part in parts)
+        elif isinstance(index, sympy.Mul) and len(parts) == 2 and index.args[0].is_Integer:
+            return linear([(parts[1], int(index.args[0]))])
+        name = _INDEX_FUNCTIONS[index.func]
+        return apply(name, parts[0]) if len(parts) == 1 else reduce(partial(apply, name), parts)
+
+    def constant(self, value: bool | float | int, dtype: torch.dtype) -> Expr:
+        return const(value, dtype_of(dtype, self._origin))
+
+    def index_expr(self, expr: sympy.Expr, dtype: torch.dtype) -> Expr:
+        return cast(self._index(sympy.sympify(expr)), dtype_of(dtype, self._origin))
+
+    value_expr = index_expr
+
+    def identity(self, x: Expr) -> Expr:
+        return x
+
+    def to_dtype(
+        self, x: Expr, dtype: torch.dtype, src_dtype: torch.dtype | None = None, use_compute_types: bool = True
+    ) -> Expr:
+        return cast(x, dtype_of(dtype, self._origin))
+
+    def to_dtype_bitcast(self, x: Expr, dtype: torch.dtype, src_dtype: torch.dtype) -> Expr:
+        return algebra.bitcast(x, dtype_of(src_dtype, self._origin), dtype_of(dtype, self._origin))
+
+    def masked(self, mask: Expr, body: Callable[[], Any], other: Any) -> Expr:
+        outer, mask = self._guard, cast(mask, DType.BOOL)
+        self._guard = apply("and", outer, mask)
+        inside = body()
+        self._guard = outer
+        inside = inside.value if isinstance(inside, OpsValue) else inside
+        return apply("where", mask, inside, const(other, inside.dtype))
+
+    def indirect_indexing(self, x: Expr, size: sympy.Expr, check: bool = True, wrap_neg: bool = True) -> sympy.Expr:
+        """Every index is checked, even one that Inductor trusts, because nothing may leave its tensor."""
+        symbol = sympy.Symbol(f"indirect{len(self._symbols)}", integer=True, nonnegative=True)
+        user = f"{self._origin.source or 'the model'}: {', '.join(self._origin.ops)}"
+        self._symbols[symbol] = algebra.checked(x, self._guard, int(size), wrap_neg, user)
+        return symbol
+
+    def load(self, name: str, index: sympy.Expr) -> Expr:
+        home = self._locate(name)
+        return algebra.load(home.buffer, home.dtype, self._address(home, index), self._guard)
+
+    def _address(self, home: Strided, index: sympy.Expr) -> Expr:
+        return linear([(self._index(sympy.sympify(index)), 1)], home.offset)
+
+    def store(self, name: str, index: sympy.Expr, value: Expr, mode: str | None = None) -> None:
+        home = self._locate(name)
+        if mode not in (None, "atomic_add") or (mode and home.dtype is DType.BOOL):
+            raise refusal(self._origin, f"the DMA engine adds numbers as it stores, and cannot do {mode} on {home.dtype.value}")
+        address = algebra.as_index(self._address(home, index))
+        self.stores.append(Store(home.buffer, home.dtype, address, value, accumulates=mode is not None))
+
+    def store_reduction(self, name: str, index: sympy.Expr, value: Expr) -> None:
+        self.store(name, index, value)
+
+    def reduction(self, dtype: torch.dtype, src_dtype: torch.dtype, reduction_type: str, value: Any) -> Expr:
+        if reduction_type in ("argmax", "argmin"):
+            value, place = value if isinstance(value, tuple) else (value, linear(row_major(self._reduced)))
+            return self._first_extreme(_COMBINED_BY[reduction_type[3:]], value, cast(place, DType.I64))
+        if reduction_type not in _COMBINED_BY:
+            raise refusal(self._origin, f"the vector unit has no {reduction_type} reduction")
+        operand = cast(value, dtype_of(dtype, self._origin).computed_as)
+        return algebra.reduce(_COMBINED_BY[reduction_type], operand, self._reduced)
+
+    def _first_extreme(self, primitive: str, value: Expr, place: Expr) -> Expr:
+        """Two reductions: the extreme, and then the first place that holds it. A NaN is the extreme of either kind."""
+        found = apply("eq", value, algebra.reduce(primitive, value, self._reduced))
+        found = apply("or", found, apply("isnan", value)) if value.dtype.is_float else found
+        span = algebra.bounds(place)
+        narrow = DType.I32 if span and span[1] < 1 << 31 else DType.I64
+        candidates = apply("where", found, cast(place, narrow), const(narrow.limits[1], narrow))
+        return cast(algebra.reduce("minimum", candidates, self._reduced), DType.I64)

@@ -1,0 +1,120 @@
+"""Builds a kernel: one function over DRAM buffers, and its scratchpad."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from attrs import define, evolve, field
+from mlir import ir, passmanager
+from togsim_target import Error, Target
+
+from togsim_ir.affine import evaluate
+from togsim_ir.axis import Loop
+from togsim_ir.dtypes import DType
+from togsim_ir.operations import emit, emit_value, mlir_context, new_block
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import SYMBOL_PREFIX, Place, stack_bytes
+from togsim_ir.tile import Tile
+from togsim_ir.transfer import STORE_CHANNEL, Direction, Tag, Transfer, Walk
+
+ENTRY = "kernel"
+
+
+def buffer_bytes(elements: int, dtype: DType, lanes: int) -> int:
+    """What a scratchpad buffer takes, with the most padding that starting it on lane 0 can need."""
+    return (elements + lanes) * dtype.bytes
+
+
+@define
+class KernelBuilder:
+    """Made by `build_kernel`. Ops go to MLIR's current insertion point."""
+
+    target: Target
+    module: ir.Module
+    arguments: Sequence[ir.Value]
+    _function: ir.Operation
+    _source: str
+    _sizes: dict[str, int] = field(factory=dict)
+
+    def buffer(self, name: str, dtype: DType, elements: int, parts: int = 1) -> Place:
+        """Reserves `parts` x `elements` of scratchpad for the whole kernel."""
+        if name in self._sizes:
+            raise Error(f"{self._source}: two scratchpad buffers are named {name!r}")
+        self._sizes[name] = buffer_bytes(parts * elements, dtype, self.target.lanes)
+        memref = ir.MemRefType.get([parts, elements], dtype.memory_type())
+        with ir.InsertionPoint(self._function):
+            emit(
+                "memref.global",
+                attributes={
+                    "sym_name": SYMBOL_PREFIX + name,
+                    "type": ir.TypeAttr.get(memref),
+                    "initial_value": ir.UnitAttr.get(),
+                    "alignment": self.target.lanes * dtype.bytes,
+                },
+            )
+        return Place(emit_value("memref.get_global", [], memref, {"name": ir.FlatSymbolRefAttr.get(SYMBOL_PREFIX + name)}))
+
+    def tidy(self) -> None:
+        """Merges repeated ops and drops unused ones. Nothing more can be added afterwards."""
+        passmanager.PassManager.parse("builtin.module(cse)").run(self.module.operation)
+
+    def check_fit(self) -> None:
+        needed = stack_bytes(self.target) + sum(self._sizes.values())
+        if needed > self.target.spad_bytes:
+            largest = max(self._sizes, key=self._sizes.__getitem__, default="the stack")
+            raise Error(
+                f"{self._source}: the tiles and the stack need {needed} bytes, and target {self.target.name} has "
+                f"{self.target.spad_bytes} bytes of scratchpad. The largest tile is {largest}."
+            )
+
+    def text(self, locations: bool = False) -> str:
+        return str(self.module.operation.get_asm(enable_debug_info=locations, assume_verified=True))
+
+
+def source_location(source: str) -> ir.Location:
+    """The location of `file:line`; any other text is kept as a name."""
+    file, _, line = source.rpartition(":")
+    return ir.Location.file(file, int(line), 0) if file and line.isdecimal() else ir.Location.name(source)
+
+
+@contextmanager
+def build_kernel(target: Target, arguments: Sequence[tuple[DType, int]], source: str) -> Iterator[KernelBuilder]:
+    """Opens the body of a kernel whose arguments are flat DRAM buffers, each a type and a number of elements."""
+    with mlir_context(), source_location(source):
+        module = ir.Module.create()
+        types = [ir.MemRefType.get([elements], dtype.memory_type()) for dtype, elements in arguments]
+        signature = ir.TypeAttr.get(ir.FunctionType.get(list(types), []))
+        with ir.InsertionPoint(module.body):
+            function = emit("func.func", attributes={"sym_name": ENTRY, "function_type": signature}, regions=1)
+        block = new_block(function, types)
+        builder = KernelBuilder(target, module, [block.arguments[i] for i in range(len(types))], function, source)
+        with ir.InsertionPoint(block):
+            end = emit("func.return")
+        with ir.InsertionPoint(end):
+            yield builder
+        builder.check_fit()
+
+
+def tile_transfer(
+    direction: Direction, tile: Tile, dram: ir.Value, place: Place, tag: Tag, at: Mapping[Loop, Scalar]
+) -> Transfer:
+    """The transfer that moves a tile while its loops are `at` these positions. It is not emitted yet."""
+    values = {loop.symbol: position for loop, position in at.items()}
+    walks = []
+    for name, axis in tile.axes.items():
+        walk = Walk(axis.size, int(axis.dram_stride * axis.step), tile.slot_strides[name])
+        if bounds := axis.clamp():
+            low, high = (evaluate(bound, values) for bound in bounds)
+            if (low.known, high.known) != (0, axis.size):
+                walk = evolve(walk, clamp=(low, high))
+        walks.append(walk)
+    return Transfer(
+        direction,
+        dram,
+        evaluate(tile.dram_index, values),
+        place,
+        tag,
+        tuple(walks),
+        lane_axis=list(tile.axes).index(tile.lane),
+        lane_stride=tile.lane_stride,
+        channel=STORE_CHANNEL if direction is Direction.STORE else 0,
+    )

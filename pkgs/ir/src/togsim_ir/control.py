@@ -1,0 +1,68 @@
+"""Loops, branches and compute tiles, written as Python callbacks and blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from mlir import ir
+
+from togsim_ir.operations import emit, new_block
+from togsim_ir.scalars import Condition, Scalar
+
+COMPUTE = "togsim.compute"
+
+
+def fold(
+    count: int, initial: Sequence[ir.Value], body: Callable[[Scalar, Sequence[ir.Value]], Sequence[ir.Value]]
+) -> Sequence[ir.Value]:
+    """Runs `body(i, values)` for each i below a positive `count`, handing its results on to the next round."""
+    if count == 1:
+        return body(Scalar(0), initial)
+    types = [value.type for value in initial]
+    loop = emit("scf.for", [Scalar(0).value, Scalar(count).value, Scalar(1).value, *initial], types, regions=1)
+    block = new_block(loop, [ir.IndexType.get(), *types])
+    counter, *carried = (block.arguments[position] for position in range(1 + len(types)))
+    with ir.InsertionPoint(block):
+        emit("scf.yield", body(Scalar(counter), carried))
+    return [loop.results[position] for position in range(len(types))]
+
+
+@contextmanager
+def repeat(count: int) -> Iterator[Scalar]:
+    """A loop over a positive `count`; one round needs no loop."""
+    if count == 1:
+        yield Scalar(0)
+        return
+    loop = emit("scf.for", [Scalar(0).value, Scalar(count).value, Scalar(1).value], regions=1)
+    block = new_block(loop, [ir.IndexType.get()])
+    with ir.InsertionPoint(block):
+        yield Scalar(block.arguments[0])
+        emit("scf.yield")
+
+
+@contextmanager
+def repeat_nest(counts: Sequence[int]) -> Iterator[list[Scalar]]:
+    with ExitStack() as loops:
+        yield [loops.enter_context(repeat(count)) for count in counts]
+
+
+def branch(condition: Condition, then: Callable[[], object], otherwise: Callable[[], object] | None = None) -> None:
+    """Emits only the side that runs, where that is known."""
+    if isinstance(condition.source, bool):
+        taken = then if condition.source else otherwise
+        if taken is not None:
+            taken()
+        return
+    op = emit("scf.if", [condition.source], regions=2)
+    for region, side in enumerate((then, otherwise)):
+        if side is not None:
+            with ir.InsertionPoint(new_block(op, region=region)):
+                side()
+                emit("scf.yield")
+
+
+@contextmanager
+def compute_tile() -> Iterator[None]:
+    """A stretch of vector work that is timed as one. Its trip counts are constants, and it holds no transfer."""
+    with ir.InsertionPoint(new_block(emit(COMPUTE, regions=1))):
+        yield
+        emit("togsim.end")

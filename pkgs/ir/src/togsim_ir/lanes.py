@@ -1,0 +1,74 @@
+"""The idioms that look beyond one element: reductions within a vector, and the index check.
+
+RVV has no segmented reduce. Both reductions here are butterflies that leave the result in every position, so whatever
+uses it needs no broadcast.
+"""
+
+from collections.abc import Callable
+
+from attrs import frozen
+from togsim_target import Target
+
+from togsim_ir.dtypes import DType
+from togsim_ir.operations import emit, emit_value
+from togsim_ir.vectors import Vec
+
+ROTATE = "togsim.rotate"
+SHUFFLE = "togsim.shuffle"
+CHECK = "togsim.check"
+
+type Combine = Callable[[Vec, Vec], Vec]
+
+
+def rows_of(width: int, target: Target) -> int:
+    """The rows in a vector of this scalable width."""
+    return width * target.vpu_vector_length_bits // 64
+
+
+@frozen
+class VectorShape:
+    """A vector of scalable `width`, seen as rows of lanes."""
+
+    width: int
+    rows: int
+    lanes: int
+
+    @staticmethod
+    def of(width: int, target: Target) -> "VectorShape":
+        return VectorShape(width, rows_of(width, target), target.lanes)
+
+    def lane_numbers(self, dtype: DType) -> Vec:
+        return Vec.iota(dtype, self.width) & (self.lanes - 1)
+
+    def row_numbers(self, dtype: DType) -> Vec:
+        return Vec.iota(dtype, self.width) >> (self.lanes.bit_length() - 1)
+
+    def fold_rows(self, vector: Vec, combine: Combine) -> Vec:
+        """Every row becomes the combination of all rows. Rotating by whole rows keeps each element in its lane."""
+        if vector.dtype is DType.BOOL:
+            return self.fold_rows(vector.cast(DType.U8), _on_bytes(combine)).cast(DType.BOOL)
+        for level in range(self.rows.bit_length() - 1):
+            amounts = {"by": self.lanes << level, "length": self.lanes * self.rows}
+            vector = combine(vector, Vec(emit_value(ROTATE, [vector.value], vector.value.type, amounts), vector.dtype))
+        return vector
+
+    def reduce_lanes(self, vector: Vec, combine: Combine) -> Vec:
+        """Every element becomes the combination of its row."""
+        if vector.dtype is DType.BOOL:
+            return self.reduce_lanes(vector.cast(DType.U8), _on_bytes(combine)).cast(DType.BOOL)
+        positions = Vec.iota(DType.U16, self.width)
+        for level in range(self.lanes.bit_length() - 1):
+            partners = positions ^ (1 << level)
+            swapped = emit_value(SHUFFLE, [vector.value, partners.value], vector.value.type)
+            vector = combine(vector, Vec(swapped, vector.dtype))
+        return vector
+
+
+def _on_bytes(combine: Combine) -> Combine:
+    """Masks cannot be moved between positions, so bools travel as bytes."""
+    return lambda x, y: combine(x.cast(DType.BOOL), y.cast(DType.BOOL)).cast(DType.U8)
+
+
+def trap_if(failed: Vec, indices: Vec, bound: int, site: int) -> None:
+    """Stops the kernel if any element of `failed` is set, reporting the first such index."""
+    emit(CHECK, [failed.value, indices.cast(DType.I64).value], attributes={"bound": bound, "site": site})

@@ -1,0 +1,114 @@
+"""Index arithmetic for the scalar unit, folded where it is known at compile time."""
+
+import operator
+from collections.abc import Callable, Sequence
+
+from attrs import frozen
+from mlir import ir
+
+from togsim_ir.operations import emit_value, integer_type, producer_of, read_int
+
+type ScalarLike = Scalar | int
+
+_PREDICATES = {operator.eq: 0, operator.lt: 2, operator.ge: 5}
+
+
+@frozen(eq=False)
+class Scalar:
+    """An index: a Python integer or an SSA value. `//` and `%` are for operands that are not negative."""
+
+    source: int | ir.Value
+
+    @staticmethod
+    def of(value: "ScalarLike | ir.Value") -> "Scalar":
+        if isinstance(value, Scalar):
+            return value
+        if isinstance(value, ir.Value):
+            producer = producer_of(value)
+            if producer is not None and producer.name == "arith.constant":
+                return Scalar(read_int(producer, "value"))
+        return Scalar(value)
+
+    @property
+    def known(self) -> int | None:
+        return self.source if isinstance(self.source, int) else None
+
+    @property
+    def value(self) -> ir.Value:
+        if isinstance(self.source, int):
+            index = ir.IndexType.get()
+            return emit_value("arith.constant", [], index, {"value": ir.IntegerAttr.get(index, self.source)})
+        return self.source
+
+    def as_integer(self, bits: int) -> ir.Value:
+        result = integer_type(bits)
+        if isinstance(self.source, int):
+            return emit_value("arith.constant", [], result, {"value": ir.IntegerAttr.get(result, self.source)})
+        return emit_value("arith.index_cast", [self.source], result)
+
+    def _apply(self, name: str, fold: Callable[[int, int], int], other: ScalarLike, unit: int | None) -> "Scalar":
+        other = Scalar.of(other)
+        if self.known is not None and other.known is not None:
+            return Scalar(fold(self.known, other.known))
+        if unit is not None and other.known == unit:
+            return self
+        return Scalar(emit_value(name, [self.value, other.value], ir.IndexType.get()))
+
+    def __add__(self, other: ScalarLike) -> "Scalar":
+        return Scalar.of(other) if self.known == 0 else self._apply("arith.addi", operator.add, other, 0)
+
+    def __sub__(self, other: ScalarLike) -> "Scalar":
+        return self._apply("arith.subi", operator.sub, other, 0)
+
+    def __mul__(self, factor: int) -> "Scalar":
+        return Scalar(0) if factor == 0 else self._apply("arith.muli", operator.mul, factor, 1)
+
+    def __floordiv__(self, divisor: int) -> "Scalar":
+        return self._apply("arith.divsi", operator.floordiv, divisor, 1)
+
+    def __mod__(self, divisor: int) -> "Scalar":
+        return Scalar(0) if divisor == 1 else self._apply("arith.remsi", operator.mod, divisor, None)
+
+    def at_most(self, other: ScalarLike) -> "Scalar":
+        return self._apply("arith.minsi", min, other, None)
+
+    def at_least(self, other: ScalarLike) -> "Scalar":
+        return self._apply("arith.maxsi", max, other, None)
+
+    def _compare(self, relation: Callable[[int, int], bool], other: ScalarLike) -> "Condition":
+        other = Scalar.of(other)
+        if self.known is not None and other.known is not None:
+            return Condition(relation(self.known, other.known))
+        predicate = {"predicate": _PREDICATES[relation]}
+        return Condition(emit_value("arith.cmpi", [self.value, other.value], integer_type(1), predicate))
+
+    def equals(self, other: ScalarLike) -> "Condition":
+        return self._compare(operator.eq, other)
+
+    def __lt__(self, other: ScalarLike) -> "Condition":
+        return self._compare(operator.lt, other)
+
+    def __ge__(self, other: ScalarLike) -> "Condition":
+        return self._compare(operator.ge, other)
+
+    def digits(self, radices: Sequence[int]) -> list["Scalar"]:
+        """The coordinates of this position in a row-major nest of the given extents."""
+        rest, digits = self, []
+        for radix in reversed(radices[1:]):
+            digits.append(rest % radix)
+            rest = rest // radix
+        outermost = [Scalar(0) if radix == 1 else rest for radix in radices[:1]]
+        return outermost + digits[::-1]
+
+
+@frozen(eq=False)
+class Condition:
+    """A truth value: a Python bool or an `i1`."""
+
+    source: bool | ir.Value
+
+    def select(self, if_true: ScalarLike, if_false: ScalarLike) -> Scalar:
+        if isinstance(self.source, bool):
+            return Scalar.of(if_true if self.source else if_false)
+        choices = [Scalar.of(if_true).value, Scalar.of(if_false).value]
+        return Scalar(emit_value("arith.select", [self.source, *choices], ir.IndexType.get()))

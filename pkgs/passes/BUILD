@@ -1,0 +1,77 @@
+load("//tools:defs.bzl", "py_module")
+
+_SOURCES = "src/togsim_passes/"
+
+_COMMON = [
+    "//pkgs/ir",
+    "//pkgs/target",
+    "//third_party:attrs",
+    "//third_party:mlir",
+]
+
+_ISA = "//pkgs/isa_gemmini"
+
+# Each pass, with the modules and packages that it needs beyond the common ones.
+_PASSES = {
+    "build_skeleton": [
+        ":llvm_ops",
+        _ISA,
+    ],
+    "dep_analysis": [],
+    "dma_fine_grained": [],
+    "lower_to_emitc": [_ISA],
+    "lower_to_llvm": [],
+    "lower_to_vcix": [
+        ":arrays",
+        _ISA,
+    ],
+    "lower_transfer_to_gemmini": [
+        ":llvm_ops",
+        _ISA,
+    ],
+    "lower_vector_ops": [":llvm_ops"],
+    "outline_tiles": [],
+    "peel_wide_transfers": [_ISA],
+}
+
+py_module(
+    name = "base",
+    srcs = [
+        _SOURCES + "__init__.py",
+        _SOURCES + "base.py",
+        _SOURCES + "trace_ops.py",
+    ],
+    data = [_SOURCES + "py.typed"],
+    deps = _COMMON,
+)
+
+py_module(
+    name = "llvm_ops",
+    srcs = [_SOURCES + "llvm_ops.py"],
+    deps = _COMMON,
+)
+
+py_module(
+    name = "arrays",
+    srcs = [
+        _SOURCES + "array_program.py",
+        _SOURCES + "vcix.py",
+    ],
+    deps = _COMMON + [
+        ":base",
+        ":llvm_ops",
+        _ISA,
+    ],
+)
+
+[py_module(
+    name = name,
+    srcs = [_SOURCES + name + ".py"],
+    deps = _COMMON + [":base"] + deps,
+) for name, deps in _PASSES.items()]
+
+py_module(
+    name = "passes",
+    srcs = [_SOURCES + "pipeline.py"],
+    deps = _COMMON + [":base"] + [":" + name for name in _PASSES],
+)

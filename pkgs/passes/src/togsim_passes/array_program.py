@@ -1,0 +1,128 @@
+"""The software pipeline that keeps every systolic array busy during one `togsim.matmul`.
+
+Passes are dealt to the arrays in rounds. A round's weights and rows are pushed in one compute tile, and its results are
+popped and added a few rounds later, when they have crossed the array. Rounds alternate between two weight slots.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from attrs import frozen
+from togsim_ir import scratchpad
+from togsim_ir.affine import apply_map
+from togsim_ir.axis import ceil_div
+from togsim_ir.control import branch, compute_tile, repeat, repeat_nest
+from togsim_ir.dtypes import element_bytes
+from togsim_ir.lanes import rows_of
+from togsim_ir.matmul import Factor, Matmul
+from togsim_ir.operations import emit_value, integer_type
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import Place
+from togsim_ir.transfer import Tag
+from togsim_ir.vectors import vector_type
+from togsim_isa_gemmini import INPUT_PUSH, WEIGHT_PUSH, ArrayType, Instruction, push_immediate
+from togsim_target import Target
+
+from togsim_passes import vcix
+
+# Four registers of fp32: a popped vector and the sums that it joins then leave room for the next array's.
+_WIDEST = 8
+
+
+@frozen
+class ArrayProgram:
+    matmul: Matmul
+    target: Target
+
+    @property
+    def _element(self) -> ArrayType:
+        return vcix.ARRAY_TYPES[str(self.matmul.inputs.place.element_type)]
+
+    def emit(self) -> None:
+        arrays = self.target.num_systolic_array_per_core
+        full, left = divmod(self.matmul.pass_count, arrays)
+        rounds = full + (left > 0)
+        round_cycles = max(self.matmul.rows_per_pass, self.matmul.depth // self.target.sa_weight_rows_per_cycle)
+        lag = min(rounds, 1 + ceil_div(self.target.sa_rows + self.target.sa_cols, round_cycles))
+
+        def deal(number: Scalar, action: Callable[[Scalar, int], None]) -> None:
+            last = partial(action, Scalar(full), left)
+            if full and left:
+                branch(number < full, partial(action, number, arrays), last)
+            elif full:
+                action(Scalar(0) if full == 1 else number, arrays)
+            else:
+                last()
+
+        with repeat(rounds + lag) as time:
+            branch(time < rounds, lambda: deal(time, self._feed))
+            branch(time >= lag, lambda: deal(time - lag, self._drain))
+
+    def _coordinates(self, number: Scalar, arrays: int) -> list[list[Scalar]]:
+        first = number * self.target.num_systolic_array_per_core
+        return [(first + array).digits(self.matmul.passes) for array in range(arrays)]
+
+    def _feed(self, number: Scalar, arrays: int) -> None:
+        passes = self._coordinates(number, arrays)
+        weights = [_arrived(self.matmul.weights, coordinates) for coordinates in passes]
+        inputs = [_arrived(self.matmul.inputs, coordinates) for coordinates in passes]
+        slot = number % min(2, self.target.sa_weight_buffer_depth)
+        branch(slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1))
+
+    def _push_round(self, weights: Sequence[Place], inputs: Sequence[Place], slot: int) -> None:
+        with compute_tile():
+            head = min(self.matmul.depth, rows_of(_WIDEST, self.target))
+            starting = push_immediate(self._element, slot, first=True)
+            self._push(WEIGHT_PUSH, starting, weights, Scalar(0), head)
+            push = partial(self._push, WEIGHT_PUSH, push_immediate(self._element, slot), weights)
+            self._in_vectors(self.matmul.depth - head, lambda row, rows: push(row + head, rows))
+            push_inputs = partial(self._push, INPUT_PUSH, push_immediate(self._element, slot), inputs)
+            self._over_rows([run.input_stride for run in self.matmul.rows], push_inputs)
+
+    def _push(self, port: Instruction, immediate: int, sources: Sequence[Place], row: Scalar, rows: int) -> None:
+        lanes = self.target.lanes
+        raw = vector_type(self._width(rows), integer_type(8 * element_bytes(sources[0].element_type)))
+        for array, source in enumerate(sources):
+            vcix.push(port, array, immediate, scratchpad.load(source + row * lanes, raw, rows * lanes), rows * lanes)
+
+    def _drain(self, number: Scalar, arrays: int) -> None:
+        starts = [apply_map(self.matmul.sums_start, point) for point in self._coordinates(number, arrays)]
+        with compute_tile():
+            sums = [self.matmul.sums + start for start in starts]
+            self._over_rows([run.sum_stride for run in self.matmul.rows], partial(self._pop, sums))
+
+    def _pop(self, sums: Sequence[Place], row: Scalar, rows: int) -> None:
+        vector = vector_type(self._width(rows), self.matmul.sums.element_type)
+        add = "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
+        length = rows * self.target.lanes
+        # One array after another, because two of them may add to the same rows.
+        for array, start in enumerate(sums):
+            place = start + row * self.target.lanes
+            terms = [scratchpad.load(place, vector, length), vcix.pop(array, self._element, vector, length)]
+            scratchpad.store(place, emit_value(add, terms, vector), length)
+
+    def _over_rows(self, strides: Sequence[int], action: Callable[[Scalar, int], None]) -> None:
+        *outer, inner = self.matmul.rows
+        with repeat_nest([run.count for run in outer]) as positions:
+            start = sum((position * stride for position, stride in zip(positions, strides, strict=False)), Scalar(0))
+            self._in_vectors(inner.count, lambda row, rows: action(start + row, rows))
+
+    def _in_vectors(self, rows: int, action: Callable[[Scalar, int], None]) -> None:
+        """Calls `action(first row, rows)` for each vector's worth."""
+        most = rows_of(_WIDEST, self.target)
+        whole, rest = divmod(rows, most)
+        if whole:
+            with repeat(whole) as number:
+                action(number * most, most)
+        if rest:
+            action(Scalar(whole * most), rest)
+
+    def _width(self, rows: int) -> int:
+        return next(width for width in (1, 2, 4, _WIDEST) if rows_of(width, self.target) >= rows)
+
+
+def _arrived(factor: Factor, coordinates: Sequence[Scalar]) -> Place:
+    """Where a pass reads this operand, once that part of it has landed."""
+    place = factor.place + apply_map(factor.start, coordinates)
+    Tag(factor.tag.flags, factor.tag.index + place.offset // place.part_elements).wait()
+    return place.normalized()

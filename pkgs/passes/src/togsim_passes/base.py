@@ -1,0 +1,44 @@
+"""What every pass is, and the few tools that they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from attrs import frozen
+from mlir import ir, passmanager
+from togsim_ir.operations import find
+from togsim_target import Error, Target
+
+
+@frozen
+class Pass(ABC):
+    """One idea. A pass's docstring says what holds once it has run."""
+
+    target: Target
+
+    @abstractmethod
+    def run(self, module: ir.Module) -> None:
+        """Changes the module in place. Its context must be the current one."""
+
+
+@contextmanager
+def before(op: ir.Operation) -> Iterator[None]:
+    """New ops go just ahead of `op`, and take its source location."""
+    with ir.InsertionPoint(op), op.location:
+        yield
+
+
+def replace_each(module: ir.Module, name: str) -> Iterator[ir.Operation]:
+    """Yields each op of this name while new ops go ahead of it, and then erases it."""
+    for op in find(module.operation, name):
+        with before(op):
+            yield op
+        op.erase()
+
+
+def run_upstream(module: ir.Module, *passes: str) -> None:
+    """Runs passes that come with MLIR. Every handle to an op of the module is stale afterwards."""
+    try:
+        passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+    except ir.MLIRError as error:
+        raise Error(str(error)) from error

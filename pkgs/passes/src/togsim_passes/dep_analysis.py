@@ -1,0 +1,38 @@
+"""Finds what each compute tile reads and writes."""
+
+from attrs import frozen
+from mlir import ir
+from togsim_ir.control import COMPUTE
+from togsim_ir.operations import descendants, emit, find, producer_of
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import LOAD, STORE, Access, Place
+from togsim_target import Error
+
+from togsim_passes.base import Pass, before
+from togsim_passes.trace_ops import USES
+
+
+@frozen
+class DepAnalysis(Pass):
+    """Afterwards a `togsim.uses` stands before each compute tile for every buffer part that it reads or writes."""
+
+    def run(self, module: ir.Module) -> None:
+        for tile in find(module.operation, COMPUTE):
+            inside = set(descendants(tile))
+            uses: dict[tuple[ir.Value, int | ir.Value, bool], Place] = {}
+            for op in find(tile, LOAD, STORE):
+                place = Access.read(op).place
+                if not _is_fixed(place.part, inside):
+                    raise Error(f"a compute tile must not choose which part of {place.symbol} it uses")
+                uses.setdefault((place.buffer, place.part.source, op.name == STORE), place)
+            with before(tile):
+                for (*_, writes), place in uses.items():
+                    emit(USES, [place.buffer, place.part.value], attributes={"writes": writes})
+
+
+def _is_fixed(part: Scalar, inside: set[ir.Operation]) -> bool:
+    """Whether the part is settled before the tile starts."""
+    if isinstance(part.source, int):
+        return True
+    owner = producer_of(part.source) or ir.BlockArgument(part.source).owner.owner.operation
+    return owner not in inside

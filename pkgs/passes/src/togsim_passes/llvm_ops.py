@@ -1,0 +1,50 @@
+"""The LLVM-dialect ops that the lowering passes write."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+from togsim_ir.dtypes import element_bytes
+from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import Place
+
+
+def i64(value: int) -> ir.Value:
+    return Scalar(value).as_integer(64)
+
+
+def pointer_type() -> ir.Type:
+    return ir.Type.parse("!llvm.ptr")
+
+
+def base_address(memref: ir.Value) -> Scalar:
+    return Scalar(emit_value("memref.extract_aligned_pointer_as_index", [memref], ir.IndexType.get()))
+
+
+def address_of(place: Place) -> Scalar:
+    size = element_bytes(place.element_type)
+    return base_address(place.buffer) + place.part * (place.part_elements * size) + place.offset * size
+
+
+def pointer_to(address: Scalar) -> ir.Value:
+    return emit_value("llvm.inttoptr", [address.as_integer(64)], pointer_type())
+
+
+def global_address(symbol: str) -> Scalar:
+    pointer = emit_value("llvm.mlir.addressof", [], pointer_type(), {"global_name": ir.FlatSymbolRefAttr.get(symbol)})
+    number = emit_value("llvm.ptrtoint", [pointer], integer_type(64))
+    return Scalar(emit_value("arith.index_cast", [number], ir.IndexType.get()))
+
+
+def intrinsic(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()) -> ir.Operation:
+    return emit("llvm.call_intrinsic", operands, results, {"intrin": f"llvm.riscv.{name}"})
+
+
+def assembly(text: str, constraints: str, operands: Sequence[ir.Value]) -> None:
+    """An instruction that may read or write any memory, so that no load or store moves across it."""
+    attributes: dict[str, AttributeLike] = {
+        "asm_string": text,
+        "constraints": constraints + ",~{memory}",
+        "has_side_effects": ir.UnitAttr.get(),
+    }
+    emit("llvm.inline_asm", operands, attributes=attributes)

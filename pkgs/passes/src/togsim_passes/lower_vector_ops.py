@@ -1,0 +1,69 @@
+"""Lowers the togsim ops that the vector unit runs."""
+
+from attrs import frozen
+from mlir import ir
+from togsim_ir.control import branch
+from togsim_ir.dtypes import DType, element_bytes
+from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
+from togsim_ir.operations import emit, emit_value, integer_type, operands_of, read_int
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import LOAD, STORE, Access
+from togsim_ir.vectors import Vec
+
+from togsim_passes.base import Pass, replace_each
+from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
+
+_TAIL_AGNOSTIC = 1
+
+
+@frozen
+class LowerVectorOps(Pass):
+    """Afterwards vector loads, stores, lane moves and index checks are LLVM's ops and RVV intrinsics."""
+
+    def run(self, module: ir.Module) -> None:
+        for op in replace_each(module, LOAD):
+            op.result.replace_all_uses_with(self._access("load", Access.read(op), op.result.type).result)
+        for op in replace_each(module, STORE):
+            access = Access.read(op)
+            assert access.stored is not None
+            self._access("store", access, access.stored.type)
+        for op in replace_each(module, ROTATE):
+            op.result.replace_all_uses_with(_rotate(op.operands[0], read_int(op, "by"), read_int(op, "length")))
+        for op in replace_each(module, SHUFFLE):
+            vector, sources = operands_of(op)
+            operands = [_undefined(vector), vector, sources, i64(self._length(vector.type))]
+            op.result.replace_all_uses_with(intrinsic("vrgatherei16.vv", operands, [vector.type]).result)
+        for op in replace_each(module, CHECK):
+            failed, indices = operands_of(op)
+            self._check(failed, indices, read_int(op, "bound"), read_int(op, "site"))
+
+    def _length(self, vector: ir.Type) -> int:
+        return rows_of(int(ir.VectorType(vector).shape[0]), self.target) * self.target.lanes
+
+    def _access(self, verb: str, access: Access, vector: ir.Type) -> ir.Operation:
+        operands = [*([] if access.stored is None else [access.stored]), pointer_to(address_of(access.place))]
+        results = [vector] if access.stored is None else []
+        if access.length in (None, self._length(vector)):
+            return emit(f"llvm.{verb}", operands, results, {"alignment": element_bytes(access.place.element_type)})
+        # A plain scalable access moves whole registers, whatever vl is.
+        everything = Vec.constant(True, DType.BOOL, int(ir.VectorType(vector).shape[0])).value
+        return emit(f"llvm.intr.vp.{verb}", [*operands, everything, Scalar.of(access.length or 0).as_integer(32)], results)
+
+    def _check(self, failed: ir.Value, indices: ir.Value, bound: int, site: int) -> None:
+        first = intrinsic("vfirst", [failed, i64(self._length(failed.type))], [integer_type(64)]).result
+
+        def trap() -> None:
+            culprit = emit_value("llvm.extractelement", [indices, first], integer_type(64))
+            assembly("ebreak", "{x10},{x11},{x12}", [culprit, i64(bound), i64(site)])
+
+        branch(Scalar(emit_value("arith.index_cast", [first], ir.IndexType.get())) >= 0, trap)
+
+
+def _undefined(like: ir.Value) -> ir.Value:
+    return emit_value("llvm.mlir.poison", [], like.type)
+
+
+def _rotate(vector: ir.Value, by: int, length: int) -> ir.Value:
+    tail = [i64(length), i64(_TAIL_AGNOSTIC)]
+    head = intrinsic("vslidedown", [_undefined(vector), vector, i64(by), *tail], [vector.type]).result
+    return intrinsic("vslideup", [head, vector, i64(length - by), *tail], [vector.type]).result

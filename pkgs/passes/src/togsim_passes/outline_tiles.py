@@ -1,0 +1,56 @@
+"""Gives each compute tile a function, so that its machine code can be costed alone."""
+
+from attrs import frozen
+from mlir import ir
+from togsim_ir.control import COMPUTE
+from togsim_ir.operations import body_of, descendants, emit, new_block, operands_of, producer_of
+
+from togsim_passes.base import Pass, replace_each
+from togsim_passes.trace_ops import TILE_PREFIX
+
+_REBUILT = ("arith.constant", "memref.get_global")
+
+
+@frozen
+class OutlineTiles(Pass):
+    """Afterwards compute tile N is a call of `@tile_N`, whose arguments are the indices that it took from around it."""
+
+    def run(self, module: ir.Module) -> None:
+        for number, tile in enumerate(replace_each(module, COMPUTE)):
+            name = f"{TILE_PREFIX}{number}"
+            arguments = _outline(module, tile, name)
+            emit("func.call", arguments, attributes={"callee": ir.FlatSymbolRefAttr.get(name)})
+
+
+def _outside_uses(tile: ir.Operation) -> dict[ir.Value, list[tuple[ir.Operation, int]]]:
+    """Each value from outside the tile, with the operands that hold it."""
+    defined: set[ir.Value] = set()
+    uses: dict[ir.Value, list[tuple[ir.Operation, int]]] = {}
+    for op in descendants(tile):
+        for position, operand in enumerate(operands_of(op)):
+            if operand not in defined:
+                uses.setdefault(operand, []).append((op, position))
+        defined.update(op.results)
+        defined.update(argument for region in op.regions for block in region.blocks for argument in block.arguments)
+    return uses
+
+
+def _outline(module: ir.Module, tile: ir.Operation, name: str) -> list[ir.Value]:
+    uses = _outside_uses(tile)
+    rebuilt = {value: op for value in uses if (op := producer_of(value)) is not None and op.name in _REBUILT}
+    arguments = [value for value in uses if value not in rebuilt]
+    types = [value.type for value in arguments]
+    with ir.InsertionPoint(module.body):
+        signature = ir.TypeAttr.get(ir.FunctionType.get(types, []))
+        function = emit("func.func", attributes={"sym_name": name, "function_type": signature}, regions=1)
+    block = new_block(function, types)
+    with ir.InsertionPoint(block):
+        inner: dict[ir.Value, ir.Value] = {value: op.clone().result for value, op in rebuilt.items()}
+        end = emit("func.return")
+    inner |= {value: block.arguments[position] for position, value in enumerate(arguments)}
+    for value, operands in uses.items():
+        for op, position in operands:
+            op.operands[position] = inner[value]
+    for moved in list(body_of(tile).operations)[:-1]:
+        moved.move_before(end)
+    return arguments
