@@ -12,7 +12,28 @@ py_module(
 py_tool(
     name = "python",
     srcs = ["python.py"],
-    deps = [":invocation"],
+    deps = [
+        ":invocation",
+        "//pkgs/driver",
+    ],
+)
+
+py_tool(
+    name = "compile",
+    srcs = ["compile.py"],
+    deps = [
+        ":invocation",
+        "//pkgs/driver",
+    ],
+)
+
+py_tool(
+    name = "opt",
+    srcs = ["opt.py"],
+    deps = [
+        "//pkgs/passes",
+        "//pkgs/target",
+    ],
 )
 
 py_tool(

@@ -27,6 +27,10 @@ class Timing:
     array_busy_cycles: int
     vector_busy_cycles: int
     dma_wait_cycles: int
+    useful_bytes: int = 0
+    fetched_bytes: int = 0
+    l2_hits: int = 0
+    l2_requests: int = 0
 
 
 @frozen
