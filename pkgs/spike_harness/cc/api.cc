@@ -1,0 +1,91 @@
+// The C interface that togsim_spike/native.py calls. No exception and no C++ type crosses it.
+#include <cstdio>
+
+#include "pkgs/spike_harness/cc/machine.h"
+#include "pkgs/spike_harness/cc/tile_coster.h"
+
+namespace togsim::spike {
+namespace {
+
+enum Status : int { kDone, kRunning, kFault, kIndexTrap };
+
+struct Failure {
+  char message[512];
+  IndexTrap trap;
+  // Zero if no instruction was at fault.
+  uint64_t pc;
+};
+
+Settings ToSettings(const Setting* settings, size_t count) { return {{settings, settings + count}}; }
+
+template <class Action>
+Status Guarded(Failure* failure, Action action) {
+  try {
+    return action();
+  } catch (const IndexTrap& trap) {
+    failure->trap = trap;
+    return kIndexTrap;
+  } catch (const std::bad_alloc&) {
+    std::snprintf(failure->message, sizeof failure->message, "the host is out of memory");
+  } catch (const std::exception& error) {
+    std::snprintf(failure->message, sizeof failure->message, "%s", error.what());
+  } catch (trap_t& trap) {
+    std::snprintf(failure->message, sizeof failure->message, "%s", trap.name().c_str());
+  }
+  return kFault;
+}
+
+uint64_t Place(uint64_t pc) { return pc == kReturnAddress ? 0 : pc; }
+
+}  // namespace
+
+#define TOGSIM_EXPORT extern "C" [[gnu::visibility("default")]]
+
+TOGSIM_EXPORT int togsim_spike_create(const Setting* settings, size_t count, bool fast, Machine** machine,
+                                      Failure* failure) {
+  return Guarded(failure, [&] {
+    *machine = new Machine(ToSettings(settings, count), fast ? BestTuning() : Tuning::kReference);
+    return kDone;
+  });
+}
+
+TOGSIM_EXPORT void togsim_spike_destroy(Machine* machine) { delete machine; }
+
+TOGSIM_EXPORT int togsim_spike_start(Machine* machine, const Image* image, uint64_t entry, const uint64_t* arguments,
+                                     size_t argument_count, const Region* regions, size_t region_count,
+                                     Failure* failure) {
+  return Guarded(failure, [&] {
+    machine->Start(*image, entry, {arguments, argument_count}, {regions, region_count});
+    return kRunning;
+  });
+}
+
+TOGSIM_EXPORT int togsim_spike_resume(Machine* machine, int64_t milliseconds, Failure* failure) {
+  const Status status =
+      Guarded(failure, [&] { return machine->Resume(std::chrono::milliseconds(milliseconds)) ? kDone : kRunning; });
+  failure->pc = Place(machine->pc());
+  return status;
+}
+
+TOGSIM_EXPORT void togsim_spike_fallbacks(const Machine* machine, void (*report)(const char*, uint64_t)) {
+  for (const auto& [mnemonic, count] : machine->Fallbacks()) report(std::string(mnemonic).c_str(), count);
+}
+
+// Reports the tiles in order, and stops at the first that fails.
+TOGSIM_EXPORT int togsim_spike_cost(const Setting* settings, size_t count, const Image* image, const uint64_t* entries,
+                                    size_t entry_count, void (*report)(int64_t, const Traffic*, size_t),
+                                    Failure* failure) {
+  std::optional<TileCoster> coster;
+  const Status status = Guarded(failure, [&] {
+    coster.emplace(ToSettings(settings, count));
+    for (const uint64_t entry : std::span(entries, entry_count)) {
+      const TileCost cost = coster->Cost(*image, entry);
+      report(cost.cycles, cost.traffic.data(), cost.traffic.size());
+    }
+    return kDone;
+  });
+  if (coster) failure->pc = Place(coster->pc());
+  return status;
+}
+
+}  // namespace togsim::spike

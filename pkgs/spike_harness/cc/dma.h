@@ -1,0 +1,26 @@
+// The DMA engine's values: one transfer between DRAM and the banked scratchpad.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "pkgs/isa_gemmini/isa.h"
+#include "pkgs/spike_harness/cc/memory.h"
+#include "pkgs/spike_harness/cc/simd.h"
+
+namespace togsim::spike {
+
+struct Transfer {
+  isa::Descriptor descriptor;
+  int channel;
+  uint64_t dram_address, spad_address;
+  int64_t lanes;
+
+  bool is_store() const { return channel == isa::Mvout::kChannel; }
+  bool has(unsigned flag) const { return descriptor.flags & flag; }
+};
+
+// Checks every address first, so a transfer that faults has moved nothing.
+void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, Tuning tuning);
+
+}  // namespace togsim::spike

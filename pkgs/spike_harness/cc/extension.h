@@ -1,0 +1,48 @@
+// The NPU's instructions, as an extension of Spike.
+#pragma once
+
+#include <riscv/extension.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pkgs/spike_harness/cc/dma.h"
+#include "pkgs/spike_harness/cc/hart.h"
+#include "pkgs/spike_harness/cc/systolic_array.h"
+
+namespace togsim::spike {
+
+class NpuExtension : public extension_t {
+ public:
+  NpuExtension(const Settings& settings, Hart& hart, Tuning tuning);
+
+  void BeginKernel(std::span<const Region> dram);
+  void EndKernel() const;
+
+  const char* name() const override { return "togsim"; }
+  std::vector<insn_desc_t> get_instructions(const processor_t&) override;
+  std::vector<disasm_insn_t*> get_disasms(const processor_t*) override { return {}; }
+
+ private:
+  void Configure(uint32_t word);
+  template <class Instruction>
+  void Move(uint32_t word);
+  void PushWeights(uint32_t word);
+  void PushInputs(uint32_t word);
+  void Compute(uint32_t word);
+  void Pop(uint32_t word);
+  void Special(uint32_t word);
+
+  SystolicArray& Array(unsigned number);
+  Rows RowsOf(unsigned group, unsigned immediate, bool results) const;
+
+  Hart& hart_;
+  Tuning tuning_;
+  size_t lanes_;
+  std::vector<Region> dram_;
+  std::optional<uint64_t> descriptor_address_;
+  std::vector<SystolicArray> arrays_;
+};
+
+}  // namespace togsim::spike

@@ -1,0 +1,80 @@
+// The two address spaces: what the core can reach, and DRAM.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "pkgs/isa_gemmini/isa.h"
+
+namespace togsim::spike {
+
+// Host bytes at a simulated address: a section of the ELF, or a tensor in DRAM.
+struct Region {
+  uint64_t address;
+  uint8_t* data;
+  uint64_t size;
+  bool writable;
+  bool executable;
+
+  bool Holds(uint64_t start, uint64_t bytes) const {
+    return start - address <= size && bytes <= size - (start - address);
+  }
+  uint8_t* At(uint64_t start) const { return data + (start - address); }
+};
+
+// A parsed ELF.
+struct Image {
+  const Region* sections;
+  uint64_t section_count;
+  uint64_t stack_top;
+  uint64_t scratchpad_end;
+};
+
+// A NaN as fp16, bf16, fp32 and fp64, and far out of range as an index.
+inline constexpr uint64_t kPoison = 0x7fff7fff7fff7fff;
+void Poison(void* start, size_t bytes);
+
+// Zeroed bytes that start on a cache line. Pages cost nothing until they are touched.
+class AlignedBytes {
+ public:
+  explicit AlignedBytes(size_t bytes);
+  uint8_t* get() const { return start_; }
+
+ private:
+  std::unique_ptr<void, decltype(&std::free)> allocation_;
+  uint8_t* start_;
+};
+
+class CoreMemory {
+ public:
+  explicit CoreMemory(uint64_t scratchpad_bytes);
+  CoreMemory(const CoreMemory&) = delete;
+  ~CoreMemory();
+
+  // Takes a fresh copy of the sections, and opens as much scratchpad as the image declares.
+  void Load(const Image& image);
+  void PoisonScratchpad() { Poison(scratchpad_.data, scratchpad_.size); }
+  void ZeroScratchpad();
+
+  // The host address of a range that lies wholly in the scratchpad or in one section; otherwise null.
+  uint8_t* Find(uint64_t address, uint64_t bytes, bool write) const;
+
+  const Region& scratchpad() const { return scratchpad_; }
+  // From the first executable byte to the last.
+  uint64_t text_start() const { return text_start_; }
+  uint64_t text_bytes() const { return text_end_ - text_start_; }
+  bool IsText(uint64_t address, uint64_t bytes) const;
+
+ private:
+  uint64_t capacity_;
+  Region scratchpad_{isa::kSpadBase, nullptr, 0, true, false};
+  std::vector<Region> sections_;
+  std::vector<std::vector<uint8_t>> copies_;
+  uint64_t text_start_ = 0, text_end_ = 0;
+};
+
+}  // namespace togsim::spike

@@ -1,0 +1,82 @@
+"""A kernel's ELF, parsed once into what the simulator loads."""
+
+import ctypes
+import io
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section, SymbolTableSection
+
+from togsim_isa_gemmini import CODE_BASE, SPAD_BASE
+from togsim_spike import native
+from togsim_target import Error
+
+
+class Executable:
+    """A static RV64 ELF with code and data from CODE_BASE, and the symbols `__stack_top` and `__scratchpad_end`."""
+
+    def __init__(self, elf: bytes) -> None:
+        try:
+            self._parse(ELFFile(io.BytesIO(elf)))
+        except (ELFError, OverflowError, ValueError) as error:
+            raise Error(f"The kernel is not a valid ELF file: {error}") from error
+
+    def _parse(self, file: ELFFile) -> None:
+        if (file["e_machine"], file["e_type"], file.elfclass) != ("EM_RISCV", "ET_EXEC", 64):
+            raise Error(f"The kernel is an {file['e_type']} for {file['e_machine']}, not a linked RV64 executable.")
+        sections = list(file.iter_sections())
+        tables = [each for each in sections if isinstance(each, SymbolTableSection)]
+        symbols = [each for table in tables for each in table.iter_symbols() if each["st_shndx"] != "SHN_UNDEF"]
+        self._symbols: dict[str, int] = {each.name: each["st_value"] for each in symbols}
+        self._functions = [each for each in symbols if each["st_info"]["type"] == "STT_FUNC"]
+
+        stack_top, end = self.address_of("__stack_top"), self.address_of("__scratchpad_end")
+        if not SPAD_BASE <= stack_top <= end:
+            raise Error(
+                f"The kernel's ELF has __stack_top at {stack_top:#x} and __scratchpad_end at {end:#x}; "
+                f"they must lie in that order from {SPAD_BASE:#x}."
+            )
+        loaded = [each for each in sections if _is_loaded(each)]
+        # The image only points at these.
+        self._contents = [ctypes.create_string_buffer(each.data()) for each in loaded]
+        regions = [
+            native.Region(
+                section["sh_addr"],
+                ctypes.addressof(content),
+                len(content) - 1,
+                bool(section["sh_flags"] & SH_FLAGS.SHF_WRITE),
+                bool(section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR),
+            )
+            for section, content in zip(loaded, self._contents, strict=True)
+        ]
+        self._image = native.Image((native.Region * len(regions))(*regions), len(regions), stack_top, end)
+
+    def address_of(self, symbol: str) -> int:
+        """The value of a symbol."""
+        if symbol not in self._symbols:
+            raise Error(f"The kernel's ELF does not define the symbol {symbol}.")
+        return self._symbols[symbol]
+
+    def _describe(self, failure: native.Failure) -> str:
+        """The cause of a fault, and the instruction at which it arose."""
+        cause: str = failure.message.decode()
+        for function in self._functions:
+            if 0 <= (offset := failure.pc - function["st_value"]) < function["st_size"]:
+                return f"{cause} (at {function.name}+{offset:#x})."
+        return f"{cause} (at {failure.pc:#x})." if failure.pc else f"{cause}."
+
+
+def _is_loaded(section: Section) -> bool:
+    """Whether the section is part of the image. The scratchpad's are not: it starts out as poison."""
+    start, size = section["sh_addr"], section["sh_size"]
+    if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC or size == 0:
+        return False
+    if start >= SPAD_BASE and section["sh_type"] == "SHT_NOBITS":
+        return False
+    if not CODE_BASE <= start <= SPAD_BASE - size:
+        raise Error(
+            f"The kernel's section {section.name} is at {start:#x}; "
+            f"code and initialised data must lie in [{CODE_BASE:#x}, {SPAD_BASE:#x})."
+        )
+    return True

@@ -1,0 +1,93 @@
+"""Runs kernels on Spike, for their values."""
+
+import ctypes
+import threading
+import weakref
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from togsim_spike import native
+from togsim_spike.executable import Executable
+from togsim_target import Error, Target
+
+# Python sees a Ctrl-C only between slices.
+_SLICE_MILLISECONDS = 50
+
+
+@frozen(eq=False)
+class Region:
+    """Bytes of DRAM that a kernel may reach. One transfer stays within one region."""
+
+    address: int
+    data: NDArray[np.uint8]
+    writable: bool
+
+
+class IndexTrap(Error):
+    """A kernel's check number `site` found the index `value` out of range for an axis of size `bound`."""
+
+    def __init__(self, message: str, value: int, bound: int, site: int) -> None:
+        super().__init__(message)
+        self.value, self.bound, self.site = value, bound, site
+
+    def __reduce__(self) -> tuple[type["IndexTrap"], tuple[str, int, int, int]]:
+        return type(self), (str(self), self.value, self.bound, self.site)
+
+
+class Machine:
+    """One core, for any number of launches. `fast=False` gives the same bits from Spike's own vector handlers."""
+
+    def __init__(self, target: Target, fast: bool = True) -> None:
+        self._library = native.library()
+        self._handle = ctypes.c_void_p()
+        self._lock = threading.Lock()
+        settings, failure = native.settings_of(target), native.Failure()
+        if self._library.togsim_spike_create(settings, len(settings), fast, self._handle, failure):
+            raise Error(f"Spike cannot model target {target.name}: {failure.message.decode()}.")
+        # Not at exit, when another thread may still be running on it.
+        weakref.finalize(self, self._library.togsim_spike_destroy, self._handle).atexit = False
+
+    def run(self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region], name: str) -> None:
+        """Calls `kernel(*arguments)`, which reads and writes the regions' arrays in place. `name` is for errors."""
+        for argument in arguments:
+            if not -(1 << 63) <= argument < 1 << 64:
+                raise Error(f"Kernel {name}: the argument {argument} does not fit in 64 bits.")
+        words = (ctypes.c_uint64 * len(arguments))(*arguments)
+        dram = (native.Region * len(regions))(*(_native_region(region, name) for region in regions))
+        entry, failure = executable.address_of("kernel"), native.Failure()
+        with self._lock:
+            status = self._library.togsim_spike_start(
+                self._handle, executable._image, entry, words, len(words), dram, len(dram), failure
+            )
+            while status == native.Status.RUNNING:
+                status = self._library.togsim_spike_resume(self._handle, _SLICE_MILLISECONDS, failure)
+        if status == native.Status.INDEX_TRAP:
+            message = f"Kernel {name}: index {failure.value} is out of range for an axis of size {failure.bound}."
+            raise IndexTrap(message, failure.value, failure.bound, failure.site)
+        if status == native.Status.FAULT:
+            raise Error(f"Kernel {name}: {executable._describe(failure)}")
+
+    def fallbacks(self) -> dict[str, int]:
+        """How many vector instructions have run on Spike's own handlers so far, by mnemonic."""
+        counts: dict[str, int] = {}
+
+        def record(mnemonic: bytes, count: int) -> None:
+            counts[mnemonic.decode().replace("_", ".")] = count
+
+        with self._lock:
+            self._library.togsim_spike_fallbacks(self._handle, native.ReportFallback(record))
+        return counts
+
+
+def _native_region(region: Region, kernel: str) -> native.Region:
+    data, place = region.data, f"Kernel {kernel}: the region at {region.address:#x}"
+    if data.dtype != np.uint8 or not data.flags.c_contiguous:
+        raise Error(f"{place} must be a contiguous array of uint8.")
+    if region.writable and not data.flags.writeable:
+        raise Error(f"{place} is writable, and its array is read-only.")
+    if not 0 <= region.address <= (1 << 63) - data.size:
+        raise Error(f"{place} must lie between 0 and 2**63.")
+    return native.Region(region.address, data.ctypes.data, data.size, region.writable, False)

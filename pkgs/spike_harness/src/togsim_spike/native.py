@@ -1,0 +1,75 @@
+"""The C interface of cc/api.cc. ctypes releases the GIL for the length of each call."""
+
+import ctypes
+from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+
+from togsim_target import Target
+
+
+class Status(IntEnum):
+    DONE = 0
+    RUNNING = 1
+    FAULT = 2
+    INDEX_TRAP = 3
+
+
+class Setting(Structure):
+    _fields_ = (("name", c_char_p), ("value", c_int64))
+
+
+class Region(Structure):
+    _fields_ = (
+        ("address", c_uint64),
+        ("data", c_void_p),
+        ("size", c_uint64),
+        ("writable", c_bool),
+        ("executable", c_bool),
+    )
+
+
+class Image(Structure):
+    _fields_ = (
+        ("sections", POINTER(Region)),
+        ("section_count", c_uint64),
+        ("stack_top", c_uint64),
+        ("scratchpad_end", c_uint64),
+    )
+
+
+class Failure(Structure):
+    _fields_ = (("message", c_char * 512), ("value", c_int64), ("bound", c_int64), ("site", c_int64), ("pc", c_uint64))
+
+
+class Traffic(Structure):
+    _fields_ = tuple((name, c_int64) for name in ("port", "array", "slot", "rows", "first_cycle", "last_cycle"))
+
+
+ReportFallback = ctypes.CFUNCTYPE(None, c_char_p, c_uint64)
+ReportCost = ctypes.CFUNCTYPE(None, c_int64, POINTER(Traffic), c_size_t)
+
+
+@cache
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(Path(__file__).with_name("libtogsim_spike.so")))
+    settings, words, regions = ((POINTER(element), c_size_t) for element in (Setting, c_uint64, Region))
+    failure = POINTER(Failure)
+    for function, result, parameters in (
+        (loaded.togsim_spike_create, c_int, (*settings, c_bool, POINTER(c_void_p), failure)),
+        (loaded.togsim_spike_destroy, None, (c_void_p,)),
+        (loaded.togsim_spike_start, c_int, (c_void_p, POINTER(Image), c_uint64, *words, *regions, failure)),
+        (loaded.togsim_spike_resume, c_int, (c_void_p, c_int64, failure)),
+        (loaded.togsim_spike_fallbacks, None, (c_void_p, ReportFallback)),
+        (loaded.togsim_spike_cost, c_int, (*settings, POINTER(Image), *words, ReportCost, failure)),
+    ):
+        function.restype, function.argtypes = result, parameters
+    return loaded
+
+
+def settings_of(target: Target) -> ctypes.Array[Setting]:
+    """The target's integer settings, which C++ looks up by name."""
+    derived = {"lanes": target.lanes, "vlen_bits": target.vlen_bits, "spad_bytes": target.spad_bytes}
+    values = [(name.encode(), value) for name, value in (target.to_dict() | derived).items() if isinstance(value, int)]
+    return (Setting * len(values))(*values)

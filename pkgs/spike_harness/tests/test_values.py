@@ -1,0 +1,128 @@
+import math
+import signal
+import threading
+
+import numpy as np
+import pytest
+from assembly import BUFFER, TARGET, flat, link, pop, push, run, special, transfer
+
+import togsim_isa_gemmini as isa
+from togsim_spike import Executable, Machine, Region
+from togsim_target import load_target
+
+A0, A1, A2 = 10, 11, 12
+
+
+@pytest.fixture(params=[True, False], ids=["tuned", "plain"])
+def machine(request):
+    return Machine(TARGET, fast=request.param)
+
+
+def normal(*shape, dtype=np.float32):
+    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
+
+
+@pytest.mark.parametrize("preset", ["small8", "tpuv3", "tpuv6e"])
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_register_group_adds_at_every_vlen(preset, fast):
+    target = load_target(preset)
+    count = 8 * target.vlen_bits // 32
+    x, y = normal(count), np.zeros(count, np.float32)
+    add = "vsetvli t2, zero, e32, m8, ta, ma\nvle32.v v8, (t1)\nvfadd.vv v8, v8, v8\nvse32.v v8, (t1)"
+    machine = Machine(target, fast)
+    run(flat(A0, count) + add + flat(A1, count, store=True), x, y, machine=machine, buffer_bytes=x.nbytes)
+    np.testing.assert_array_equal(y, x + x)
+    assert machine.fallbacks() == ({} if fast else {"vle32.v": 1, "vfadd.vv": 1, "vse32.v": 1})
+
+
+def test_an_unusual_rounding_mode_falls_back_to_spike():
+    machine, x = Machine(TARGET), np.array([1, 1e-10], np.float32)
+    add = "vsetivli zero, 1, e32, m1, ta, ma\nvle32.v v1, (t1)\nflw f0, 4(t1)\nfsrmi 3\nvfadd.vf v1, v1, f0\n"
+    run(flat(A0, 2) + add + "vse32.v v1, (t1)" + flat(A0, 1, store=True), x, machine=machine)
+    assert x[0] == np.nextafter(np.float32(1), np.float32(2))
+    assert machine.fallbacks() == {"vfadd.vf": 1}
+
+
+def test_a_padded_transposing_load(machine):
+    x, y = normal(5, 3), np.zeros((4, 8), np.float32)
+    box = {"masked": True, "lows": (0, 0, 1, 0), "highs": (1, 1, 6, 3), "fill": int(np.float32(7).view(np.uint32))}
+    load = transfer(A0, extents=(1, 1, 8, 4), dram_strides=(0, 0, 3, 1), spad_strides=(0, 0, 1, 1), lane_axis=2, **box)
+    run("addi a0, a0, -12" + load + flat(A1, 32, store=True), x, y, machine=machine)
+    np.testing.assert_array_equal(y, np.pad(x, ((1, 2), (0, 1)), constant_values=7).T)
+
+
+def test_a_scatter_sums_duplicate_rows(machine):
+    rows, indices, table = normal(3, 8), np.array([2, 0, 2], np.int64), np.ones((3, 8), np.float32)
+    offsets = transfer(
+        A1, BUFFER + 512, extents=(1, 1, 3, 1), dram_strides=(0, 0, 1, 0), spad_strides=(0, 0, 1, 1), element_bytes=8
+    )
+    indirect = {"offset_address": BUFFER + 512, "offset_stride": 8, "offset_element_bytes": 8, "shared_axes": 0b1000}
+    flags = {"indirect": True, "accumulate": True, "as_float": True}
+    scatter = flat(A2, 8, store=True, extents=(1, 1, 3, 8), spad_strides=(0, 0, 1, 1), **indirect, **flags)
+    expected = table.copy()
+    np.add.at(expected, indices, rows)
+    run(flat(A0, 24) + offsets + scatter, rows, indices, table, machine=machine)
+    np.testing.assert_array_equal(table, expected)
+
+
+@pytest.mark.parametrize(
+    ("element", "dtype"),
+    [(isa.ArrayType.F32, np.float32), (isa.ArrayType.F16, np.float16), (isa.ArrayType.I8, np.int8)],
+)
+def test_the_array_multiplies_and_ignores_poisoned_lanes(machine, element, dtype):
+    w, x = ((normal(*shape) * 30).round().clip(-128, 127).astype(dtype) for shape in ((5, 8), (3, 5)))
+    y, size = np.zeros((3, 8), np.int32 if dtype == np.int8 else np.float32), w.itemsize
+    text = flat(A0, 40, element_bytes=size) + f"li t2, 40\nvsetvli zero, t2, e{8 * size}, m1, ta, ma\nvl1r.v v1, (t1)"
+    text += push(isa.WEIGHT_PUSH, 1, element, array=1, slot=1, first=True)
+    layout = {"extents": (1, 1, 3, 5), "dram_strides": (0, 0, 5, 1), "spad_strides": (0, 0, 1, 1)}
+    text += transfer(A1, BUFFER + 512, element_bytes=size, **layout)
+    text += f"vsetivli zero, 24, e{8 * size}, m1, ta, ma\nvl1r.v v2, (t1)" + push(isa.INPUT_PUSH, 2, element, 1, 1)
+    text += "vsetivli zero, 24, e32, m1, ta, ma" + pop(3, element, array=1) + "vse32.v v3, (t1)"
+    run(text + flat(A2, 24, BUFFER + 512, store=True), w, x, y, machine=machine)
+    np.testing.assert_array_equal(y, x.astype(np.int64) @ w.astype(np.int64))
+
+
+@pytest.mark.parametrize("name", isa.SPECIAL_FUNCTIONS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_special_functions(name, dtype):
+    x = np.linspace(0.05, 0.95, 16, dtype=dtype) + (name == "acosh")
+    y, bits = np.zeros_like(x), 8 * x.itemsize
+    text = flat(A0, 16, element_bytes=x.itemsize) + f"vsetivli zero, 16, e{bits}, m1, ta, ma\nvl1r.v v1, (t1)"
+    run(text + special(name, 2, 1) + "vs1r.v v2, (t1)" + flat(A1, 16, store=True, element_bytes=x.itemsize), x, y)
+    np.testing.assert_allclose(y, [getattr(math, name)(each) for each in x], rtol=2 * np.finfo(dtype).eps)
+
+
+def test_each_launch_starts_from_poison_and_fresh_data(machine):
+    text = """
+        .data
+        counter: .word 41
+        .text
+        la t2, counter; lw t3, (t2); addi t3, t3, 1; sw t3, (t2)
+        li t1, BUFFER; sw t3, (t1); addi t4, t1, 256; vs1r.v v5, (t4)
+    """
+    dirty = "vsetvli t2, zero, e8, m8, ta, ma; vmv.v.i v0, 0; vse8.v v0, (t1)"
+    executable = Executable(link(text + flat(A0, 128, store=True) + dirty))
+    for _ in range(2):
+        out = np.zeros(128, np.int32)
+        machine.run(executable, [64], [Region(64, out.view(np.uint8), True)], "probe")
+        assert out[0] == 42
+        assert all(np.isnan(out[2:].view(dtype)).all() for dtype in (np.float16, np.float32, np.float64))
+
+
+def test_arguments_beyond_eight_are_on_the_stack():
+    out = np.zeros(2, np.int64)
+    text = "li t1, BUFFER; ld t2, 16(sp); sd t2, (t1); sd a7, 8(t1)" + flat(A0, 2, store=True, element_bytes=8)
+    Machine(TARGET).run(Executable(link(text)), [0, *range(1, 10), -5], [Region(0, out.view(np.uint8), True)], "probe")
+    assert out.tolist() == [-5, 7]
+
+
+def test_ctrl_c_ends_an_endless_kernel_and_the_machine_lives_on():
+    machine, endless = Machine(TARGET), Executable(link("1: j 1b"))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        machine.run(endless, [], [], "probe")
+    signal.signal(signal.SIGINT, previous)
+    x, y = normal(8), np.zeros(8, np.float32)
+    run(flat(A0, 8) + flat(A1, 8, store=True), x, y, machine=machine)
+    np.testing.assert_array_equal(y, x)
