@@ -31,7 +31,7 @@ cc_library(
 )
 
 pytest_test(
-    name = "tests",
+    name = "test_isa",
     size = "small",
     srcs = glob(["tests/*.py"]),
     data = ["//docs:isa.md"],

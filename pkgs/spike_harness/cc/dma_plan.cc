@@ -60,6 +60,7 @@ Span LaneAxisSpan(const DmaPlan& plan, int64_t low, int64_t last) {
   const Wide pitch = Wide{plan.descriptor.spad_strides[plan.descriptor.lane_axis]} * plan.lanes;
   const auto index = [&](int64_t c) { return pitch * (c / round * v + c % v) + c / v % plan.lanes; };
   Span span{index(low), index(low)};
+  if (v == 1 && low % plan.lanes + (last - low) < plan.lanes) return {span.least, span.least + (last - low)};
   for (const int64_t period : {v, round}) {
     const int64_t after_low = (low / period + 1) * period, before_last = last / period * period;
     for (const int64_t edge : {after_low, before_last}) {
