@@ -23,7 +23,8 @@ _SETTINGS = {
     "split_reductions": False,
     "online_softmax": False,
     "implicit_fallbacks": True,
-    "cpp.use_two_step_variance_threshold": 1 << 62,
+    # Despite its name, this holds for every device: a variance is then a mean and a sum.
+    "mtia.disable_welford_reduction": True,
 }
 
 
