@@ -57,6 +57,13 @@ def test_kernels_follow_each_other_and_name_their_line() -> None:
     assert report["dram"]["read_bytes"] >= 4 * (9 * 20 + 20 * 11)
 
 
+def test_a_model_with_no_code_of_the_users_is_placed_at_the_call() -> None:
+    def call() -> togsim.Result:
+        return togsim.run(nn.ReLU(), torch.randn(9), target="small8")
+
+    assert [kernel.source for kernel in call().report.kernels] == [line_of(call, 1)]
+
+
 def test_each_moment_counts_for_one_phase(monkeypatch: pytest.MonkeyPatch) -> None:
     ticks = itertools.count()
     monkeypatch.setattr(stopwatch, "perf_counter", lambda: next(ticks))
@@ -67,13 +74,12 @@ def test_each_moment_counts_for_one_phase(monkeypatch: pytest.MonkeyPatch) -> No
 
 @pytest.mark.parametrize(("model_device", "input_device"), [("cpu", "cpu"), ("meta", "meta"), ("cpu", "meta")])
 def test_cycles_depend_on_shapes_alone(model_device: str, input_device: str) -> None:
-    def build() -> nn.Module:
-        return nn.Sequential(nn.Conv2d(3, 5, 3, padding=1), nn.BatchNorm2d(5), nn.Flatten(), nn.Linear(180, 7)).eval()
+    def simulate(model_device: str, input_device: str, mode: str) -> dict:
+        model = nn.Sequential(nn.Conv2d(3, 5, 3, padding=1), nn.BatchNorm2d(5), nn.Flatten(), nn.Linear(180, 7))
+        image = torch.randn(2, 3, 6, 6, device=input_device)
+        return simulated(togsim.run(model.eval().to(model_device), image, target="small8", mode=mode).report)
 
-    real = togsim.run(build(), torch.randn(2, 3, 6, 6), target="small8")
-    image = torch.randn(2, 3, 6, 6, device=input_device)
-    again = togsim.run(build().to(model_device), image, target="small8", mode="timing")
-    assert simulated(again.report) == simulated(real.report)
+    assert simulate(model_device, input_device, "timing") == simulate("cpu", "cpu", "both")
 
 
 def test_one_function_runs_at_20_shapes_on_2_targets() -> None:

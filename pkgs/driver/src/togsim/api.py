@@ -1,6 +1,7 @@
 """The two ways to simulate: `run` for one call, and a `Simulator` for many."""
 
 import os
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import TracebackType
@@ -42,7 +43,8 @@ def run(
     if not callable(model):
         raise Error(f"the model must be a module or a function, and this is a {type(model).__name__}")
     session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers)
-    outputs = session.call(model, inputs)
+    caller = traceback.extract_stack(limit=2)[0]
+    outputs = session.call(model, inputs, (caller.filename, caller.lineno or 1))
     return Result(outputs, session.report())
 
 
@@ -69,11 +71,11 @@ class Simulator:
         return self
 
     def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+        self, kind: type[BaseException] | None, error: BaseException | None, frames: TracebackType | None
     ) -> None:
         opened, self._open = self._open, None
         if opened is not None:
-            opened.__exit__(kind, error, traceback)
+            opened.__exit__(kind, error, frames)
 
 
 def _resolve(target: TargetLike) -> Target:

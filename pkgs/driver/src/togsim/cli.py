@@ -11,7 +11,7 @@ from pathlib import Path
 
 from togsim.check import Verdict, compare
 from togsim.mode import Mode
-from togsim.model_file import blaming, load_model
+from togsim.model_file import blaming, load_model, place_of_model
 from togsim.output import CommandOutput
 from togsim.reference import run_eagerly
 from togsim.session import Session
@@ -84,7 +84,7 @@ def _simulate(options: argparse.Namespace) -> tuple[Report, Verdict | None]:
             with blaming(options.model):
                 expected = run_eagerly(model, inputs)
         with blaming(options.model):
-            outputs = session.call(model, inputs)
+            outputs = session.call(model, inputs, place_of_model(options.model))
         report = session.report()
         output.keep_report(report)
     return report, compare({"output": outputs, "inputs": inputs}, expected) if mode is Mode.BOTH else None

@@ -1,5 +1,6 @@
 """Loads the model that a Python file defines."""
 
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from togsim_target import Error
 
 # Dynamo imports a function's module by name. The file's own name might be that of a real package, as in `timm.py`.
 _MODULE_NAME = "togsim_model_file"
+_DEFINITION = re.compile(rb"(def )?model\b|class Model\b")
 
 
 def load_model(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
@@ -44,6 +46,12 @@ def load_model(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     if not isinstance(inputs, tuple | list):
         raise Error(f"{path}: the inputs must be a tuple, as in `inputs = (x,)`, and are a {type(inputs).__name__}")
     return model, tuple(inputs)
+
+
+def place_of_model(path: Path) -> tuple[str, int]:
+    """The file, and the line that defines its model."""
+    lines = enumerate(path.read_bytes().splitlines(), 1)
+    return str(path.absolute()), next((number for number, line in lines if _DEFINITION.match(line)), 1)
 
 
 @contextmanager

@@ -70,12 +70,12 @@ class Session:
         finally:
             _current.reset(token)
 
-    def call(self, model: Callable[..., Any], inputs: Sequence[Any]) -> Any:
-        """Captures and runs a whole model. Returns its outputs, or None if the mode computes no values."""
+    def call(self, model: Callable[..., Any], inputs: Sequence[Any], place: tuple[str, int]) -> Any:
+        """Runs a whole model, as if called at that file and line. Returns its outputs, if the mode computes any."""
         self._whole_model = True
         self._observer.progress("Capturing the model", 0, 0)
         with self.open():
-            outputs = call_captured(model, inputs, BACKEND)
+            outputs = call_captured(model, inputs, BACKEND, place)
         return outputs if self._mode.computes_values else None
 
     def report(self) -> Report:

@@ -68,14 +68,17 @@ def capture_scope(keep_graphs: bool) -> Iterator[None]:
                 reset_code(code)
 
 
-def call_captured(model: Callable[..., Any], inputs: Sequence[Any], backend: Callable[..., Any]) -> Any:
-    """Calls the model for inference, in an open scope. Whatever Dynamo would leave to eager PyTorch is refused."""
+def call_captured(
+    model: Callable[..., Any], inputs: Sequence[Any], backend: Callable[..., Any], place: tuple[str, int]
+) -> Any:
+    """Calls the model for inference, in an open scope. Whatever Dynamo would leave to eager PyTorch is refused.
 
-    def call() -> Any:
-        return model(*inputs)
-
+    The call appears to be at `place`, a file and a line, which is the source of ops in no code of the user's.
+    """
+    call = lambda: model(*inputs)  # noqa: E731
     # Dynamo keeps its state on code objects, so with a copy of the code nothing of an earlier call applies.
-    entry = FunctionType(call.__code__.replace(), call.__globals__, closure=call.__closure__)
+    code = call.__code__.replace(co_filename=place[0], co_firstlineno=place[1])
+    entry = FunctionType(code, {"__name__": __name__, "__builtins__": __builtins__}, closure=call.__closure__)
     compiled = torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True)
     try:
         with torch.no_grad(), _without_logged_tracebacks(), EagerWatch():
@@ -86,7 +89,7 @@ def call_captured(model: Callable[..., Any], inputs: Sequence[Any], backend: Cal
         reason = str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
         raise Error(f"{user_line(error)}: PyTorch cannot trace the model: {reason}") from error
     finally:
-        reset_code(entry.__code__)
+        reset_code(code)
 
 
 @contextmanager
