@@ -18,16 +18,17 @@ class Executable:
 
     def __init__(self, elf: bytes) -> None:
         try:
-            self._parse(ELFFile(io.BytesIO(elf)))
+            self._parse(ELFFile(io.BytesIO(elf)))  # type: ignore[no-untyped-call]
         except (ELFError, OverflowError, ValueError) as error:
             raise Error(f"The kernel is not a valid ELF file: {error}") from error
 
     def _parse(self, file: ELFFile) -> None:
         if (file["e_machine"], file["e_type"], file.elfclass) != ("EM_RISCV", "ET_EXEC", 64):
             raise Error(f"The kernel is an {file['e_type']} for {file['e_machine']}, not a linked RV64 executable.")
-        sections = list(file.iter_sections())
+        sections = list(file.iter_sections())  # type: ignore[no-untyped-call]
         tables = [each for each in sections if isinstance(each, SymbolTableSection)]
-        symbols = [each for table in tables for each in table.iter_symbols() if each["st_shndx"] != "SHN_UNDEF"]
+        named = (each for table in tables for each in table.iter_symbols())  # type: ignore[no-untyped-call]
+        symbols = [each for each in named if each["st_shndx"] != "SHN_UNDEF"]
         self._symbols: dict[str, int] = {each.name: each["st_value"] for each in symbols}
         self._functions = [each for each in symbols if each["st_info"]["type"] == "STT_FUNC"]
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import threading
-import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,14 +40,16 @@ class Machine:
     """One core, for any number of launches. `fast=False` gives the same bits from Spike's own vector handlers."""
 
     def __init__(self, target: Target, fast: bool = True) -> None:
-        self._library = native.library()
         self._handle = ctypes.c_void_p()
+        self._library = native.library()
         self._lock = threading.Lock()
         settings, failure = native.settings_of(target), native.Failure()
         if self._library.togsim_spike_create(settings, len(settings), fast, self._handle, failure):
             raise Error(f"Spike cannot model target {target.name}: {failure.message.decode()}.")
-        # Not at exit, when another thread may still be running on it.
-        weakref.finalize(self, self._library.togsim_spike_destroy, self._handle).atexit = False
+
+    def __del__(self) -> None:
+        if self._handle:
+            self._library.togsim_spike_destroy(self._handle)
 
     def run(self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region], name: str) -> None:
         """Calls `kernel(*arguments)`, which reads and writes the regions' arrays in place. `name` is for errors."""

@@ -71,5 +71,6 @@ def library() -> ctypes.CDLL:
 def settings_of(target: Target) -> ctypes.Array[Setting]:
     """The target's integer settings, which C++ looks up by name."""
     derived = {"lanes": target.lanes, "vlen_bits": target.vlen_bits, "spad_bytes": target.spad_bytes}
-    values = [(name.encode(), value) for name, value in (target.to_dict() | derived).items() if isinstance(value, int)]
+    named = (target.to_dict() | derived).items()
+    values = [Setting(name.encode(), value) for name, value in named if isinstance(value, int)]
     return (Setting * len(values))(*values)
