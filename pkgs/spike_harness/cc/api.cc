@@ -16,6 +16,12 @@ struct Failure {
   uint64_t pc;
 };
 
+struct Cost {
+  int64_t cycles;
+  const Traffic* traffic;
+  size_t traffic_count;
+};
+
 Settings ToSettings(const Setting* settings, size_t count) { return {{settings, settings + count}}; }
 
 template <class Action>
@@ -67,20 +73,29 @@ TOGSIM_EXPORT int togsim_spike_resume(Machine* machine, int64_t milliseconds, Fa
   return status;
 }
 
-TOGSIM_EXPORT void togsim_spike_fallbacks(const Machine* machine, void (*report)(const char*, uint64_t)) {
-  for (const auto& [mnemonic, count] : machine->Fallbacks()) report(std::string(mnemonic).c_str(), count);
+// The last two answer with memory that lasts until the thread's next call. A callback would not do: ctypes swallows a
+// Ctrl-C that arrives in one, and the answer would silently be short.
+
+// A line for each mnemonic, with its count.
+TOGSIM_EXPORT const char* togsim_spike_fallbacks(const Machine* machine) {
+  thread_local std::string lines;
+  lines.clear();
+  for (const auto& [mnemonic, count] : machine->Fallbacks())
+    lines += std::string(mnemonic) + " " + std::to_string(count) + "\n";
+  return lines.c_str();
 }
 
-// Reports the tiles in order, and stops at the first that fails.
+// Fills in the costs in order, and stops at the first tile that fails.
 TOGSIM_EXPORT int togsim_spike_cost(const Setting* settings, size_t count, const Image* image, const uint64_t* entries,
-                                    size_t entry_count, void (*report)(int64_t, const Traffic*, size_t),
-                                    Failure* failure) {
+                                    size_t entry_count, Cost* costs, Failure* failure) {
+  thread_local std::vector<TileCost> tiles;
   std::optional<TileCoster> coster;
   const Status status = Guarded(failure, [&] {
     coster.emplace(ToSettings(settings, count));
-    for (const uint64_t entry : std::span(entries, entry_count)) {
-      const TileCost cost = coster->Cost(*image, entry);
-      report(cost.cycles, cost.traffic.data(), cost.traffic.size());
+    tiles.resize(entry_count);
+    for (size_t i = 0; i < entry_count; ++i) {
+      tiles[i] = coster->Cost(*image, entries[i]);
+      costs[i] = {tiles[i].cycles, tiles[i].traffic.data(), tiles[i].traffic.size()};
     }
     return kDone;
   });

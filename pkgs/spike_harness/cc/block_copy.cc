@@ -55,6 +55,23 @@ void Broadcast(const Block& block, const uint8_t* dram, uint8_t* spad) {
   });
 }
 
+template <class T>
+void AddRows(const Block& block, uint8_t* dram, const uint8_t* spad) {
+  const int64_t lanes = block.lanes, stride = block.lane_dram_stride;
+  ForEachRow(block, [&](int64_t to, int64_t from) {
+    const auto add = [&](int64_t lane, int64_t offset) {
+      uint8_t* sum = dram + (to + offset) * static_cast<int64_t>(sizeof(T));
+      Store(sum,
+            Narrow<T>(Widen(Load<T>(sum)) + Widen(Load<T>(spad + (from + lane) * static_cast<int64_t>(sizeof(T))))));
+    };
+    if (stride == 1) {
+      for (int64_t lane = 0; lane < lanes; ++lane) add(lane, lane);
+    } else {
+      for (int64_t lane = 0; lane < lanes; ++lane) add(lane, lane * stride);
+    }
+  });
+}
+
 void CopyRows(const Block& block, uint8_t* dram, uint8_t* spad, bool store) {
   const int64_t bytes = block.element_bytes;
   ForEachRow(block, [&](int64_t dram_index, int64_t spad_index) {
@@ -101,6 +118,21 @@ void CopyBlock(Block block, uint8_t* dram, uint8_t* spad, bool store, Tuning tun
     CopyTransposing(block, dram, spad, store, tuning);
   }
 }
+
+template <class T>
+void AccumulateBlock(Block block, uint8_t* dram, uint8_t* spad, Tuning tuning) {
+  Normalize(block, dram, spad);
+  kVariantsOf<AddRows<T>>[tuning](block, dram, spad);
+}
+
+template void AccumulateBlock<uint8_t>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<uint16_t>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<uint32_t>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<uint64_t>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<Half>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<BFloat>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<float>(Block, uint8_t*, uint8_t*, Tuning);
+template void AccumulateBlock<double>(Block, uint8_t*, uint8_t*, Tuning);
 
 void FillBlock(Block block, uint8_t* spad, uint64_t fill, Tuning tuning) {
   block.lane_dram_stride = 0;

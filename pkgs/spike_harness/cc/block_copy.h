@@ -21,6 +21,9 @@ struct Block {
 };
 
 void CopyBlock(Block block, uint8_t* dram, uint8_t* spad, bool store, Tuning tuning);
+// Adds the scratchpad's elements to DRAM's. T is an unsigned integer, or one of the four floats.
+template <class T>
+void AccumulateBlock(Block block, uint8_t* dram, uint8_t* spad, Tuning tuning);
 void FillBlock(Block block, uint8_t* spad, uint64_t fill, Tuning tuning);
 
 }  // namespace togsim::spike

@@ -9,12 +9,13 @@
 namespace togsim::spike {
 namespace {
 
-template <class T>
-void Accumulate(const DmaPlan& plan) {
-  plan.valid.ForEach([&](const Position& c) {
-    uint8_t* sum = plan.DramAt(c);
-    Store(sum, Narrow<T>(Widen(Load<T>(sum)) + Widen(Load<T>(plan.SpadAt(c)))));
-  });
+// Calls `visit` with a zero of the type in which the transfer accumulates.
+template <class Visit>
+void WithSumType(const DmaPlan& plan, Visit visit) {
+  const unsigned bytes = plan.descriptor.element_bytes;
+  if (plan.has(isa::kAsBfloat)) return visit(BFloat{});
+  if (!plan.has(isa::kAsFloat)) return WithUnsigned(bytes, visit);
+  return bytes == 2 ? visit(Half{}) : bytes == 4 ? visit(float{}) : visit(double{});
 }
 
 // The definition of a transfer: one position at a time, in row-major order.
@@ -26,12 +27,13 @@ void Walk(const DmaPlan& plan) {
         [&](const Position& c) { Store(plan.SpadAt(c), plan.valid.Contains(c) ? Load<T>(plan.DramAt(c)) : fill); });
   } else if (!plan.has(isa::kAccumulate)) {
     plan.valid.ForEach([&](const Position& c) { Store(plan.DramAt(c), Load<T>(plan.SpadAt(c))); });
-  } else if (plan.has(isa::kAsBfloat)) {
-    Accumulate<BFloat>(plan);
-  } else if (plan.has(isa::kAsFloat)) {
-    Accumulate<std::conditional_t<sizeof(T) == 2, Half, std::conditional_t<sizeof(T) == 4, float, double>>>(plan);
   } else {
-    Accumulate<T>(plan);
+    WithSumType(plan, [&]<class Sum>(Sum) {
+      plan.valid.ForEach([&](const Position& c) {
+        uint8_t* sum = plan.DramAt(c);
+        Store(sum, Narrow<Sum>(Widen(Load<Sum>(sum)) + Widen(Load<Sum>(plan.SpadAt(c)))));
+      });
+    });
   }
 }
 
@@ -81,7 +83,7 @@ uint64_t Magnitude(int64_t stride) { return stride < 0 ? -static_cast<uint64_t>(
 // Blocks move positions in their own order, which is only right if no two positions of one write the same place.
 bool MayMoveInBlocks(const DmaPlan& plan) {
   const isa::Descriptor& d = plan.descriptor;
-  if (d.lane_stride != 1 || plan.has(isa::kAccumulate)) return false;
+  if (d.lane_stride != 1) return false;
   const bool indirect = plan.has(isa::kIndirect);
   std::array<Step, isa::kRank> steps{};
   int64_t block_positions = 1;
@@ -124,7 +126,9 @@ void MoveInBlocks(const DmaPlan& plan, Tuning tuning) {
   if (plan.valid.empty()) return;
   const auto move = [&](const Box& box) {
     ForEachBlock(plan, box, [&](const Position& corner, const Block& block) {
-      CopyBlock(block, plan.DramAt(corner), plan.SpadAt(corner), plan.is_store(), tuning);
+      uint8_t *dram = plan.DramAt(corner), *spad = plan.SpadAt(corner);
+      if (!plan.has(isa::kAccumulate)) return CopyBlock(block, dram, spad, plan.is_store(), tuning);
+      WithSumType(plan, [&]<class Sum>(Sum) { AccumulateBlock<Sum>(block, dram, spad, tuning); });
     });
   };
   if (!plan.has(isa::kIndirect)) return move(plan.valid);

@@ -13,21 +13,18 @@ def cost_tiles(target: Target, executable: Executable, symbols: Sequence[str]) -
     if not symbols:
         return ()
     entries = (ctypes.c_uint64 * len(symbols))(*map(executable.address_of, symbols))
-    settings, failure = native.settings_of(target), native.Failure()
-    costs: list[TileCost] = []
-
-    def record(cycles: int, traffic: Sequence[native.Traffic], count: int) -> None:
-        runs = (
-            ArrayTraffic(ArrayPort(run.port), run.array, run.slot, run.rows, run.first_cycle, run.last_cycle)
-            for run in traffic[:count]
-        )
-        costs.append(TileCost(cycles, tuple(runs)))
-
+    settings, costs, failure = native.settings_of(target), (native.Cost * len(symbols))(), native.Failure()
     status = native.library().togsim_spike_cost(
-        settings, len(settings), executable._image, entries, len(entries), native.ReportCost(record), failure
+        settings, len(settings), executable._image, entries, len(entries), costs, failure
     )
-    if status == native.Status.INDEX_TRAP:
-        raise Error(f"Tile {symbols[len(costs)]} cannot be costed: it fails an index check when its data is all zero.")
-    if status == native.Status.FAULT:
-        raise Error(f"Tile {symbols[len(costs)]} cannot be costed: {executable._describe(failure)}")
-    return tuple(costs)
+    if status != native.Status.DONE:
+        # A tile that was costed took at least the cycle of its return.
+        symbol = next(symbol for symbol, cost in zip(symbols, costs, strict=True) if cost.cycles == 0)
+        trapped = status == native.Status.INDEX_TRAP
+        cause = "it fails an index check when its data is all zero." if trapped else executable._describe(failure)
+        raise Error(f"Tile {symbol} cannot be costed: {cause}")
+    return tuple(TileCost(cost.cycles, tuple(map(_traffic, cost.traffic[: cost.traffic_count]))) for cost in costs)
+
+
+def _traffic(run: native.Traffic) -> ArrayTraffic:
+    return ArrayTraffic(ArrayPort(run.port), run.array, run.slot, run.rows, run.first_cycle, run.last_cycle)

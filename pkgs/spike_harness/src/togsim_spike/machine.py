@@ -73,14 +73,9 @@ class Machine:
 
     def fallbacks(self) -> dict[str, int]:
         """How many vector instructions have run on Spike's own handlers so far, by mnemonic."""
-        counts: dict[str, int] = {}
-
-        def record(mnemonic: bytes, count: int) -> None:
-            counts[mnemonic.decode().replace("_", ".")] = count
-
         with self._lock:
-            self._library.togsim_spike_fallbacks(self._handle, native.ReportFallback(record))
-        return counts
+            lines = self._library.togsim_spike_fallbacks(self._handle).decode().replace("_", ".").splitlines()
+        return {mnemonic: int(count) for mnemonic, count in map(str.split, lines)}
 
 
 def _native_region(region: Region, kernel: str) -> native.Region:

@@ -47,8 +47,8 @@ class Traffic(Structure):
     _fields_ = tuple((name, c_int64) for name in ("port", "array", "slot", "rows", "first_cycle", "last_cycle"))
 
 
-ReportFallback = ctypes.CFUNCTYPE(None, c_char_p, c_uint64)
-ReportCost = ctypes.CFUNCTYPE(None, c_int64, POINTER(Traffic), c_size_t)
+class Cost(Structure):
+    _fields_ = (("cycles", c_int64), ("traffic", POINTER(Traffic)), ("traffic_count", c_size_t))
 
 
 @cache
@@ -61,8 +61,8 @@ def library() -> ctypes.CDLL:
         (loaded.togsim_spike_destroy, None, (c_void_p,)),
         (loaded.togsim_spike_start, c_int, (c_void_p, POINTER(Image), c_uint64, *words, *regions, failure)),
         (loaded.togsim_spike_resume, c_int, (c_void_p, c_int64, failure)),
-        (loaded.togsim_spike_fallbacks, None, (c_void_p, ReportFallback)),
-        (loaded.togsim_spike_cost, c_int, (*settings, POINTER(Image), *words, ReportCost, failure)),
+        (loaded.togsim_spike_fallbacks, c_char_p, (c_void_p,)),
+        (loaded.togsim_spike_cost, c_int, (*settings, POINTER(Image), *words, POINTER(Cost), failure)),
     ):
         function.restype, function.argtypes = result, parameters
     return loaded
