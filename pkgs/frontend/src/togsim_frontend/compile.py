@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from attrs import define, evolve, field
-from togsim_target import Target
 
 from togsim_frontend.codegen.kernel import DoesNotFit, KernelText, plan_kernel, write_kernel
 from togsim_frontend.codegen.planner import Plan
@@ -17,6 +16,7 @@ from togsim_frontend.loops.reshape import simplified
 from togsim_frontend.program import Buffer, Launch, Program, View
 from togsim_frontend.torch_private.reader import read_graph
 from togsim_frontend.torch_private.recorder import dtype_of
+from togsim_target import Target
 
 
 def _apart(groups: Sequence[Group], buffers: dict[str, Buffer]) -> Iterator[Group]:
@@ -48,7 +48,8 @@ class _Kernels:
         anonymous, names = group.anonymous()
         ops, source = group.origin.ops, group.origin.source
         arguments = {
-            new: (dtype_of(self.buffers[old].dtype, group.origin), self.buffers[old].elements) for old, new in names.items()
+            new: (dtype_of(self.buffers[old].dtype, group.origin), self.buffers[old].elements)
+            for old, new in names.items()
         }
         key = anonymous, tuple(arguments.values())
         if key not in self._plans:
@@ -87,4 +88,6 @@ def compile_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], t
         made = launches(groups)
     used = kept.union(*(launch.arguments for launch in made))
     constants = {name: tensor for name, tensor in graph.constants.items() if name in used}
-    return Program({name: buffers[name] for name in buffers if name in used}, graph.inputs, constants, made, graph.outputs)
+    return Program(
+        {name: buffers[name] for name in buffers if name in used}, graph.inputs, constants, made, graph.outputs
+    )

@@ -35,8 +35,8 @@ class Launch:
     """One run of a kernel.
 
     `mlir` is a module with one function, `kernel`, whose arguments are the buffers that `arguments` names. Kernels that
-    do the same work have the same `mlir`; `located_mlir` is that module with the user's source lines. `checks` describes
-    each run-time index check, by the site number that its trap carries.
+    do the same work have the same `mlir`; `located_mlir` is that module with the user's source lines. `checks`
+    describes each run-time index check, by the site number that its trap carries.
     """
 
     name: str

@@ -5,10 +5,10 @@ from functools import reduce
 
 import sympy
 from mlir import ir
-from togsim_target import Error
 
 from togsim_ir.operations import emit_value
 from togsim_ir.scalars import Scalar
+from togsim_target import Error
 
 
 def _convert(expression: sympy.Expr, symbols: Sequence[sympy.Symbol]) -> ir.AffineExpr:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sympy
 from attrs import field, frozen
+
 from togsim_target import Error
 
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from attrs import define, evolve, field
 from mlir import ir, passmanager
-from togsim_target import Error, Target
 
 from togsim_ir.affine import evaluate
 from togsim_ir.axis import Loop
@@ -15,6 +14,7 @@ from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import SYMBOL_PREFIX, Place, stack_bytes
 from togsim_ir.tile import Tile
 from togsim_ir.transfer import STORE_CHANNEL, Direction, Tag, Transfer, Walk
+from togsim_target import Error, Target
 
 ENTRY = "kernel"
 
@@ -51,7 +51,9 @@ class KernelBuilder:
                     "alignment": self.target.lanes * dtype.bytes,
                 },
             )
-        return Place(emit_value("memref.get_global", [], memref, {"name": ir.FlatSymbolRefAttr.get(SYMBOL_PREFIX + name)}))
+        return Place(
+            emit_value("memref.get_global", [], memref, {"name": ir.FlatSymbolRefAttr.get(SYMBOL_PREFIX + name)})
+        )
 
     def tidy(self) -> None:
         """Merges repeated ops and drops unused ones. Nothing more can be added afterwards."""

@@ -7,11 +7,11 @@ uses it needs no broadcast.
 from collections.abc import Callable
 
 from attrs import frozen
-from togsim_target import Target
 
 from togsim_ir.dtypes import DType
 from togsim_ir.operations import emit, emit_value
 from togsim_ir.vectors import Vec
+from togsim_target import Target
 
 ROTATE = "togsim.rotate"
 SHUFFLE = "togsim.shuffle"

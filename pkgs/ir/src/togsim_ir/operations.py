@@ -2,10 +2,27 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from mlir import ir
 
+from togsim_target import Error
+
 type AttributeLike = ir.Attribute | bool | int | str | tuple[int, ...]
+
+
+def unstubbed(binding: object) -> Any:
+    """For the parts of the bindings that their type stubs leave out."""
+    return binding
+
+
+@contextmanager
+def mlir_errors() -> Iterator[None]:
+    """Turns MLIR's diagnostics into our own kind of error."""
+    try:
+        yield
+    except unstubbed(ir).MLIRError as error:
+        raise Error(str(error)) from error
 
 
 @contextmanager
@@ -60,27 +77,41 @@ def body_of(op: ir.Operation) -> ir.Block:
     return op.regions[0].blocks[0]
 
 
+def _items(sequence: Any) -> list[Any]:
+    """Iterating over one of the bindings' sequences ends in a C++ exception, which costs more than all the rest."""
+    return [sequence[position] for position in range(len(sequence))]
+
+
 def operands_of(op: ir.Operation) -> list[ir.Value]:
-    return [op.operands[position] for position in range(len(op.operands))]
+    return _items(op.operands)
 
 
 def producer_of(value: ir.Value) -> ir.Operation | None:
     """The operation that defines a value; None for a block's argument."""
     owner = value.owner
-    return None if isinstance(owner, ir.Block) else owner.operation
+    return None if isinstance(owner, ir.Block) else unstubbed(owner).operation
 
 
-def descendants(op: ir.Operation) -> Iterator[ir.Operation]:
+def descendants(op: ir.Operation) -> list[ir.Operation]:
     """Every operation inside this one, each before its own children."""
-    for region in op.regions:
-        for block in region.blocks:
-            for child in block.operations:
-                yield child.operation
-                yield from descendants(child.operation)
+    found: list[ir.Operation] = []
+
+    def note(each: ir.Operation) -> Any:
+        found.append(each)
+        return unstubbed(ir).WalkResult.ADVANCE
+
+    unstubbed(op).walk(note, unstubbed(ir).WalkOrder.PRE_ORDER)
+    return found[1:]
 
 
 def find(op: ir.Operation, *names: str) -> list[ir.Operation]:
     return [child for child in descendants(op) if child.name in names]
+
+
+def values_defined_by(op: ir.Operation) -> list[ir.Value]:
+    """Its results, and the arguments of its blocks."""
+    blocks = [block for region in _items(op.regions) for block in _items(region.blocks)]
+    return [*_items(op.results), *(argument for block in blocks for argument in _items(block.arguments))]
 
 
 def read_int(op: ir.Operation, name: str) -> int:
@@ -96,4 +127,4 @@ def read_str(op: ir.Operation, name: str) -> str:
 
 
 def read_ints(op: ir.Operation, name: str) -> tuple[int, ...]:
-    return tuple(int(item) for item in ir.DenseI64ArrayAttr(op.attributes[name]))
+    return tuple(_items(ir.DenseI64ArrayAttr(op.attributes[name])))

@@ -10,7 +10,7 @@ from togsim_ir.operations import emit_value, integer_type, producer_of, read_int
 
 type ScalarLike = Scalar | int
 
-_PREDICATES = {operator.eq: 0, operator.lt: 2, operator.ge: 5}
+_PREDICATES: dict[Callable[[int, int], bool], int] = {operator.eq: 0, operator.lt: 2, operator.ge: 5}
 
 
 @frozen(eq=False)

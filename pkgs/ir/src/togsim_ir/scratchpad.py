@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from attrs import evolve, field, frozen
 from mlir import ir
-from togsim_target import Target
 
 from togsim_ir.operations import emit, emit_value, operands_of, producer_of, read_int
 from togsim_ir.scalars import Scalar, ScalarLike
+from togsim_target import Target
 
 LOAD = "togsim.load"
 STORE = "togsim.store"

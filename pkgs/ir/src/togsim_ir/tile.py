@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 from attrs import frozen
-from togsim_target import Error
 
 from togsim_ir.axis import Axis, Loop, ceil_div
+from togsim_target import Error
 
 
 @frozen(eq=False)
@@ -47,7 +47,7 @@ def build_tile(
     lane_stride: int = 1,
     dram_offset: int = 0,
 ) -> Tile:
-    """Lays `axes` out in the scratchpad, outermost first as in `sram_order`, with axis `lane` dealt across the lanes."""
+    """Lays `axes` out in the scratchpad, outermost first as in `sram_order`, with `lane` dealt across the lanes."""
     if sorted(sram_order) != sorted(axes):
         raise Error(f"tile {name}: sram_order {tuple(sram_order)} must name each of the axes {tuple(axes)} once")
     if lane not in axes:

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from mlir import ir
-from togsim_target import Error, Target
 
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import COMPUTE
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.matmul import MATMUL, Matmul
-from togsim_ir.operations import descendants, find, operands_of, producer_of, read_int, read_ints
+from togsim_ir.operations import descendants, find, mlir_errors, operands_of, producer_of, read_int, read_ints
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction, Tag, Transfer
+from togsim_target import Error, Target
 
 type Faults = Iterator[str]
 
@@ -113,10 +113,8 @@ def _where(op: ir.Operation) -> str:
 
 def verify(module: ir.Module, target: Target) -> None:
     """Raises an Error for the first op that breaks a rule of MLIR's or of ours."""
-    try:
+    with mlir_errors():
         module.operation.verify()
-    except ir.MLIRError as error:
-        raise Error(str(error)) from error
     for op in find(module.operation, *_RULES):
         try:
             fault = next(_RULES[op.name](op, target), None)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from attrs import frozen
+
 from togsim_ir import scratchpad
 from togsim_ir.affine import apply_map
 from togsim_ir.axis import ceil_div
@@ -21,9 +22,8 @@ from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
 from togsim_ir.vectors import vector_type
 from togsim_isa_gemmini import INPUT_PUSH, WEIGHT_PUSH, ArrayType, Instruction, push_immediate
-from togsim_target import Target
-
 from togsim_passes import vcix
+from togsim_target import Target
 
 # Four registers of fp32: a popped vector and the sums that it joins then leave room for the next array's.
 _WIDEST = 8
@@ -67,7 +67,9 @@ class ArrayProgram:
         weights = [_arrived(self.matmul.weights, coordinates) for coordinates in passes]
         inputs = [_arrived(self.matmul.inputs, coordinates) for coordinates in passes]
         slot = number % min(2, self.target.sa_weight_buffer_depth)
-        branch(slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1))
+        branch(
+            slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1)
+        )
 
     def _push_round(self, weights: Sequence[Place], inputs: Sequence[Place], slot: int) -> None:
         with compute_tile():

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from attrs import frozen
 from mlir import ir, passmanager
-from togsim_ir.operations import find
-from togsim_target import Error, Target
+
+from togsim_ir.operations import find, mlir_errors
+from togsim_target import Target
 
 
 @frozen
@@ -38,7 +39,5 @@ def replace_each(module: ir.Module, name: str) -> Iterator[ir.Operation]:
 
 def run_upstream(module: ir.Module, *passes: str) -> None:
     """Runs passes that come with MLIR. Every handle to an op of the module is stale afterwards."""
-    try:
+    with mlir_errors():
         passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
-    except ir.MLIRError as error:
-        raise Error(str(error)) from error

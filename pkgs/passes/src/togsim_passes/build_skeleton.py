@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from attrs import frozen
 from mlir import ir
+
 from togsim_ir.operations import emit, find, producer_of, read_bool, read_int, read_str
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import TAG, TRANSFER, WAIT, Direction, Tag, Transfer, Walk
 from togsim_isa_gemmini.descriptor import RANK
-
 from togsim_passes.base import Pass, replace_each, run_upstream
 from togsim_passes.llvm_ops import base_address
 from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, TILE_PREFIX, USES, USES_REGION

@@ -2,14 +2,14 @@
 
 from attrs import frozen
 from mlir import ir
+
 from togsim_ir.control import COMPUTE
 from togsim_ir.operations import descendants, emit, find, producer_of
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access, Place
-from togsim_target import Error
-
 from togsim_passes.base import Pass, before
 from togsim_passes.trace_ops import USES
+from togsim_target import Error
 
 
 @frozen

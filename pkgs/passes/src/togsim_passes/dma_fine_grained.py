@@ -2,10 +2,10 @@
 
 from attrs import evolve, frozen
 from mlir import ir
+
 from togsim_ir.control import repeat_nest
 from togsim_ir.operations import find
 from togsim_ir.transfer import TRANSFER, Tag, Transfer
-
 from togsim_passes.base import Pass, before
 
 

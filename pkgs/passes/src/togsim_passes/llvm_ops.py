@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mlir import ir
+
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type
 from togsim_ir.scalars import Scalar

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 from mlir import ir
+
 from togsim_ir.operations import (
     body_of,
     descendants,
@@ -15,9 +16,10 @@ from togsim_ir.operations import (
     read_bool,
     read_int,
     read_ints,
+    unstubbed,
+    values_defined_by,
 )
 from togsim_isa_gemmini.descriptor import RANK
-
 from togsim_passes.base import Pass, before, replace_each, run_upstream
 from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION
 
@@ -69,10 +71,11 @@ def _call(callee: str, arguments: Sequence[Argument], results: Sequence[ir.Type]
 
 def _take_trace_signature(module: ir.Module, function: ir.Operation) -> ir.Value:
     """Trades the buffers for the ABI's two arguments, and returns the host."""
-    block = body_of(function)
+    block = unstubbed(body_of(function))
     types = [ir.Type.parse(f'!emitc.ptr<!emitc.opaque<"const {name}">>') for name in ("togsim_host", "togsim_int")]
     buffers = len(block.arguments)
-    host, addresses = (block.add_argument(each, function.location) for each in types)
+    host: ir.Value = block.add_argument(types[0], function.location)
+    addresses = block.add_argument(types[1], function.location)
     for op in replace_each(module, "memref.extract_aligned_pointer_as_index"):
         number = ir.BlockArgument(op.operands[0]).arg_number
         op.result.replace_all_uses_with(_call("TOGSIM_ARGUMENT", [addresses, number], [op.result.type]).result)
@@ -103,8 +106,7 @@ def _lower_events(module: ir.Module, host: ir.Value) -> None:
 def _make_indices_signed(function: ir.Operation) -> None:
     """EmitC would make an index a size_t, and clamps go negative."""
     for op in descendants(function):
-        arguments = [argument for region in op.regions for block in region.blocks for argument in block.arguments]
-        for value in (*op.results, *arguments):
+        for value in values_defined_by(op):
             if ir.IndexType.isinstance(value.type):
                 value.set_type(integer_type(64))
                 if op.name == "arith.constant":

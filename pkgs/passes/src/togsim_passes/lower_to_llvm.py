@@ -2,8 +2,8 @@
 
 from attrs import frozen
 from mlir import ir
-from togsim_ir.operations import find
 
+from togsim_ir.operations import find
 from togsim_passes.base import Pass, run_upstream
 
 

@@ -2,6 +2,7 @@
 
 from attrs import frozen
 from mlir import ir
+
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import MATMUL, Matmul
@@ -9,11 +10,10 @@ from togsim_ir.operations import read_str
 from togsim_ir.primitives import SPECIAL
 from togsim_ir.vectors import width_of
 from togsim_isa_gemmini import SPECIAL_FUNCTIONS
-from togsim_target import Error
-
 from togsim_passes import vcix
 from togsim_passes.array_program import ArrayProgram
 from togsim_passes.base import Pass, replace_each
+from togsim_target import Error
 
 
 @frozen

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from attrs import define, field, frozen
 from mlir import ir
+
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.operations import AttributeLike, emit, integer_type
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Transfer, Walk
 from togsim_isa_gemmini import CONFIG_DESC, MVIN, MVIN2, MVIN3, MVOUT, Descriptor, Instruction, descriptor_offset
 from togsim_isa_gemmini.descriptor import RANK, PerAxis
-from togsim_target import Error
-
 from togsim_passes import llvm_ops
 from togsim_passes.base import Pass, replace_each
 from togsim_passes.trace_ops import USES
+from togsim_target import Error
 
 _BY_CHANNEL = {0: MVIN, 1: MVIN2, 2: MVIN3, STORE_CHANNEL: MVOUT}
 

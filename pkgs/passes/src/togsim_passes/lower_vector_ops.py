@@ -2,6 +2,7 @@
 
 from attrs import frozen
 from mlir import ir
+
 from togsim_ir.control import branch
 from togsim_ir.dtypes import DType, element_bytes
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
@@ -9,7 +10,6 @@ from togsim_ir.operations import emit, emit_value, integer_type, operands_of, re
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access
 from togsim_ir.vectors import Vec
-
 from togsim_passes.base import Pass, replace_each
 from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
 
@@ -47,7 +47,9 @@ class LowerVectorOps(Pass):
             return emit(f"llvm.{verb}", operands, results, {"alignment": element_bytes(access.place.element_type)})
         # A plain scalable access moves whole registers, whatever vl is.
         everything = Vec.constant(True, DType.BOOL, int(ir.VectorType(vector).shape[0])).value
-        return emit(f"llvm.intr.vp.{verb}", [*operands, everything, Scalar.of(access.length or 0).as_integer(32)], results)
+        return emit(
+            f"llvm.intr.vp.{verb}", [*operands, everything, Scalar.of(access.length or 0).as_integer(32)], results
+        )
 
     def _check(self, failed: ir.Value, indices: ir.Value, bound: int, site: int) -> None:
         first = intrinsic("vfirst", [failed, i64(self._length(failed.type))], [integer_type(64)]).result

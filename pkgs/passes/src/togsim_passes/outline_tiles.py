@@ -2,9 +2,9 @@
 
 from attrs import frozen
 from mlir import ir
-from togsim_ir.control import COMPUTE
-from togsim_ir.operations import body_of, descendants, emit, new_block, operands_of, producer_of
 
+from togsim_ir.control import COMPUTE
+from togsim_ir.operations import body_of, descendants, emit, new_block, operands_of, producer_of, values_defined_by
 from togsim_passes.base import Pass, replace_each
 from togsim_passes.trace_ops import TILE_PREFIX
 
@@ -30,8 +30,7 @@ def _outside_uses(tile: ir.Operation) -> dict[ir.Value, list[tuple[ir.Operation,
         for position, operand in enumerate(operands_of(op)):
             if operand not in defined:
                 uses.setdefault(operand, []).append((op, position))
-        defined.update(op.results)
-        defined.update(argument for region in op.regions for block in region.blocks for argument in block.arguments)
+        defined.update(values_defined_by(op))
     return uses
 
 

@@ -2,18 +2,18 @@
 
 from attrs import evolve, frozen
 from mlir import ir
+
 from togsim_ir.control import repeat_nest
 from togsim_ir.operations import find
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import TRANSFER, Transfer
 from togsim_isa_gemmini.descriptor import RANK
-
 from togsim_passes.base import Pass, before
 
 
 @frozen
 class PeelWideTransfers(Pass):
-    """Afterwards no transfer has more axes than a descriptor. Unit axes go first, and then the shortest become loops."""
+    """Afterwards no transfer has more axes than a descriptor. Unit axes go first, then the shortest become loops."""
 
     def run(self, module: ir.Module) -> None:
         for op in find(module.operation, TRANSFER):
@@ -27,7 +27,9 @@ class PeelWideTransfers(Pass):
         walks = transfer.walks
         candidates = [axis for axis in range(len(walks)) if axis != transfer.lane_axis]
         # Peeling the axis that is contiguous in DRAM would cut every burst short.
-        candidates.sort(key=lambda axis: (walks[axis].extent > 1, abs(walks[axis].dram_stride) == 1, walks[axis].extent))
+        candidates.sort(
+            key=lambda axis: (walks[axis].extent > 1, abs(walks[axis].dram_stride) == 1, walks[axis].extent)
+        )
         peeled = sorted(candidates[: len(walks) - RANK])
         with repeat_nest([walks[axis].extent for axis in peeled]) as positions:
             for axis, position in reversed(list(zip(peeled, positions, strict=True))):

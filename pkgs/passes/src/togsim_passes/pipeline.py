@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 from mlir import ir
-from togsim_ir import mlir_context, verify
-from togsim_ir.operations import find, read_str
-from togsim_ir.scratchpad import stack_bytes
-from togsim_target import Error, Target
 
+from togsim_ir import mlir_context, verify
+from togsim_ir.operations import find, mlir_errors, read_str
+from togsim_ir.scratchpad import stack_bytes
 from togsim_passes.base import Pass
 from togsim_passes.build_skeleton import BuildSkeleton
 from togsim_passes.dep_analysis import DepAnalysis
@@ -21,6 +20,7 @@ from togsim_passes.lower_vector_ops import LowerVectorOps
 from togsim_passes.outline_tiles import OutlineTiles
 from togsim_passes.peel_wide_transfers import PeelWideTransfers
 from togsim_passes.trace_ops import TILE_PREFIX
+from togsim_target import Error, Target
 
 __all__ = ["PASSES", "LoweredKernel", "lower_kernel", "run_passes"]
 
@@ -54,10 +54,8 @@ class LoweredKernel:
 
 
 def _parse(mlir: str) -> ir.Module:
-    try:
+    with mlir_errors():
         return ir.Module.parse(mlir)
-    except ir.MLIRError as error:
-        raise Error(str(error)) from error
 
 
 def _run(module: ir.Module, names: Sequence[str], target: Target) -> str:

@@ -5,10 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from attrs import frozen
-from togsim_ir import Axis, Tile, build_tile
-from togsim_ir.axis import ceil_div, round_up
-from togsim_ir.transfer import Direction
-from togsim_target import Target
 
 from togsim_frontend.codegen.emission import Action
 from togsim_frontend.codegen.frame import Resident
@@ -25,6 +21,10 @@ from togsim_frontend.loops.algebra import const
 from togsim_frontend.loops.expr import Dim, Given
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Contraction
+from togsim_ir import Axis, Tile, build_tile
+from togsim_ir.axis import ceil_div, round_up
+from togsim_ir.transfer import Direction
+from togsim_target import Target
 
 
 @frozen

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection
 
 from attrs import frozen
+
 from togsim_ir import Axis, Loop, Tile
 from togsim_target import Target
 

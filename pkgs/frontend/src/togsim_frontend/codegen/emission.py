@@ -7,15 +7,15 @@ from typing import Protocol
 
 from attrs import evolve, field, frozen
 from mlir import ir
+
+from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.loops.expr import Dim
 from togsim_ir import DType, Loop, Tile
 from togsim_ir.builder import buffer_bytes
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
 from togsim_target import Target
-
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.loops.expr import Dim
 
 
 @frozen(eq=False)

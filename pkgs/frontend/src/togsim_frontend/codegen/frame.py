@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
 from attrs import evolve, field, frozen
+
+from togsim_frontend.codegen.emission import Emission, Staged
+from togsim_frontend.codegen.geometry import Geometry, axis_name
+from togsim_frontend.loops.algebra import bounds
+from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Index
 from togsim_ir import DType
 from togsim_ir.lanes import trap_if
 from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import Vec
-
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.geometry import Geometry, axis_name
-from togsim_frontend.loops.algebra import bounds
-from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Index
 
 
 @frozen

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from attrs import evolve, frozen
-from togsim_ir import Axis, Loop, Tile, build_tile
-from togsim_ir.axis import ceil_div, round_up
-from togsim_ir.lanes import VectorShape
 
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.guards import Box
+from togsim_ir import Axis, Loop, Tile, build_tile
+from togsim_ir.axis import ceil_div, round_up
+from togsim_ir.lanes import VectorShape
 
 
 def axis_name(dim: Dim) -> str:

@@ -3,9 +3,6 @@
 import math
 
 from attrs import frozen
-from togsim_ir.builder import build_kernel
-from togsim_ir.transfer import Tag
-from togsim_target import Error, Target
 
 from togsim_frontend.codegen.addressing import fill_for_select
 from togsim_frontend.codegen.contraction import plan_contraction
@@ -16,6 +13,9 @@ from togsim_frontend.codegen.search import Choice, plan_bytes
 from togsim_frontend.codegen.stencil import plan_stencil
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Contraction, Stencil
+from togsim_ir.builder import build_kernel
+from togsim_ir.transfer import Tag
+from togsim_target import Error, Target
 
 
 class DoesNotFit(Error):

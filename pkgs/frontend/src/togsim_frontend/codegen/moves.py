@@ -1,15 +1,15 @@
 """The actions that move a tile between DRAM and the scratchpad."""
 
 from attrs import evolve, frozen
+
+from togsim_frontend.codegen.cost import Cost, latency_cycles, transfer_cycles
+from togsim_frontend.codegen.emission import Emission, Staged
+from togsim_frontend.codegen.geometry import axis_name
 from togsim_ir import Tile
 from togsim_ir.builder import tile_transfer
 from togsim_ir.dtypes import Number
 from togsim_ir.transfer import STORE_CHANNEL, Direction
 from togsim_target import Target
-
-from togsim_frontend.codegen.cost import Cost, latency_cycles, transfer_cycles
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.geometry import axis_name
 
 
 @frozen(eq=False)

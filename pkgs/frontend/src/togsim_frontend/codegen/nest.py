@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from attrs import evolve
-from togsim_ir.axis import ceil_div
-from togsim_target import Target
 
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_frontend.codegen.pipeline import Pipeline
@@ -16,6 +14,8 @@ from togsim_frontend.codegen.steps import combining_cycles
 from togsim_frontend.codegen.widths import vector_shape, widest
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.group import Group
+from togsim_ir.axis import ceil_div
+from togsim_target import Target
 
 _LAYOUTS_SEARCHED = 3
 # A layout that is later in the order must win by this much, which keeps the contiguous axis on the lanes in a tie.

@@ -5,20 +5,25 @@ from collections.abc import Sequence
 from functools import partial
 
 from attrs import define, field, frozen
+
+from togsim_frontend.codegen.cost import Cost, latency_cycles
+from togsim_frontend.codegen.emission import Action, Emission, Staged
+from togsim_frontend.codegen.moves import Move
+from togsim_frontend.loops.expr import Dim
 from togsim_ir import DType, Loop, Tile
 from togsim_ir.control import branch, repeat
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import Target
 
-from togsim_frontend.codegen.cost import Cost, latency_cycles
-from togsim_frontend.codegen.emission import Action, Emission, Staged
-from togsim_frontend.codegen.moves import Move
-from togsim_frontend.loops.expr import Dim
-
 
 def _total(actions: Sequence[Action], target: Target) -> Cost:
     return sum((action.cost(target) for action in actions), Cost())
+
+
+def emit_all(actions: Sequence[Action], here: Emission) -> None:
+    for action in actions:
+        action.emit(here)
 
 
 @frozen(eq=False)
@@ -36,12 +41,12 @@ class OnTrip:
         # Positions only grow, so their sum tells both ends.
         end = sum((loop.trips - 1) * loop.tile for loop in self.loops) if self.last else 0
         reached = sum((here.at[loop] for loop in self.loops), Scalar(0)).equals(end)
-        branch(reached, lambda: [action.emit(here) for action in self.actions])
+        branch(reached, partial(emit_all, self.actions, here))
 
 
 @define(eq=False)
 class Pipeline:
-    """Runs `body` for every tile. While it does, the next tile's `prefetched` loads fill the other copy of their buffers.
+    """Runs `body` for every tile. Meanwhile the next tile's `prefetched` loads fill their buffers' other copy.
 
     A tile that the inner loops do not move is loaded only when it does move.
     """
@@ -73,7 +78,9 @@ class Pipeline:
         total = _total(self.body, target) * self.trips
         for move, cost in loads:
             total += cost * (self.trips // self._periods[move.staged])
-        actions = [inner for action in self.body for inner in (action.actions if isinstance(action, OnTrip) else [action])]
+        actions = [
+            inner for action in self.body for inner in (action.actions if isinstance(action, OnTrip) else [action])
+        ]
         stores = [action for action in actions if isinstance(action, Move) and action.direction is Direction.STORE]
         # Nothing overlaps the first loads, one trip's work, or the last stores.
         ends = sum(cost.dma / move.staged.pieces for move, cost in loads) + _total(stores, target).dma
@@ -100,6 +107,4 @@ class Pipeline:
         with repeat(self.trips) as trip:
             following = trip + 1
             branch(following < self.trips, partial(self._prefetch, here, following))
-            now = self._on_trip(here, trip)
-            for action in self.body:
-                action.emit(now)
+            emit_all(self.body, self._on_trip(here, trip))

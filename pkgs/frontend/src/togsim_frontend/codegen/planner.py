@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import define, evolve, field, frozen
-from togsim_ir import DType, Tile
-from togsim_ir.transfer import Direction
 
 from togsim_frontend.codegen.addressing import Addressing, addressing
 from togsim_frontend.codegen.emission import Action, Staged
@@ -18,6 +16,8 @@ from togsim_frontend.codegen.steps import MapStep, ReduceStep
 from togsim_frontend.loops.algebra import true
 from togsim_frontend.loops.expr import Dim, Expr, Given, Load, Reduce, postorder
 from togsim_frontend.loops.group import Group, Store
+from togsim_ir import DType, Tile
+from togsim_ir.transfer import Direction
 
 type Arguments = Mapping[str, tuple[DType, int]]
 

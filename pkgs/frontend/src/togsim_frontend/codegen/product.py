@@ -6,14 +6,14 @@ from functools import cache
 
 import sympy
 from attrs import frozen
-from togsim_ir.affine import affine_map
-from togsim_ir.axis import ceil_div
-from togsim_ir.matmul import Factor, Matmul, RowRun
-from togsim_target import Target
 
 from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.windows import Patch
+from togsim_ir.affine import affine_map
+from togsim_ir.axis import ceil_div
+from togsim_ir.matmul import Factor, Matmul, RowRun
+from togsim_target import Target
 
 # The most rows in one pass, which bounds what waits in an array's queues.
 MOST_ROWS = 512

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import permutations
 
 from attrs import define, field, frozen
+
+from togsim_frontend.codegen.planner import Plan
 from togsim_ir.axis import ceil_div, round_up
 from togsim_ir.scratchpad import stack_bytes
 from togsim_target import Target
-
-from togsim_frontend.codegen.planner import Plan
 
 type Point = tuple[int, ...]
 
 
 def tile_sizes(extent: int, quantum: int) -> list[int]:
-    """Sizes worth trying, ascending: multiples of `quantum` that cut the extent into nearly equal tiles, and all of it."""
+    """Ascending: multiples of `quantum` that cut the extent into nearly equal tiles, and then all of it."""
     sizes, parts = {extent}, 2
     while min(sizes) > quantum:
         sizes.add(min(extent, round_up(ceil_div(extent, parts), quantum)))

@@ -5,9 +5,6 @@ from functools import partial
 from itertools import product
 
 import sympy
-from togsim_ir import Axis
-from togsim_ir.transfer import Direction
-from togsim_target import Target
 
 from togsim_frontend.codegen.frame import Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
@@ -20,6 +17,9 @@ from togsim_frontend.codegen.windows import Patch, slides_of
 from togsim_frontend.loops.expr import Given
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Stencil
+from togsim_ir import Axis
+from togsim_ir.transfer import Direction
+from togsim_target import Target
 
 
 def _plan(group: Group, work: Stencil, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
@@ -34,7 +34,9 @@ def _plan(group: Group, work: Stencil, arguments: Arguments, layout: VectorLayou
     varying = frozenset(dim for dim in work.dims if dim.extent > 1)
     staged = scope.keep(pipeline.stage(patch.tiles[0], work.dtype, varying, loaded=True, stacked=patch.stacked))
     for number, tile in enumerate(patch.tiles):
-        pipeline.prefetched.append(Move(Direction.LOAD, work.inputs.buffer, tile, staged, patch.start(number), fill=work.fill))
+        pipeline.prefetched.append(
+            Move(Direction.LOAD, work.inputs.buffer, tile, staged, patch.start(number), fill=work.fill)
+        )
     taps = list(product(*(map(sympy.Integer, range(window.taps)) for window in work.windows)))
     steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
     for node in group.nodes:

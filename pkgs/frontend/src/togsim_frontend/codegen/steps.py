@@ -6,12 +6,6 @@ from functools import cached_property
 
 from attrs import frozen
 from mlir import ir
-from togsim_ir.axis import ceil_div
-from togsim_ir.control import compute_tile, fold
-from togsim_ir.primitives import PRIMITIVES
-from togsim_ir.scalars import Scalar
-from togsim_ir.vectors import Vec
-from togsim_target import Target
 
 from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Emission, Staged
@@ -19,6 +13,12 @@ from togsim_frontend.codegen.frame import Frame, Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout
 from togsim_frontend.loops.algebra import identity_of
 from togsim_frontend.loops.expr import Dim, Expr, Reduce, postorder
+from togsim_ir.axis import ceil_div
+from togsim_ir.control import compute_tile, fold
+from togsim_ir.primitives import PRIMITIVES
+from togsim_ir.scalars import Scalar
+from togsim_ir.vectors import Vec
+from togsim_target import Target
 
 type Carried = Sequence[ir.Value]
 
@@ -51,7 +51,9 @@ class _Sweep:
                 here.tag(staged).wait()
         return Frame(self.geometry, here, self.resident)
 
-    def visit(self, frame: Frame, dims: frozenset[Dim], carried: Carried, body: Callable[[Frame, Carried], Carried]) -> Carried:
+    def visit(
+        self, frame: Frame, dims: frozenset[Dim], carried: Carried, body: Callable[[Frame, Carried], Carried]
+    ) -> Carried:
         frame.settle(self.nodes)
         if not dims:
             return body(frame, carried)
@@ -126,7 +128,9 @@ class ReduceStep:
     def cost(self, target: Target) -> Cost:
         each = 2 * _OPERATION + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
         swept = self._first.dims | self._first.over if self.sweeps else self._first.dims
-        return Cost(_ENTRY + self._sweep.cycles(swept) + self._sweep.vectors(self._first.dims) * each * len(self.results))
+        return Cost(
+            _ENTRY + self._sweep.cycles(swept) + self._sweep.vectors(self._first.dims) * each * len(self.results)
+        )
 
     def emit(self, here: Emission) -> None:
         frame = self._sweep.start(here)

@@ -1,12 +1,11 @@
 """How long a kernel's vectors are."""
 
-from togsim_ir.axis import round_up
-from togsim_ir.lanes import VectorShape, rows_of
-from togsim_target import Target
-
 from togsim_frontend.codegen.planner import is_leaf
 from togsim_frontend.loops.expr import Expr, Index, Reduce, postorder
 from togsim_frontend.loops.group import Group
+from togsim_ir.axis import round_up
+from togsim_ir.lanes import VectorShape, rows_of
+from togsim_target import Target
 
 _REGISTERS = 28
 _WIDTHS = (8, 4, 2, 1)
@@ -38,7 +37,9 @@ def widest(group: Group) -> int:
     roots = [root for store in group.stores for root in (store.value, *store.index.operands)]
     roots += [node.operands[0] for node in group.nodes if isinstance(node, Reduce)]
     roots += [operand for load in group.loads for operand in load.index.operands]
-    needed = max(_live_bytes([root]) for root in roots) + 2 * max(node.dtype.bytes for node in postorder(roots, is_leaf))
+    needed = max(_live_bytes([root]) for root in roots) + 2 * max(
+        node.dtype.bytes for node in postorder(roots, is_leaf)
+    )
     return next((width for width in _WIDTHS if needed * width <= 8 * _REGISTERS), 1)
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import sympy
 from attrs import frozen
-from togsim_ir import Axis, Loop, Tile, build_tile
 
 from togsim_frontend.codegen.geometry import axis_name
 from togsim_frontend.loops.templates import Window
+from togsim_ir import Axis, Loop, Tile, build_tile
 
 
 @frozen
@@ -32,7 +32,9 @@ class Slide:
 
     def axis(self, size: int, step: int, first_tap: int = 0) -> Axis:
         window = self.window
-        start = self.outputs * window.stride + self.taps * window.dilation + (first_tap * window.dilation - window.padding)
+        start = (
+            self.outputs * window.stride + self.taps * window.dilation + (first_tap * window.dilation - window.padding)
+        )
         return Axis(size, window.input_stride, start, step, valid=(0, window.input_extent))
 
     def dense_axis(self) -> Axis:

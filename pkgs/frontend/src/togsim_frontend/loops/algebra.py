@@ -4,9 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from attrs import evolve
-from togsim_ir import DType
-from togsim_ir.dtypes import Number, signed
-from togsim_ir.primitives import PREDICATES
 
 from togsim_frontend.loops.expr import (
     Apply,
@@ -22,6 +19,9 @@ from togsim_frontend.loops.expr import (
     intern,
     postorder,
 )
+from togsim_ir import DType
+from togsim_ir.dtypes import Number, signed
+from togsim_ir.primitives import PREDICATES
 
 # Index arithmetic is exact, so it takes in only constants whose products stay far from wrapping.
 _MODEST = 1 << 40
@@ -58,6 +58,7 @@ def linear(parts: Iterable[tuple[Dim | Expr, int]], constant: int = 0) -> Index:
     for part, weight in parts:
         inner = part if isinstance(part, Index) else None
         constant += weight * inner.constant if inner else 0
+        pairs: list[tuple[Dim | Expr, int]]
         pairs = [*inner.terms, *zip(inner.operands, inner.factors, strict=True)] if inner else [(part, 1)]
         for variable, factor in pairs:
             if isinstance(variable, Dim):
@@ -163,7 +164,12 @@ def cast(node: Expr, to: DType) -> Expr:
     known = value_of(node)
     if known is not None and to.computed_as is to and not node.dtype.is_float:
         return const(known, to)
-    if to is DType.I64 and isinstance(node, Cast) and not node.bitwise and not (node.to.is_float or node.source.is_float):
+    if (
+        to is DType.I64
+        and isinstance(node, Cast)
+        and not node.bitwise
+        and not (node.to.is_float or node.source.is_float)
+    ):
         span, (least, greatest) = bounds(node.operands[0]), node.to.limits
         if span and least <= span[0] and span[1] <= greatest:
             return node.operands[0]

@@ -11,6 +11,7 @@ from functools import cached_property
 from weakref import WeakValueDictionary
 
 from attrs import astuple, field, frozen
+
 from togsim_ir import DType
 from togsim_ir.dtypes import Number
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from attrs import evolve
-from togsim_target import Target
 
 from togsim_frontend.loops.algebra import cast
 from togsim_frontend.loops.align import align, row_major
@@ -12,6 +11,7 @@ from togsim_frontend.loops.expr import Expr, Load
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.guards import is_direct
 from togsim_frontend.loops.reshape import simplified
+from togsim_target import Target
 
 # Beyond these, tiles get too small and code too long for one kernel to beat two.
 _MOST_STREAMS = 24

@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from attrs import evolve, field, frozen
-from togsim_ir import DType
 
 from togsim_frontend.loops.algebra import as_index, rewrite
 from togsim_frontend.loops.expr import Dim, Expr, Index, Load, intern, postorder
 from togsim_frontend.loops.templates import Template
+from togsim_ir import DType
 
 
 @frozen
 class Origin:
     """The PyTorch ops behind some work, and the user's line that asked for the first of them."""
 
-    ops: tuple[str, ...]
-    source: str
+    ops: tuple[str, ...] = ()
+    source: str = ""
 
     def __add__(self, other: Origin) -> Origin:
         return Origin(tuple(dict.fromkeys(self.ops + other.ops)), self.source or other.source)
@@ -44,7 +44,7 @@ class Group:
     reduced: tuple[Dim, ...]
     stores: tuple[Store, ...]
     template: Template | None = None
-    origin: Origin = field(default=Origin((), ""), eq=False)
+    origin: Origin = field(factory=Origin, eq=False)
 
     @property
     def dims(self) -> tuple[Dim, ...]:
@@ -75,7 +75,9 @@ class Group:
             store.buffer
             for store in self.stores
             if store.buffer in operands
-            or any(load.buffer == store.buffer and (store.scatters or load.index is not store.index) for load in self.loads)
+            or any(
+                load.buffer == store.buffer and (store.scatters or load.index is not store.index) for load in self.loads
+            )
         }
 
     def rewritten(self, dims: Mapping[Dim, Index], rule: Callable[[Expr], Expr] = lambda node: node) -> Group:

@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 
 from attrs import evolve, frozen
-from togsim_ir import DType
 
 from togsim_frontend.loops.expr import Dim
+from togsim_ir import DType
 
 ARRAY_TYPES = (DType.F32, DType.BF16, DType.F16, DType.I8)
 

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from attrs import frozen
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
 
 from togsim_frontend.loops import algebra
 from togsim_frontend.loops.algebra import apply, cast, const, linear
@@ -14,6 +12,8 @@ from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Stencil, Window
 from togsim_frontend.operators.sliding import Sliding, longest_last, plain, position, stencil_taps, tap_load
 from togsim_frontend.operators.strided import Strided
+from togsim_ir import DType
+from togsim_ir.dtypes import Number
 
 
 @frozen

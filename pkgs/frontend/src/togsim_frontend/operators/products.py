@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import product
+from itertools import pairwise, product
 
 from togsim_frontend.loops import algebra
 from togsim_frontend.loops.algebra import apply, const, linear, load
@@ -53,7 +53,7 @@ def _flattened(windows: Sequence[Window], out: Strided) -> tuple[list[Window], l
     pairs = list(zip(windows, out.strides[2:], strict=True))
     contiguous = all(
         (outer.input_stride, outer_stride) == (inner.input_stride * inner.dim.extent, inner_stride * inner.dim.extent)
-        for (outer, outer_stride), (inner, inner_stride) in zip(pairs, pairs[1:], strict=False)
+        for (outer, outer_stride), (inner, inner_stride) in pairwise(pairs)
     )
     if not (contiguous and all(window.is_plain for window in windows)):
         return list(windows), [window.dim for window in windows]
@@ -67,7 +67,9 @@ def _depthwise(work: Contraction, out: Strided, positions: Sequence[Dim | Expr],
     stencil = Stencil(work.inputs, work.dtype, 0, plain(channel.dim, channel.input_stride), work.windows)
     total = bias or const(0, work.dtype)
     for x, taps in zip(stencil_taps(stencil), product(*(range(window.taps) for window in work.windows)), strict=True):
-        offset = work.weights.offset + sum(tap * window.weight_stride for tap, window in zip(taps, work.windows, strict=True))
+        offset = work.weights.offset + sum(
+            tap * window.weight_stride for tap, window in zip(taps, work.windows, strict=True)
+        )
         w = load(work.weights.buffer, work.dtype, linear([(channel.dim, channel.weight_stride)], offset))
         total = apply("fma", x, w, total)
     return Group(stencil.dims, (), (out.store(positions, total),), stencil)

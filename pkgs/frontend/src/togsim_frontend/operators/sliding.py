@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from attrs import frozen
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
 
 from togsim_frontend.loops.algebra import apply, at_least_zero, const, linear, load, true
 from togsim_frontend.loops.expr import Dim, Expr, Given, Index, intern
 from togsim_frontend.loops.templates import Operand, Stencil, Window
+from togsim_ir import DType
+from togsim_ir.dtypes import Number
 
 # Each tap of a stencil is an instruction of its own. Longer windows are loops.
 MOST_UNROLLED_TAPS = 128
@@ -36,7 +36,9 @@ class Sliding:
     def windows(
         self, dims: Sequence[Dim], extents: Sequence[int], strides: Sequence[int], weight_strides: Sequence[int]
     ) -> list[Window]:
-        rows = zip(dims, strides, extents, self.taps, weight_strides, self.strides, self.dilations, self.paddings, strict=True)
+        rows = zip(
+            dims, strides, extents, self.taps, weight_strides, self.strides, self.dilations, self.paddings, strict=True
+        )
         return [Window(*row) for row in rows]
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from attrs import frozen
-from togsim_ir import DType
 
 from togsim_frontend.loops.algebra import linear, load
 from togsim_frontend.loops.expr import Dim, Expr, Index
 from togsim_frontend.loops.group import Store
 from togsim_frontend.loops.templates import Operand
+from togsim_ir import DType
 
 
 @frozen

@@ -1,7 +1,7 @@
 """Runs Inductor's lowering, and none of its code generation."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
@@ -12,10 +12,11 @@ from torch._inductor import config, lowering
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
-from togsim_target import Error
 
 from togsim_frontend.torch_private.lowerings import LOWERINGS
 from togsim_frontend.torch_private.origins import origin_of, refusal
+from togsim_frontend.torch_private.template_lowerings import TEMPLATE_LOWERINGS
+from togsim_target import Error
 
 _SETTINGS = {
     "layout_optimization": False,
@@ -29,8 +30,9 @@ _SETTINGS = {
 
 
 class _Lowering(GraphLowering):
-    def call_function(self, target: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-        own = LOWERINGS.get(getattr(target, "overloadpacket", None))
+    def call_function(self, target: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        packet = getattr(target, "overloadpacket", None)
+        own = LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
         try:
             result = own(*args, **kwargs) if own else NotImplemented
             return super().call_function(target, args, kwargs) if result is NotImplemented else result
@@ -49,7 +51,9 @@ def lowered(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Iter
     with ExitStack() as stack:
         stack.enter_context(config.patch(_SETTINGS))
         # These two describe the atomic instructions of CPUs and GPUs. The DMA engine adds in every type.
-        stack.enter_context(mock.patch.object(lowering, "needs_fallback_due_to_atomic_add_limitations", lambda _: False))
+        stack.enter_context(
+            mock.patch.object(lowering, "needs_fallback_due_to_atomic_add_limitations", lambda _: False)
+        )
         stack.enter_context(
             mock.patch.object(lowering, "use_scatter_fallback", lambda _, reduce, *rest: reduce not in (None, "sum"))
         )

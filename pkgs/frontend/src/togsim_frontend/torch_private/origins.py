@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import torch
-from togsim_target import Error
 
 from togsim_frontend.loops.group import Origin
+from togsim_target import Error
 
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
 _LIBRARIES = (str(Path(torch.__file__).parent) + "/", str(Path(__file__).parent) + "/")
@@ -15,7 +15,9 @@ _LIBRARIES = (str(Path(torch.__file__).parent) + "/", str(Path(__file__).parent)
 
 def _source(node: torch.fx.Node) -> str:
     frames = _FRAME.findall(node.meta.get("stack_trace") or "")
-    file, line = next((frame for frame in reversed(frames) if not frame[0].startswith(_LIBRARIES)), frames[-1] if frames else ("", ""))
+    file, line = next(
+        (frame for frame in reversed(frames) if not frame[0].startswith(_LIBRARIES)), frames[-1] if frames else ("", "")
+    )
     return f"{Path(file).name}:{line}" if file else ""
 
 

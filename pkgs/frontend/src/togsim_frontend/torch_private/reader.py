@@ -40,7 +40,7 @@ def _integers(values: Sequence[Any]) -> tuple[int, ...]:
 class _Reader:
     graph: GraphLowering
     buffers: dict[str, Buffer] = field(factory=dict)
-    origin: Origin = Origin((), "")
+    origin: Origin = field(factory=Origin)
 
     def _node(self, name: str) -> Any:
         return self.graph.graph_inputs_original.get(name) or self.graph.get_buffer(name)
@@ -59,7 +59,9 @@ class _Reader:
     def strided(self, tensor: Any) -> Strided:
         home, layout = self.home(tensor.get_name()), tensor.get_layout()
         dtype = dtype_of(tensor.get_dtype(), self.origin)
-        return Strided(home.buffer, dtype, _integers(layout.size), _integers(layout.stride), home.offset + int(layout.offset))
+        return Strided(
+            home.buffer, dtype, _integers(layout.size), _integers(layout.stride), home.offset + int(layout.offset)
+        )
 
     def _loops(self, buffer: ir.ComputedBuffer) -> list[Group]:
         body = buffer.data
@@ -69,11 +71,15 @@ class _Reader:
         reduced = tuple(Dim.fresh(size) for size in _integers(body.get_reduction_size()))
         if any(dim.extent == 0 for dim in parallel):
             return []
-        symbols = {dim: sympy.Symbol(f"i{n}", integer=True, nonnegative=True) for n, dim in enumerate(parallel + reduced)}
+        symbols = {
+            dim: sympy.Symbol(f"i{n}", integer=True, nonnegative=True) for n, dim in enumerate(parallel + reduced)
+        }
         nests = [parallel, reduced] if isinstance(body, ir.Reduction) else [parallel]
         recorder = Recorder({symbol: as_index(dim) for dim, symbol in symbols.items()}, reduced, self.home, self.origin)
         with V.set_ops_handler(recorder):
-            buffer.get_store_function()(*([symbols[dim] if dim.extent > 1 else sympy.S.Zero for dim in nest] for nest in nests))
+            buffer.get_store_function()(
+                *([symbols[dim] if dim.extent > 1 else sympy.S.Zero for dim in nest] for nest in nests)
+            )
         stores = tuple(evolve(store, scatters=isinstance(body, ir.Scatter)) for store in recorder.stores)
         return [Group(parallel, reduced, stores)]
 
@@ -96,7 +102,13 @@ class _Reader:
         if isinstance(value, ir.NoneAsConstantBuffer):
             return None
         if isinstance(value, ir.ShapeAsConstantBuffer):
-            return bool(value.expr) if value.expr.is_Boolean else int(value.expr) if value.expr.is_Integer else float(value.expr)
+            return (
+                bool(value.expr)
+                if value.expr.is_Boolean
+                else int(value.expr)
+                if value.expr.is_Integer
+                else float(value.expr)
+            )
         tensor = self.strided(value)
         return View(tensor.buffer, value.get_dtype(), tensor.sizes, tensor.strides, tensor.offset)
 
@@ -105,7 +117,8 @@ def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> L
     with lowered(module, example_inputs) as graph:
         reader = _Reader(graph)
         inputs = tuple(
-            reader.home(name).buffer if name in graph.graph_inputs_original else None for name in graph.graph_input_names
+            reader.home(name).buffer if name in graph.graph_inputs_original else None
+            for name in graph.graph_input_names
         )
         groups = [group for operation in graph.operations for group in reader.groups(operation)]
         outputs = tuple(reader.output(value) for value in graph.graph_outputs)

@@ -9,8 +9,6 @@ import torch
 from torch._inductor.ops_handler import DefaultHandler
 from torch._inductor.virtualized import OpsValue
 from torch.utils._sympy import functions
-from togsim_ir import DType
-from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 
 from togsim_frontend.loops import algebra
 from togsim_frontend.loops.algebra import apply, cast, const, linear, true, value_of
@@ -19,15 +17,31 @@ from togsim_frontend.loops.expr import Dim, Expr
 from togsim_frontend.loops.group import Origin, Store
 from togsim_frontend.operators.strided import Strided
 from togsim_frontend.torch_private.origins import refusal
+from togsim_ir import DType
+from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 
 _RENAMED = {
     **{name: name.removeprefix("bitwise_").rstrip("_") for name in ("and_", "or_", "bitwise_and", "bitwise_or")},
-    **{"bitwise_xor": "xor", "bitwise_not": "not", "mod": "remainder", "mul_rn": "mul"},
+    "bitwise_xor": "xor",
+    "bitwise_not": "not",
+    "mod": "remainder",
+    "mul_rn": "mul",
     **dict.fromkeys(("int_truediv", "div_rn"), "truediv"),
     **dict.fromkeys(("lshift", "bitwise_left_shift"), "shift_left"),
     **dict.fromkeys(("rshift", "bitwise_right_shift"), "shift_right"),
 }
-_ON_FLOATS = {*SPECIAL_FUNCTIONS, "truediv", "sqrt", "rsqrt", "sigmoid", "reciprocal", "log10", "atan2", "hypot", "copysign"}
+_ON_FLOATS = {
+    *SPECIAL_FUNCTIONS,
+    "truediv",
+    "sqrt",
+    "rsqrt",
+    "sigmoid",
+    "reciprocal",
+    "log10",
+    "atan2",
+    "hypot",
+    "copysign",
+}
 _COMBINED_BY = {"sum": "add", "prod": "mul", "max": "maximum", "min": "minimum", "any": "or", "xor_sum": "xor"}
 _INDEX_FUNCTIONS: Mapping[Any, str] = {
     sympy.Add: "add",
@@ -68,10 +82,15 @@ class Recorder(DefaultHandler):
     """`symbols` gives the value of each loop variable; `indirect_indexing` adds the indices that come from data."""
 
     def __init__(
-        self, symbols: Mapping[sympy.Symbol, Expr], reduced: Sequence[Dim], locate: Callable[[str], Strided], origin: Origin
+        self,
+        symbols: Mapping[sympy.Symbol, Expr],
+        reduced: Sequence[Dim],
+        locate: Callable[[str], Strided],
+        origin: Origin,
     ) -> None:
         self.stores: list[Store] = []
-        self._symbols, self._reduced, self._locate, self._origin = dict(symbols), reduced, locate, origin
+        self._symbols: dict[sympy.Symbol, Expr] = dict(symbols)
+        self._reduced, self._locate, self._origin = reduced, locate, origin
         self._guard = true()
 
     def _default(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Expr:
@@ -152,7 +171,9 @@ class Recorder(DefaultHandler):
     def store(self, name: str, index: sympy.Expr, value: Expr, mode: str | None = None) -> None:
         home = self._locate(name)
         if mode not in (None, "atomic_add") or (mode and home.dtype is DType.BOOL):
-            raise refusal(self._origin, f"the DMA engine adds numbers as it stores, and cannot do {mode} on {home.dtype.value}")
+            raise refusal(
+                self._origin, f"the DMA engine adds numbers as it stores, and cannot do {mode} on {home.dtype.value}"
+            )
         address = algebra.as_index(self._address(home, index))
         self.stores.append(Store(home.buffer, home.dtype, address, value, accumulates=mode is not None))
 
