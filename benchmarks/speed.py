@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import Any
 
@@ -20,7 +19,7 @@ ADD_ELEMENTS = 1 << 22
 REPEATS = 5
 
 METHOD = f"""\
-Each time is the median of {REPEATS} calls, on target tpuv3 with kernels already built, after one call to warm up.
+Each time is the least of {REPEATS} calls, on target tpuv3 with kernels already built, after one call to warm up.
 A simulator's time is the report's host_seconds for that phase: `functional` covers allocating and poisoning buffers,
 DMA and Spike, and `timing` covers the trace and the engine. Capture and compilation are in neither.
 Eager PyTorch runs the same model on one thread, under no_grad."""
@@ -35,7 +34,7 @@ def simulated_seconds(
         for _ in range(REPEATS + 1):
             compiled(*inputs)
             totals.append(float(getattr(simulator.report.host_seconds, mode)))
-    return median(after - before for before, after in pairwise(totals))
+    return min(after - before for before, after in pairwise(totals))
 
 
 def eager_seconds(model: Callable[..., Any], inputs: tuple[Any, ...]) -> float:
@@ -45,7 +44,7 @@ def eager_seconds(model: Callable[..., Any], inputs: tuple[Any, ...]) -> float:
             start = perf_counter()
             model(*inputs)
             times.append(perf_counter() - start)
-    return median(times[1:])
+    return min(times[1:])
 
 
 def show(title: str, over: float, under: float, low: float = 0, high: float = math.inf) -> bool:

@@ -12,6 +12,7 @@ py_package(
         "//pkgs/togsim_runtime",
         "//third_party:attrs",
         "//third_party:llvm",
+        "//third_party:numpy",
         "//third_party:torch",
     ],
 )

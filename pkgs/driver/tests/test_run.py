@@ -152,6 +152,12 @@ def test_spikes_own_handlers_give_the_same_values() -> None:
     assert torch.equal(fast, slow)
 
 
+def test_a_stock_transformer_layer_is_captured_op_by_op() -> None:
+    model, x = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True).eval(), torch.randn(1, 5, 8)
+    torch.testing.assert_close(togsim.run(model, x, target="small8").outputs, model(x))
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
 def branch(x: torch.Tensor) -> torch.Tensor:
     if x.sum() > 0:
         return x * 2

@@ -71,6 +71,14 @@ def test_reaching_the_recompile_limit_is_an_error(monkeypatch: pytest.MonkeyPatc
             step(torch.randn(length))
 
 
+def test_what_a_compiled_function_leaves_to_eager_pytorch_is_listed() -> None:
+    uncaptured = torch.compiler.disable(double)
+    step, x = torch.compile(lambda x: uncaptured(x + 1), backend="togsim"), torch.randn(50)
+    with togsim.Simulator("small8") as simulator:
+        assert torch.equal(step(step(x)), ((x + 1) * 2 + 1) * 2)
+    assert simulator.report.host_ops == (f"aten.mul at test_simulator.py:{double.__code__.co_firstlineno + 1}",)
+
+
 def test_backward_runs_on_the_npu() -> None:
     model = nn.Sequential(nn.Linear(12, 9), nn.ReLU(), nn.Linear(9, 4))
     reference, x = copy.deepcopy(model), torch.randn(5, 12)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from togsim_frontend.memory_plan import MemoryPlan
@@ -35,9 +36,9 @@ class Dram:
             self._bytes[name] = contents.clone() if name in returned else contents
 
     def regions(self, launch: Launch) -> list[Region]:
-        """All that a launch may touch."""
+        """All that a launch may touch. `Tensor.numpy` would forbid the caller ever to resize an input."""
         return [
-            Region(self._plan.addresses[name], self._buffer(name).numpy(), name in launch.written)
+            Region(self._plan.addresses[name], np.from_dlpack(self._buffer(name)), name in launch.written)
             for name in dict.fromkeys(launch.arguments)
             if self._program.buffers[name].size_bytes
         ]
@@ -54,9 +55,11 @@ class Dram:
     def _buffer(self, name: str) -> torch.Tensor:
         if name not in self._bytes:
             size_bytes = self._program.buffers[name].size_bytes
-            self._bytes[name] = torch.empty(size_bytes, dtype=torch.uint8, device=self._device)
             if self._device == "cpu":
-                self._bytes[name].numpy().fill(_POISON)
+                # NumPy asks for huge pages. With torch's allocator, page faults cost more than most kernels.
+                self._bytes[name] = torch.from_numpy(np.full(size_bytes, _POISON, np.uint8))
+            else:
+                self._bytes[name] = torch.empty(size_bytes, dtype=torch.uint8, device=self._device)
         return self._bytes[name]
 
     def _tensor(self, view: View) -> torch.Tensor:

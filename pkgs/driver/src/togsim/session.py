@@ -20,6 +20,7 @@ from togsim_frontend.memory_plan import MemoryPlan, plan_memory
 from togsim_frontend.program import Launch, Program
 from togsim_frontend.torch_private.capture import Backend, Graph
 from togsim_frontend.torch_private.capture_scope import NO_SCOPE, call_captured, capture_scope
+from togsim_frontend.torch_private.capture_watch import recording_host_ops
 from togsim_report import Kernel, Report, Timing
 from togsim_runtime import Engine
 from togsim_spike import IndexTrap, Machine
@@ -58,23 +59,20 @@ class Session:
         self._builder = Builder(target, Cache.from_environment())
         self._loaded: WeakKeyDictionary[Graph, _Loaded] = WeakKeyDictionary()
         self._kernels: list[Kernel] = []
+        self._host_ops: list[str] = []
         self._whole_model = False
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        """Within it, compiled functions run here. Host time that is no other phase's counts as capture."""
-        token = _current.set(self)
-        try:
-            with self._stopwatch.phase("capture"), capture_scope(keep_graphs=not self._whole_model):
-                yield
-        finally:
-            _current.reset(token)
+        """Within it, compiled functions run here, and the report lists what they leave to eager PyTorch."""
+        with self._activate(), recording_host_ops(BACKEND, self._host_ops.append):
+            yield
 
     def call(self, model: Callable[..., Any], inputs: Sequence[Any], place: tuple[str, int]) -> Any:
         """Runs a whole model, as if called at that file and line. Returns its outputs, if the mode computes any."""
         self._whole_model = True
         self._observer.progress("Capturing the model", 0, 0)
-        with self.open():
+        with self._activate():
             outputs = call_captured(model, inputs, BACKEND, place)
         return outputs if self._mode.computes_values else None
 
@@ -86,6 +84,7 @@ class Session:
             kernels=tuple(self._kernels),
             kernels_compiled=self._builder.compiled,
             host_seconds=self._stopwatch.read(),
+            host_ops=tuple(dict.fromkeys(self._host_ops)),
         )
 
     def execute(self, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
@@ -106,6 +105,16 @@ class Session:
                 Kernel(name=launch.name, ops=launch.ops, source=launch.source, macs=launch.macs, timing=timing)
             )
         return outputs
+
+    @contextmanager
+    def _activate(self) -> Iterator[None]:
+        """Host time that is no other phase's counts as capture."""
+        token = _current.set(self)
+        try:
+            with self._stopwatch.phase("capture"), capture_scope(keep_graphs=not self._whole_model):
+                yield
+        finally:
+            _current.reset(token)
 
     @cached_property
     def _machine(self) -> Machine:

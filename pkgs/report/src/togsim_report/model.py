@@ -62,7 +62,7 @@ class Kernel:
     timing: Timing | None
 
     def utilisation(self, target: Target) -> Utilisation | None:
-        return self.timing and Utilisation.of(self.timing, self.macs, target)
+        return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)
 
     def bound(self, target: Target) -> str | None:
         """The busiest of `array`, `vector` and `dram`, or `latency` if each idles for over half of the kernel."""
@@ -117,7 +117,7 @@ class Report:
     @property
     def utilisation(self) -> Utilisation | None:
         total = self.total
-        return total and Utilisation.of(total, self.macs, self.target)
+        return None if total is None else Utilisation.of(total, self.macs, self.target)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data. docs/usage.md explains each key."""

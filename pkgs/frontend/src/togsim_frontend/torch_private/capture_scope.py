@@ -9,14 +9,14 @@ from types import CodeType, FunctionType
 from typing import Any
 
 import torch
+from torch._C._dynamo.eval_frame import reset_code
 from torch._dynamo import config as dynamo_config
-from torch._dynamo import reset_code
 from torch._dynamo.eval_frame import _debug_get_cache_entry_list
 from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
 from torch._guards import TracingContext
 from torch._subclasses.fake_tensor import FakeTensor
 
-from togsim_frontend.torch_private.capture_watch import EagerWatch, user_line
+from togsim_frontend.torch_private.capture_watch import refusing_host_ops, user_line
 from togsim_target import Error
 
 NO_SCOPE = (
@@ -44,8 +44,12 @@ def capture_scope(keep_graphs: bool) -> Iterator[None]:
     _trace_meta_as_cpu()
     frames: list[CodeType] = []
     token = _compiled_frames.set(frames)
+    # On the fast path, a whole transformer layer is one op that only the host has.
+    fast_path = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
     try:
         with dynamo_config.patch(
+            allow_rnn=True,
             assume_static_by_default=True,
             automatic_dynamic_shapes=False,
             specialize_float=True,
@@ -61,6 +65,7 @@ def capture_scope(keep_graphs: bool) -> Iterator[None]:
             "Spread them over several Simulators, or use togsim.run, which has no limit"
         ) from error
     finally:
+        torch.backends.mha.set_fastpath_enabled(fast_path)
         _compiled_frames.reset(token)
         for code in frames:
             # Outside the scope, a function with too many variants would be marked to run eagerly for good.
@@ -79,9 +84,9 @@ def call_captured(
     # Dynamo keeps its state on code objects, so with a copy of the code nothing of an earlier call applies.
     code = call.__code__.replace(co_filename=place[0], co_firstlineno=place[1])
     entry = FunctionType(code, {"__name__": __name__, "__builtins__": __builtins__}, closure=call.__closure__)
-    compiled = torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True)
+    compiled = torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True)  # type: ignore[call-overload]
     try:
-        with torch.no_grad(), _without_logged_tracebacks(), EagerWatch():
+        with torch.no_grad(), _without_logged_tracebacks(), refusing_host_ops():
             return compiled()
     except (Error, FailOnRecompileLimitHit):
         raise

@@ -1,11 +1,14 @@
-"""Refuses tensor work outside the captured graphs: it would run on the host and cost no cycles."""
+"""Watches for tensor work outside the captured graphs, which would run on the host and cost no cycles."""
 
 import sysconfig
 import traceback
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch._dynamo import eval_frame
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from togsim_target import Error
@@ -26,8 +29,12 @@ _FREE = {
 _READS = {aten._local_scalar_dense, aten.item, aten.is_nonzero}
 
 
-class EagerWatch(TorchDispatchMode):
-    """Sees the ops that a graph break or a skipped frame leaves to eager PyTorch."""
+class _Watch(TorchDispatchMode):  # type: ignore[no-untyped-call]
+    """Sees the ops that a graph break or a skipped frame leaves to eager PyTorch, before each runs."""
+
+    def __init__(self, see: Callable[[Any, Sequence[Any]], None]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._see = see
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -35,24 +42,54 @@ class EagerWatch(TorchDispatchMode):
         return True
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self._see(func, args)
+        return func(*args, **(kwargs or {}))
+
+
+def refusing_host_ops() -> AbstractContextManager[Any]:
+    """Within it, all tensor work outside a captured graph is an Error."""
+
+    def see(func: Any, args: Sequence[Any]) -> None:
         op = func.overloadpacket
-        if op in _READS:
-            if args[0].is_meta:
-                raise Error(
-                    f"{user_line()}: Python reads a tensor's value here, and this mode computes none. "
-                    "Use mode 'both' with real inputs"
-                )
-        elif op is aten.lift_fresh and args[0].dim() > 0:
+        if (op in _READS or op is aten._to_copy) and args[0].is_meta:
+            raise Error(
+                f"{user_line()}: Python reads a tensor's value here, and this mode computes none. "
+                "Use mode 'both' with real inputs"
+            )
+        if op is aten.lift_fresh and args[0].dim() > 0:
             raise Error(
                 f"{user_line()}: a tensor is made of Python or NumPy data outside the captured graph, so the work "
-                "behind it would cost no cycles. Compute it with PyTorch ops, or pass it in as an input"
+                "behind it would cost no cycles. Compute it with PyTorch ops, or pass it in as a tensor"
             )
-        elif not (op in _FREE or func.is_view or torch.Tag.inplace_view in func.tags):
+        if _computes(func):
             raise Error(
                 f"{user_line()}: {op} would run on the host and cost no cycles, because Dynamo cannot capture it "
                 "here.\n  Rewrite the code around it without a graph break; TORCH_LOGS=graph_breaks shows each reason."
             )
-        return func(*args, **(kwargs or {}))
+
+    return _Watch(see)
+
+
+def recording_host_ops(backend: object, record: Callable[[str], None]) -> AbstractContextManager[Any]:
+    """Within it, `record` is told of the tensor work that a function compiled for `backend` does outside its graphs."""
+
+    def see(func: Any, args: Sequence[Any]) -> None:
+        if _computes(func) and _running_backend() is backend:
+            record(f"{func.overloadpacket} at {user_line()}")
+
+    return _Watch(see)
+
+
+def _computes(func: Any) -> bool:
+    return not (func.overloadpacket in _FREE | _READS or func.is_view or torch.Tag.inplace_view in func.tags)
+
+
+def _running_backend() -> object:
+    """The backend of the innermost compiled function on the stack. Dynamo tells a backend nothing of a call."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_name == "compile_wrapper" and frame.f_globals is vars(eval_frame):
+            return getattr(eval_frame.innermost_backend(frame.f_locals["callback"]), "compiler_fn", None)
+    return None
 
 
 def user_line(error: BaseException | None = None) -> str:
