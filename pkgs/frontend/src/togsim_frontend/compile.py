@@ -73,7 +73,7 @@ class _Kernels:
 
 def compile_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> Program:
     """Takes a static-shape graph as AOTAutograd gives it, on fake CPU tensors. The module is left as it was."""
-    graph = read_graph(module, example_inputs)
+    graph = read_graph(module, example_inputs, target)
     buffers = dict(graph.buffers)
     kept = {*filter(None, graph.inputs), *(view.buffer for view in graph.outputs if isinstance(view, View))}
     groups = without_dead_stores([simplified(group) for group in _apart(graph.groups, buffers)], kept)

@@ -58,10 +58,13 @@ class VectorShape:
             return self.reduce_lanes(vector.cast(DType.U8), _on_bytes(combine)).cast(DType.BOOL)
         positions = Vec.iota(DType.U16, self.width)
         for level in range(self.lanes.bit_length() - 1):
-            partners = positions ^ (1 << level)
-            swapped = emit_value(SHUFFLE, [vector.value, partners.value], vector.value.type)
-            vector = combine(vector, Vec(swapped, vector.dtype))
+            vector = combine(vector, shuffle(vector, positions ^ (1 << level)))
         return vector
+
+
+def shuffle(vector: Vec, sources: Vec) -> Vec:
+    """Element i of the result is the vector's element `sources[i]`, a uint16."""
+    return Vec(emit_value(SHUFFLE, [vector.value, sources.value], vector.value.type), vector.dtype)
 
 
 def _on_bytes(combine: Combine) -> Combine:

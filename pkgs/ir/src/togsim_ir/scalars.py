@@ -69,6 +69,12 @@ class Scalar:
     def __mod__(self, divisor: int) -> "Scalar":
         return Scalar(0) if divisor == 1 else self._apply("arith.remsi", operator.mod, divisor, None)
 
+    def __and__(self, other: ScalarLike) -> "Scalar":
+        return self._apply("arith.andi", operator.and_, other, -1)
+
+    def __lshift__(self, other: ScalarLike) -> "Scalar":
+        return self._apply("arith.shli", operator.lshift, other, 0)
+
     def at_most(self, other: ScalarLike) -> "Scalar":
         return self._apply("arith.minsi", min, other, None)
 

@@ -7,7 +7,6 @@ from functools import partial
 from attrs import frozen
 
 from togsim_frontend.codegen.emission import Action
-from togsim_frontend.codegen.frame import Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, axis_name, loop_over
 from togsim_frontend.codegen.moves import Move
 from togsim_frontend.codegen.pipeline import OnTrip, Pipeline
@@ -18,7 +17,7 @@ from togsim_frontend.codegen.steps import MapStep
 from togsim_frontend.codegen.widths import vector_shape, widest
 from togsim_frontend.codegen.windows import Patch, slides_of
 from togsim_frontend.loops.algebra import const
-from togsim_frontend.loops.expr import Dim, Given
+from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Contraction
 from togsim_ir import Axis, Tile, build_tile
@@ -67,7 +66,7 @@ class _Planner:
         epilogue: list[Action] = []
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
         product = self._product(scope, patch, tiling.sub_tiles)
-        scope.resident |= {node: Resident(product.sums) for node in self.group.nodes if isinstance(node, Given)}
+        scope.provide(self.group, [product.sums])
         plan_values(scope, self.group)
         clear = MapStep(geometry, {}, [(const(0, work.sum_dtype), product.sums)])
         pipeline.body += [OnTrip(summed, False, [clear]), product, OnTrip(summed, True, epilogue)]

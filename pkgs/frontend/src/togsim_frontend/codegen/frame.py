@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.geometry import Geometry, axis_name
 from togsim_frontend.loops.algebra import bounds
-from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Index
+from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Given, Index, Inside, postorder
 from togsim_ir import DType
 from togsim_ir.lanes import trap_if
 from togsim_ir.primitives import PRIMITIVES
@@ -56,6 +56,18 @@ class Frame:
         for node in nodes:
             if node not in self.values and node.dims.issubset(self.within):
                 self.values[node] = self._evaluate(node)
+
+    def call(self, function: Expr, *arguments: Vec) -> Vec:
+        """Evaluates an expression whose only variables are numbered parameters."""
+        nodes = postorder([function])
+        frame = evolve(self, values={node: arguments[node.number] for node in nodes if isinstance(node, Given)})
+        frame.settle(nodes)
+        return frame.values[function]
+
+    def positions(self, dim: Dim) -> Vec:
+        """Each element's position in the whole tensor, as an int32."""
+        first = self.here.at[self.geometry.loops[dim]] + self.within[dim]
+        return self._steps(dim, DType.I32) + Vec.splat(first, DType.I32, self.width)
 
     def place(self, value: Resident) -> Place:
         tile, place = value.staged.layout, self.here.place(value.staged) + value.start
@@ -107,6 +119,8 @@ class Frame:
                 return operands[0].cast(node.source).bitcast(node.to).cast(node.dtype)
             case Cast():
                 return operands[0].cast(node.to).cast(node.dtype)
+            case Inside():
+                return self.inside(node.dims) or Vec.constant(True, DType.BOOL, self.width)
         assert isinstance(node, Checked), "loads, reductions and a template's values are resident"
         return self._checked(node, *operands)
 

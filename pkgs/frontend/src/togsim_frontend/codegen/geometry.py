@@ -1,6 +1,7 @@
 """How a nest's dimensions fall onto loops, vector rows and lanes."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -49,6 +50,10 @@ class Geometry:
         """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
         loop = self.loops[dim]
         return round_up(loop.tile, self.layout.span(dim)) if loop.trips == 1 else loop.tile
+
+    def vectors(self, dims: Iterable[Dim]) -> int:
+        """How many vectors a tile over these dimensions has."""
+        return math.prod(ceil_div(self.size(dim), self.layout.span(dim)) for dim in dims)
 
     def ordered(self, dims: frozenset[Dim]) -> Sequence[Dim]:
         return [dim for dim in self.loops if dim in dims]

@@ -9,10 +9,12 @@ from togsim_frontend.codegen.contraction import plan_contraction
 from togsim_frontend.codegen.emission import Emission
 from togsim_frontend.codegen.nest import plan_nest
 from togsim_frontend.codegen.planner import Arguments, Plan
+from togsim_frontend.codegen.scan import plan_scan
 from togsim_frontend.codegen.search import Choice, plan_bytes
+from togsim_frontend.codegen.sort import plan_sort
 from togsim_frontend.codegen.stencil import plan_stencil
 from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Contraction, Stencil
+from togsim_frontend.loops.templates import Contraction, Scan, SortingNetwork, Stencil
 from togsim_ir.builder import build_kernel
 from togsim_ir.transfer import Tag
 from togsim_target import Error, Target
@@ -35,6 +37,10 @@ def _choose(group: Group, arguments: Arguments, target: Target) -> Choice:
             return plan_contraction(group, work, arguments, target)
         case Stencil() as stencil:
             return plan_stencil(group, stencil, arguments, target)
+        case Scan() as scan:
+            return plan_scan(group, scan, arguments, target)
+        case SortingNetwork() as network:
+            return plan_sort(group, network, arguments, target)
         case None:
             return plan_nest(group, arguments, target)
 

@@ -14,7 +14,7 @@ from togsim_frontend.codegen.moves import Move
 from togsim_frontend.codegen.pipeline import Pipeline
 from togsim_frontend.codegen.steps import MapStep, ReduceStep
 from togsim_frontend.loops.algebra import true
-from togsim_frontend.loops.expr import Dim, Expr, Given, Load, Reduce, postorder
+from togsim_frontend.loops.expr import Dim, Expr, Given, Inside, Load, Reduce, postorder
 from togsim_frontend.loops.group import Group, Store
 from togsim_ir import DType, Tile
 from togsim_ir.transfer import Direction
@@ -24,7 +24,7 @@ type Arguments = Mapping[str, tuple[DType, int]]
 
 def is_leaf(node: Expr) -> bool:
     """Whether a step finds this value in the scratchpad, rather than computing it."""
-    return isinstance(node, Load | Reduce | Given)
+    return isinstance(node, Load | Reduce | Given) and not isinstance(node, Inside)
 
 
 @frozen(eq=False)
@@ -67,6 +67,17 @@ class Scope:
     def require(self, roots: Iterable[Expr]) -> dict[Expr, Resident]:
         """Brings in every load that the roots read, and says where each of their leaves is."""
         return {node: self._locate(node) for node in postorder(roots, is_leaf) if is_leaf(node)}
+
+    def fill(self, kind: str, value: Expr, dims: frozenset[Dim], dtype: DType | None = None) -> Staged:
+        """A new buffer, and the step that computes a value into it."""
+        resident = self.require([value])
+        staged = self.scratch(kind, dtype or value.dtype, dims)
+        self.actions.append(MapStep(self.geometry, resident, [(value, staged)]))
+        return staged
+
+    def provide(self, group: Group, results: Sequence[Staged]) -> None:
+        """Says which buffers hold the results of the group's template, by number."""
+        self.resident |= {node: Resident(results[node.number]) for node in group.results}
 
     def _locate(self, leaf: Expr) -> Resident:
         if self.outer is not None and not leaf.dims & self.streamed:

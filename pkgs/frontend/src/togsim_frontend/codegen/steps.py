@@ -1,6 +1,5 @@
 """The actions that run on the vector unit. Each is one compute tile."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
@@ -13,7 +12,6 @@ from togsim_frontend.codegen.frame import Frame, Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout
 from togsim_frontend.loops.algebra import identity_of
 from togsim_frontend.loops.expr import Dim, Expr, Reduce, postorder
-from togsim_ir.axis import ceil_div
 from togsim_ir.control import compute_tile, fold
 from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scalars import Scalar
@@ -23,11 +21,11 @@ from togsim_target import Target
 type Carried = Sequence[ir.Value]
 
 # Cycles for a tile's call and set-up, for one trip of a loop, and for one instruction that waits for the one before.
-_ENTRY, _TRIP, _OPERATION = 16, 3, 2
+ENTRY_CYCLES, _TRIP_CYCLES, OPERATION_CYCLES = 16, 3, 2
 
 
 @frozen(eq=False)
-class _Sweep:
+class Sweep:
     """Visits every vector of a tile, evaluating each expression in the outermost loop that it varies with."""
 
     geometry: Geometry
@@ -38,11 +36,11 @@ class _Sweep:
     def nodes(self) -> list[Expr]:
         return postorder(self.roots, self.resident.__contains__)
 
-    def vectors(self, dims: frozenset[Dim]) -> int:
-        return math.prod(ceil_div(self.geometry.size(dim), self.geometry.layout.span(dim)) for dim in dims)
-
     def cycles(self, dims: frozenset[Dim]) -> int:
-        return sum(self.vectors(node.dims) for node in self.nodes) * _OPERATION + self.vectors(dims) * _TRIP
+        return (
+            sum(self.geometry.vectors(node.dims) for node in self.nodes) * OPERATION_CYCLES
+            + self.geometry.vectors(dims) * _TRIP_CYCLES
+        )
 
     def start(self, here: Emission) -> Frame:
         """Waits for the loads that the sweep reads."""
@@ -60,13 +58,13 @@ class _Sweep:
         # Single trips first, as they cost nothing; then the dimension that the most work depends on.
         dim = min(
             self.geometry.ordered(dims),
-            key=lambda dim: (self.vectors(frozenset({dim})) > 1, -sum(dim in node.dims for node in self.nodes)),
+            key=lambda dim: (self.geometry.vectors([dim]) > 1, -sum(dim in node.dims for node in self.nodes)),
         )
 
         def trip(vector: Scalar, values: Carried) -> Carried:
             return self.visit(frame.entered(dim, vector), dims - {dim}, values, body)
 
-        return fold(self.vectors(frozenset({dim})), carried, trip)
+        return fold(self.geometry.vectors([dim]), carried, trip)
 
 
 @frozen(eq=False)
@@ -78,11 +76,11 @@ class MapStep:
     results: Sequence[tuple[Expr, Staged]]
 
     @cached_property
-    def _sweep(self) -> _Sweep:
-        return _Sweep(self.geometry, self.resident, [value for value, _ in self.results])
+    def _sweep(self) -> Sweep:
+        return Sweep(self.geometry, self.resident, [value for value, _ in self.results])
 
     def cost(self, target: Target) -> Cost:
-        return Cost(_ENTRY + self._sweep.cycles(self.results[0][1].dims))
+        return Cost(ENTRY_CYCLES + self._sweep.cycles(self.results[0][1].dims))
 
     def emit(self, here: Emission) -> None:
         def store(frame: Frame, carried: Carried) -> Carried:
@@ -99,7 +97,7 @@ def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim]) -> int:
     """Roughly what it takes to finish a reduction within one vector."""
     rows = layout.shape.rows.bit_length() - 1 if layout.dims[-1] in reduced else 0
     lanes = layout.shape.lanes.bit_length() - 1 if layout.lane in reduced else 0
-    return 3 * _OPERATION * rows + 8 * _OPERATION * lanes
+    return 3 * OPERATION_CYCLES * rows + 8 * OPERATION_CYCLES * lanes
 
 
 @frozen(eq=False)
@@ -118,18 +116,20 @@ class ReduceStep:
     finishes: bool
 
     @cached_property
-    def _sweep(self) -> _Sweep:
-        return _Sweep(self.geometry, self.resident, [node.operands[0] for node in self.results if self.sweeps])
+    def _sweep(self) -> Sweep:
+        return Sweep(self.geometry, self.resident, [node.operands[0] for node in self.results if self.sweeps])
 
     @property
     def _first(self) -> Reduce:
         return next(iter(self.results))
 
     def cost(self, target: Target) -> Cost:
-        each = 2 * _OPERATION + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
+        each = 2 * OPERATION_CYCLES + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
         swept = self._first.dims | self._first.over if self.sweeps else self._first.dims
         return Cost(
-            _ENTRY + self._sweep.cycles(swept) + self._sweep.vectors(self._first.dims) * each * len(self.results)
+            ENTRY_CYCLES
+            + self._sweep.cycles(swept)
+            + self.geometry.vectors(self._first.dims) * each * len(self.results)
         )
 
     def emit(self, here: Emission) -> None:

@@ -35,6 +35,7 @@ def _live_bytes(roots: list[Expr]) -> int:
 def widest(group: Group) -> int:
     """The greatest scalable width at which the group's values stay in registers."""
     roots = [root for store in group.stores for root in (store.value, *store.index.operands)]
+    roots += [fed for _, fed in group.feeds]
     roots += [node.operands[0] for node in group.nodes if isinstance(node, Reduce)]
     roots += [operand for load in group.loads for operand in load.index.operands]
     needed = max(_live_bytes([root]) for root in roots) + 2 * max(

@@ -14,6 +14,7 @@ from togsim_frontend.loops.expr import (
     Expr,
     Given,
     Index,
+    Inside,
     Load,
     Reduce,
     intern,
@@ -198,6 +199,17 @@ def checked(node: Expr, guard: Expr, bound: int, wraps: bool, user: str) -> Expr
 def reduce(primitive: str, node: Expr, over: Iterable[Dim]) -> Expr:
     dims = frozenset(dim for dim in over if dim.extent > 1)
     return intern(Reduce(dtype=node.dtype, primitive=primitive, over=dims, operands=(node,))) if dims else node
+
+
+def given(dims: Iterable[Dim], dtype: DType, number: int = 0) -> Expr:
+    """A template's result of this number. With no dimensions, it is a parameter of a function that a template applies."""
+    varies = frozenset(dim for dim in dims if dim.extent > 1)
+    return intern(Given(dtype=dtype.computed_as, number=number, varies=varies))
+
+
+def padded(node: Expr, dim: Dim, fill: Number) -> Expr:
+    """The expression, with `fill` wherever a tile reaches past the end of the dimension."""
+    return apply("where", intern(Inside(varies=frozenset({dim}))), node, const(fill, node.dtype))
 
 
 def identity_of(reduction: Reduce) -> Number:

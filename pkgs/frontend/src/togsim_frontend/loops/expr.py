@@ -140,6 +140,13 @@ class Given(Expr):
         return self.varies
 
 
+@frozen(eq=False, kw_only=True, repr=False)
+class Inside(Given):
+    """Whether an element of a padded tile lies within its tensor, along the dimensions that it varies with."""
+
+    dtype: DType = DType.BOOL
+
+
 _interned: WeakValueDictionary[tuple[object, ...], Expr] = WeakValueDictionary()
 
 

@@ -58,7 +58,9 @@ def _joined(producer: Group, consumer: Group, target: Target) -> Group | None:
         return cast(store.value, store.dtype) if store else node
 
     every = producer.stores + consumer.rewritten({}, forward).stores
-    return simplified(Group(parallel, reduced, every, producer.template, producer.origin + consumer.origin))
+    return simplified(
+        evolve(producer, parallel=parallel, reduced=reduced, stores=every, origin=producer.origin + consumer.origin)
+    )
 
 
 def _gathers(group: Group) -> int:

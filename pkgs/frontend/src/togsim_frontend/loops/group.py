@@ -8,7 +8,7 @@ from functools import cached_property
 from attrs import evolve, field, frozen
 
 from togsim_frontend.loops.algebra import as_index, rewrite
-from togsim_frontend.loops.expr import Dim, Expr, Index, Load, intern, postorder
+from togsim_frontend.loops.expr import Dim, Expr, Given, Index, Load, intern, postorder
 from togsim_frontend.loops.templates import Template
 from togsim_ir import DType
 
@@ -38,12 +38,16 @@ class Store:
 
 @frozen
 class Group:
-    """Stores over a nest of parallel dimensions, whose values may reduce over further ones or come from a template."""
+    """Stores over a nest of parallel dimensions, whose values may reduce over further ones or come from a template.
+
+    `feeds` are the expressions that the template takes in, by the names that it knows them by.
+    """
 
     parallel: tuple[Dim, ...]
     reduced: tuple[Dim, ...]
     stores: tuple[Store, ...]
     template: Template | None = None
+    feeds: tuple[tuple[str, Expr], ...] = ()
     origin: Origin = field(factory=Origin, eq=False)
 
     @property
@@ -52,7 +56,16 @@ class Group:
 
     @cached_property
     def nodes(self) -> list[Expr]:
-        return postorder(root for store in self.stores for root in (store.index, store.value))
+        return postorder(self._roots)
+
+    @property
+    def _roots(self) -> list[Expr]:
+        return [root for store in self.stores for root in (store.index, store.value)] + [fed for _, fed in self.feeds]
+
+    @property
+    def results(self) -> list[Given]:
+        """The template's results that the stores use."""
+        return [node for node in postorder(store.value for store in self.stores) if isinstance(node, Given)]
 
     @property
     def loads(self) -> list[Load]:
@@ -82,9 +95,9 @@ class Group:
 
     def rewritten(self, dims: Mapping[Dim, Index], rule: Callable[[Expr], Expr] = lambda node: node) -> Group:
         """The same nest with its stores' expressions rewritten."""
-        roots = rewrite([root for store in self.stores for root in (store.index, store.value)], dims, rule)
-        pairs = zip(self.stores, roots[::2], roots[1::2], strict=True)
-        return evolve(self, stores=tuple(evolve(store, index=as_index(i), value=v) for store, i, v in pairs))
+        roots = iter(rewrite(self._roots, dims, rule))
+        stores = tuple(evolve(store, index=as_index(next(roots)), value=next(roots)) for store in self.stores)
+        return evolve(self, stores=stores, feeds=tuple((name, next(roots)) for name, _ in self.feeds))
 
     def substituted(self, dims: Mapping[Dim, Index]) -> Group:
         """The same work over new dimensions, which take the places of the ones that they express."""
@@ -109,5 +122,6 @@ class Group:
             tuple(dims[dim] for dim in self.reduced),
             tuple(evolve(store, buffer=buffers[store.buffer]) for store in group.stores),
             self.template.renamed(dims, buffers) if self.template else None,
+            group.feeds,
             self.origin,
         ), buffers

@@ -1,14 +1,16 @@
-"""Work that no elementwise expression describes well: products on the arrays, and sliding windows."""
+"""Work that no elementwise expression describes well: products, sliding windows, scans and sorting."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Self
 
 from attrs import evolve, frozen
 
-from togsim_frontend.loops.expr import Dim
+from togsim_frontend.loops.expr import Dim, Expr
 from togsim_ir import DType
+from togsim_ir.dtypes import Number
 
 ARRAY_TYPES = (DType.F32, DType.BF16, DType.F16, DType.I8)
 
@@ -110,7 +112,7 @@ class Stencil:
 
     inputs: Operand
     dtype: DType
-    fill: float
+    fill: Number
     channel: Window
     windows: tuple[Window, ...]
 
@@ -139,4 +141,49 @@ class Stencil:
         )
 
 
-type Template = Contraction | Stencil
+@frozen
+class _Along:
+    """Work along one dimension, on feeds alone."""
+
+    across: tuple[Dim, ...]
+    along: Dim
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return (*self.across, self.along)
+
+    @property
+    def buffers(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def macs(self) -> int:
+        return 0
+
+    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Self:
+        return evolve(self, across=tuple(dims[dim] for dim in self.across), along=dims[self.along])
+
+
+@frozen
+class Scan(_Along):
+    """Gives the running result of `combine(so far, next)` over the feed `values`."""
+
+    combine: Expr
+    identity: Number
+
+
+@frozen
+class SortingNetwork(_Along):
+    """Gives the feeds `keys` and `places` after the bitonic merges of these `levels`, within blocks of `block`.
+
+    Level n leaves runs of 2^n sorted, alternately up and down; above the block, only its exchanges within a block are
+    made. `precedes(key, place, other key, other place)` is the order, in which `last_key` pads.
+    """
+
+    block: int
+    levels: range
+    precedes: Expr
+    last_key: Number
+
+
+type Template = Contraction | Stencil | Scan | SortingNetwork

@@ -1,6 +1,7 @@
 """A tensor as an operator sees it."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from attrs import frozen
 
@@ -9,6 +10,7 @@ from togsim_frontend.loops.expr import Dim, Expr, Index
 from togsim_frontend.loops.group import Store
 from togsim_frontend.loops.templates import Operand
 from togsim_ir import DType
+from togsim_target import Target
 
 
 @frozen
@@ -31,3 +33,13 @@ class Strided:
 
     def store(self, positions: Sequence[Dim | Expr], value: Expr) -> Store:
         return Store(self.buffer, self.dtype, self.index(positions), value)
+
+
+class Workspace(Protocol):
+    """What an operator of several kernels needs."""
+
+    @property
+    def target(self) -> Target: ...
+
+    def temporary(self, dtype: DType, sizes: Sequence[int]) -> Strided:
+        """A new contiguous tensor in DRAM."""

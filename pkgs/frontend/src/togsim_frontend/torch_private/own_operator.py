@@ -14,7 +14,7 @@ type Build = Callable[..., list[Group]]
 
 
 class OwnOperator(ir.ExternKernel):
-    """`build(out, *inputs)` gives its groups, once every tensor has a buffer and strides."""
+    """`build(workspace, out, *inputs)` gives its groups, once every tensor has a buffer and strides."""
 
     def __init__(self, build: Build, inputs: Sequence[Any], sizes: Sequence[int], dtype: torch.dtype) -> None:
         extents = [sympy.Integer(size) for size in sizes]
@@ -29,8 +29,16 @@ class OwnOperator(ir.ExternKernel):
 
 
 def own_operator(build: Build, inputs: Sequence[Any], sizes: Sequence[int], dtype: torch.dtype) -> Any:
-    """A contiguous tensor that togsim computes in its own way. Inputs that are None are left out."""
-    return ir.TensorBox.create(OwnOperator(build, [each for each in inputs if each is not None], sizes, dtype))
+    """A contiguous tensor that `build(out, *inputs)` computes. Inputs that are None are left out."""
+    return own_results(lambda _, *tensors: build(*tensors), inputs, [(sizes, dtype)])[0]
+
+
+def own_results(build: Build, inputs: Sequence[Any], results: Sequence[tuple[Sequence[int], torch.dtype]]) -> list[Any]:
+    """The same for several results, and with a Workspace: `build(workspace, *results, *inputs)`."""
+    first, *others = results
+    written = [ir.TensorBox.create(OwnOperator(lambda *_: [], [], *result)) for result in others]
+    operands = [*written, *(tensor for tensor in inputs if tensor is not None)]
+    return [ir.TensorBox.create(OwnOperator(build, operands, *first)), *written]
 
 
 def traced_result() -> Any:

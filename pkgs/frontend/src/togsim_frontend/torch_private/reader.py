@@ -1,5 +1,6 @@
 """Reads Inductor's lowered graph into buffers and groups."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,9 @@ from togsim_frontend.program import Buffer, View
 from togsim_frontend.torch_private.inductor import lowered
 from togsim_frontend.torch_private.origins import origin_of, refusal
 from togsim_frontend.torch_private.own_operator import OwnOperator
-from togsim_frontend.torch_private.recorder import Recorder, dtype_of
+from togsim_frontend.torch_private.recorder import Recorder, dtype_of, torch_dtype
+from togsim_ir import DType
+from togsim_target import Target
 
 
 @frozen
@@ -39,6 +42,7 @@ def _integers(values: Sequence[Any]) -> tuple[int, ...]:
 @define
 class _Reader:
     graph: GraphLowering
+    target: Target
     buffers: dict[str, Buffer] = field(factory=dict)
     origin: Origin = field(factory=Origin)
 
@@ -62,6 +66,11 @@ class _Reader:
         return Strided(
             home.buffer, dtype, _integers(layout.size), _integers(layout.stride), home.offset + int(layout.offset)
         )
+
+    def temporary(self, dtype: DType, sizes: Sequence[int]) -> Strided:
+        name = f"temporary{len(self.buffers)}"
+        self.buffers[name] = Buffer(name, torch_dtype(dtype), math.prod(sizes))
+        return Strided(name, dtype, tuple(sizes), tuple(math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))))
 
     def _loops(self, buffer: ir.ComputedBuffer) -> list[Group]:
         body = buffer.data
@@ -92,7 +101,7 @@ class _Reader:
         elif isinstance(operation, OwnOperator):
             self.origin = origin_of([operation.fx_node])
             out = self.strided(operation)
-            groups = [] if 0 in out.sizes else operation.build(out, *map(self.strided, operation.inputs))
+            groups = [] if 0 in out.sizes else operation.build(self, out, *map(self.strided, operation.inputs))
         else:
             node = getattr(operation, "fx_node", None)
             raise refusal(origin_of([node]) if node else self.origin, "togsim has no lowering for it")
@@ -113,9 +122,9 @@ class _Reader:
         return View(tensor.buffer, value.get_dtype(), tensor.sizes, tensor.strides, tensor.offset)
 
 
-def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> LoopGraph:
+def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> LoopGraph:
     with lowered(module, example_inputs) as graph:
-        reader = _Reader(graph)
+        reader = _Reader(graph, target)
         inputs = tuple(
             reader.home(name).buffer if name in graph.graph_inputs_original else None
             for name in graph.graph_input_names

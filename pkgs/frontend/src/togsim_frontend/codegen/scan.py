@@ -1,0 +1,84 @@
+"""A scan: independent sequences fill the vectors, and step along together."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from attrs import frozen
+
+from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.codegen.emission import Emission, Staged
+from togsim_frontend.codegen.frame import Frame, Resident
+from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_frontend.codegen.pipeline import OnTrip, Pipeline
+from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.steps import ENTRY_CYCLES, Carried, MapStep, Sweep
+from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.loops.algebra import const
+from togsim_frontend.loops.expr import Expr
+from togsim_frontend.loops.group import Group
+from togsim_frontend.loops.templates import Scan
+from togsim_ir.control import compute_tile
+from togsim_ir.vectors import Vec
+from togsim_target import Target
+
+
+@frozen(eq=False)
+class _ScanStep:
+    """Carries on from `carry`, writing every running result of one tile."""
+
+    geometry: Geometry
+    resident: Mapping[Expr, Resident]
+    work: Scan
+    value: Expr
+    carry: Staged
+    running: Staged
+
+    @property
+    def _sweep(self) -> Sweep:
+        return Sweep(self.geometry, self.resident, [self.value])
+
+    def cost(self, target: Target) -> Cost:
+        return Cost(ENTRY_CYCLES + 2 * self._sweep.cycles(self.running.dims))
+
+    def emit(self, here: Emission) -> None:
+        sweep, dtype = self._sweep, self.value.dtype
+
+        def advance(frame: Frame, carried: Carried) -> Carried:
+            result = frame.call(self.work.combine, Vec(carried[0], dtype), frame.values[self.value])
+            result.store(frame.place(Resident(self.running)), dtype)
+            return [result.value]
+
+        def sequences(frame: Frame, carried: Carried) -> Carried:
+            place = frame.place(Resident(self.carry))
+            (last,) = sweep.visit(
+                frame, frozenset({self.work.along}), [Vec.load(place, dtype, frame.width).value], advance
+            )
+            Vec(last, dtype).store(place, dtype)
+            return carried
+
+        frame = sweep.start(here)
+        with compute_tile():
+            sweep.visit(frame, self.carry.dims, [], sequences)
+
+
+def _plan(group: Group, work: Scan, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+    geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)})
+    pipeline = Pipeline(list(geometry.loops.values()))
+    scope = Scope(geometry, arguments, pipeline, pipeline.body)
+    value = dict(group.feeds)["values"]
+    carry = scope.scratch("carry", value.dtype, frozenset(work.across))
+    running = scope.scratch("running", value.dtype, frozenset(work.dims))
+    restart = MapStep(geometry, {}, [(const(work.identity, value.dtype), carry)])
+    step = _ScanStep(geometry, scope.require([value]), work, value, carry, running)
+    pipeline.body += [OnTrip([geometry.loops[work.along]], False, [restart]), step]
+    scope.provide(group, [running])
+    plan_values(scope, group)
+    return Plan(scope.buffers, pipeline)
+
+
+def plan_scan(group: Group, work: Scan, arguments: Arguments, target: Target) -> Choice:
+    *_, row, lane = sorted(work.across, key=lambda dim: dim.extent)
+    layout = VectorLayout(vector_shape(row.extent, widest(group), target), lane, row)
+    options = [tile_sizes(dim.extent, layout.span(dim)) for dim in work.dims]
+    return Search(target, options, partial(_plan, group, work, arguments, layout)).best()
