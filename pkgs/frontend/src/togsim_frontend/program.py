@@ -63,3 +63,8 @@ class Program:
     constants: Mapping[str, torch.Tensor]
     launches: tuple[Launch, ...]
     outputs: tuple[View | int | float | bool | None, ...]
+
+    @property
+    def seeds(self) -> list[str]:
+        """The constants that hold the keys of random ops, one int64 each. Each call needs fresh ones."""
+        return [name for name in self.constants if name.startswith("seed")]

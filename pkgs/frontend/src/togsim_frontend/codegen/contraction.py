@@ -1,28 +1,24 @@
-"""GEMM, BMM and convolution, with whatever is fused behind them: one design, whose parameters are searched."""
+"""GEMM, BMM and convolution, with whatever is fused around them: one design, whose parameters are searched."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import takewhile
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from togsim_frontend.codegen.emission import Action
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, axis_name, loop_over
-from togsim_frontend.codegen.moves import Move
+from togsim_frontend.codegen.emission import Action, Staged
+from togsim_frontend.codegen.factors import Factors, array_sizes
+from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_frontend.codegen.pipeline import OnTrip, Pipeline
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.product import Level, Product
 from togsim_frontend.codegen.search import Choice, Search, tile_sizes
 from togsim_frontend.codegen.steps import MapStep
 from togsim_frontend.codegen.widths import vector_shape, widest
-from togsim_frontend.codegen.windows import Patch, slides_of
-from togsim_frontend.loops.algebra import const
+from togsim_frontend.loops.algebra import const, padded
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Contraction
-from togsim_ir import Axis, Tile, build_tile
-from togsim_ir.axis import ceil_div, round_up
-from togsim_ir.transfer import Direction
+from togsim_ir import Loop
 from togsim_target import Target
 
 
@@ -42,88 +38,63 @@ class _Planner:
     work: Contraction
     arguments: Arguments
     layout: VectorLayout
+    widest: int
     target: Target
 
     def plan(self, tiling: Tiling) -> Plan:
         work = self.work
         loops = {dim: loop_over(dim, tiling.sizes[dim]) for dim in work.dims}
         geometry = Geometry(self.layout, {dim: loops[dim] for dim in work.output_dims})
-        outputs = [loops[window.dim] for window in work.windows]
-        slides = slides_of(work.windows, outputs, [loop.tile for loop in outputs], tiling.whole_taps)
-        depth, column = loops[work.depth.dim], loops[work.column.dim]
-        folds = depth.trips == 1 and depth.tile * slides[-1].taps.tile <= self.target.sa_rows
-        patch = Patch(
-            self.target.lanes,
-            work.inputs.offset,
-            {axis_name(b.dim): Axis(loops[b.dim].tile, b.input_stride, loops[b.dim]) for b in work.batches},
-            slides,
-            (depth.name, Axis(depth.tile, work.depth.input_stride, depth)),
-            folded=folds and self.target.optimizes("multi_tile_conv"),
-        )
-        summed = [depth, *(slide.taps for slide in slides)]
-        spatial = [column, *outputs] if tiling.columns_outside else [*outputs, column]
+        factors = Factors(work, geometry, loops, tiling.whole_taps, self.target)
+        summed = [loops[work.depth.dim], *(slide.taps for slide in factors.patch.slides)]
+        column, rows = loops[work.column.dim], [loops[window.dim] for window in work.windows]
+        spatial = [column, *rows] if tiling.columns_outside else [*rows, column]
         pipeline = Pipeline([*(loops[batch.dim] for batch in work.batches), *spatial, *summed])
         epilogue: list[Action] = []
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
-        product = self._product(scope, patch, tiling.sub_tiles)
-        scope.provide(self.group, [product.sums])
+        sums = scope.scratch("sums", work.sum_dtype, frozenset(work.output_dims))
+        pipeline.body.append(OnTrip(summed, False, [MapStep(geometry, {}, [(const(0, work.sum_dtype), sums)])]))
+        inputs = factors.load_inputs(scope, work.inputs) if work.inputs else self._prologue(scope, "inputs", loops)
+        if work.weights:
+            weights = factors.load_weights(scope, work.weights, tiling.sub_tiles)
+        else:
+            weights = self._prologue(scope, "weights", loops)
+        scope.provide(self.group, [sums])
         plan_values(scope, self.group)
-        clear = MapStep(geometry, {}, [(const(0, work.sum_dtype), product.sums)])
-        pipeline.body += [OnTrip(summed, False, [clear]), product, OnTrip(summed, True, epilogue)]
+        pipeline.body += [factors.product(inputs, weights, sums), OnTrip(summed, True, epilogue)]
         return Plan(scope.buffers, pipeline)
 
-    def _weights_tile(self, geometry: Geometry, patch: Patch) -> Tile:
-        work, (depth, depth_axis) = self.work, patch.lane
-        axes = {
-            axis_name(part.dim): Axis(geometry.size(part.dim), part.weight_stride, geometry.loops[part.dim])
-            for part in (*work.batches, work.column)
-        }
-        for slide in patch.slides:
-            if slide.window.taps > 1:
-                axes[slide.taps.name] = Axis(slide.taps.tile, slide.window.weight_stride, slide.taps)
-        axes[depth] = Axis(depth_axis.size, work.depth.weight_stride, depth_axis.loop)
-        lane = axis_name(work.column.dim)
-        return build_tile("weights", self.target.lanes, axes, list(axes), lane, dram_offset=work.weights.offset)
-
-    def _product(self, scope: Scope, patch: Patch, sub_tiles: bool) -> Product:
-        work, lanes, pipeline = self.work, self.target.lanes, scope.pipeline
-        x, w = patch.tiles[0], self._weights_tile(scope.geometry, patch)
-        counts = {axis_name(batch.dim): w.axes[axis_name(batch.dim)].size for batch in work.batches}
-        counts[w.lane] = ceil_div(w.axes[w.lane].size, lanes)
-        pieces = math.prod(counts.values()) if sub_tiles else 1
-        inputs = scope.keep(pipeline.stage(x, work.dtype, frozenset(), loaded=True, stacked=patch.stacked))
-        weights = scope.keep(pipeline.stage(w, work.dtype, frozenset(), loaded=True, pieces=pieces))
-        sums = scope.scratch("sums", work.sum_dtype, frozenset(work.output_dims))
-        for number, tile in enumerate(patch.tiles):
-            pipeline.prefetched.append(Move(Direction.LOAD, work.inputs.buffer, tile, inputs, patch.start(number)))
-        sub_tile = tuple(axis.size // counts.get(name, 1) for name, axis in w.axes.items()) if pieces > 1 else None
-        pipeline.prefetched.append(Move(Direction.LOAD, work.weights.buffer, w, weights, channel=1, sub_tile=sub_tile))
-        outer = [
-            Level(count, x.slot_strides.get(name, 0), w.slot_strides[name], sums.layout.slot_strides[name])
-            for name, count in counts.items()
-        ]
-        size = x.axes[x.lane].size
-        inner = [Level(ceil_div(size, lanes), x.slot_strides[x.lane], lanes, 0)]
-        depth = size * len(patch.tiles) if patch.folded else min(size, lanes)
-        return Product(patch, inputs, weights, sums, outer, inner, depth, self.target)
-
-
-def _array_sizes(extent: int, side: int, lanes: int) -> list[int]:
-    """An array narrower than the lanes reaches only the first of them, so its tiles take one round."""
-    if extent <= side or side < lanes:
-        return [min(extent, side)]
-    return tile_sizes(round_up(extent, lanes), lanes)
+    def _prologue(self, scope: Scope, factor: str, loops: Mapping[Dim, Loop]) -> Staged:
+        """Computes a factor's tile on the vector unit, each time that the tile moves."""
+        work, depth = self.work, self.work.depth.dim
+        dims = [dim for dim, _ in work.strides_of(factor)]
+        if factor == "inputs":
+            layout = evolve(self.layout, lane=depth)
+        else:
+            layout = VectorLayout(
+                vector_shape(loops[depth].tile, self.widest, self.target, exact=True), work.column.dim, depth
+            )
+        actions: list[Action] = []
+        inner = evolve(
+            scope, geometry=Geometry(layout, {dim: loops[dim] for dim in dims}), actions=actions, resident={}
+        )
+        staged = inner.fill(factor, padded(dict(self.group.feeds)[factor], depth, 0), frozenset(dims), work.dtype)
+        still = list(takewhile(lambda loop: loop not in staged.layout.loops, reversed(scope.pipeline.loops)))
+        scope.pipeline.body.append(OnTrip(still, False, actions))
+        return staged
 
 
 def plan_contraction(group: Group, work: Contraction, arguments: Arguments, target: Target) -> Choice:
-    row = work.windows[-1].dim
-    layout = VectorLayout(vector_shape(row.extent, widest(group), target), work.column.dim, row)
+    row, most = work.windows[-1].dim, widest(group)
+    layout = VectorLayout(vector_shape(row.extent, most, target), work.column.dim, row)
     sizes = {dim: tile_sizes(dim.extent, layout.span(dim)) for dim in work.dims}
-    sizes[work.column.dim] = _array_sizes(work.column.dim.extent, target.sa_cols, target.lanes)
-    sizes[work.depth.dim] = _array_sizes(work.depth.dim.extent, target.sa_rows, target.lanes)
+    sizes[work.column.dim] = array_sizes(work.column.dim.extent, target.sa_cols, target.lanes)
+    sizes[work.depth.dim] = array_sizes(work.depth.dim.extent, target.sa_rows, target.lanes)
+    # A reduction in the epilogue finds all of its dimensions in one tile of sums.
+    sizes |= {dim: sizes[dim][-1:] for dim in group.reduced}
     taps = [[0, 1] if window.taps > 1 else [1] for window in work.windows]
     options = [*sizes.values(), *taps, [0, 1] if target.optimizes("subtile") else [0]]
-    planner = _Planner(group, work, arguments, layout, target)
+    planner = _Planner(group, work, arguments, layout, most, target)
 
     def make(columns_outside: bool, values: Sequence[int]) -> Plan:
         *whole_taps, sub_tiles = map(bool, values[len(sizes) :])

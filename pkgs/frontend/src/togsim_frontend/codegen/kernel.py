@@ -1,27 +1,22 @@
 """Writes one group as a kernel."""
 
-import math
-
 from attrs import frozen
 
 from togsim_frontend.codegen.addressing import fill_for_select
+from togsim_frontend.codegen.attention import plan_attention
 from togsim_frontend.codegen.contraction import plan_contraction
 from togsim_frontend.codegen.emission import Emission
 from togsim_frontend.codegen.nest import plan_nest
 from togsim_frontend.codegen.planner import Arguments, Plan
 from togsim_frontend.codegen.scan import plan_scan
-from togsim_frontend.codegen.search import Choice, plan_bytes
+from togsim_frontend.codegen.search import Choice
 from togsim_frontend.codegen.sort import plan_sort
 from togsim_frontend.codegen.stencil import plan_stencil
 from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Contraction, Scan, SortingNetwork, Stencil
+from togsim_frontend.loops.templates import Attention, Contraction, Scan, SortingNetwork, Stencil
 from togsim_ir.builder import build_kernel
 from togsim_ir.transfer import Tag
-from togsim_target import Error, Target
-
-
-class DoesNotFit(Error):
-    """Even the smallest tiles of a group overflow the scratchpad."""
+from togsim_target import Target
 
 
 @frozen
@@ -35,6 +30,8 @@ def _choose(group: Group, arguments: Arguments, target: Target) -> Choice:
     match group.template:
         case Contraction() as work:
             return plan_contraction(group, work, arguments, target)
+        case Attention() as attention:
+            return plan_attention(group, attention, arguments, target)
         case Stencil() as stencil:
             return plan_stencil(group, stencil, arguments, target)
         case Scan() as scan:
@@ -45,15 +42,8 @@ def _choose(group: Group, arguments: Arguments, target: Target) -> Choice:
             return plan_nest(group, arguments, target)
 
 
-def plan_kernel(group: Group, arguments: Arguments, target: Target) -> Plan:
-    choice = _choose(group.rewritten({}, fill_for_select), arguments, target)
-    if math.isinf(choice.cycles):
-        raise DoesNotFit(
-            f"{group.origin.source}: the smallest tiles for {', '.join(group.origin.ops)} need "
-            f"{plan_bytes(choice.plan, target)} bytes with the stack, and target {target.name} has {target.spad_bytes} "
-            "bytes of scratchpad. Raise vpu_spad_size_kb_per_lane."
-        )
-    return choice.plan
+def plan_kernel(group: Group, arguments: Arguments, target: Target) -> Choice:
+    return _choose(group.rewritten({}, fill_for_select), arguments, target)
 
 
 def write_kernel(plan: Plan, arguments: Arguments, target: Target, source: str) -> KernelText:

@@ -17,7 +17,7 @@ from togsim_ir.transfer import Direction
 from togsim_target import Target
 
 
-def _total(actions: Sequence[Action], target: Target) -> Cost:
+def total_cost(actions: Sequence[Action], target: Target) -> Cost:
     return sum((action.cost(target) for action in actions), Cost())
 
 
@@ -35,7 +35,7 @@ class OnTrip:
     actions: Sequence[Action]
 
     def cost(self, target: Target) -> Cost:
-        return _total(self.actions, target) * (1 / math.prod(loop.trips for loop in self.loops))
+        return total_cost(self.actions, target) * (1 / math.prod(loop.trips for loop in self.loops))
 
     def emit(self, here: Emission) -> None:
         # Positions only grow, so their sum tells both ends.
@@ -75,7 +75,7 @@ class Pipeline:
 
     def cost(self, target: Target) -> Cost:
         loads = [(move, move.cost(target)) for move in self.prefetched]
-        total = _total(self.body, target) * self.trips
+        total = total_cost(self.body, target) * self.trips
         for move, cost in loads:
             total += cost * (self.trips // self._periods[move.staged])
         actions = [
@@ -83,7 +83,7 @@ class Pipeline:
         ]
         stores = [action for action in actions if isinstance(action, Move) and action.direction is Direction.STORE]
         # Nothing overlaps the first loads, one trip's work, or the last stores.
-        ends = sum(cost.dma / move.staged.pieces for move, cost in loads) + _total(stores, target).dma
+        ends = sum(cost.dma / move.staged.pieces for move, cost in loads) + total_cost(stores, target).dma
         trip = total.core / self.trips
         busy = max(total.core, total.dma - ends + (trip if ends < total.dma else 0))
         stalls = 0 if self.trips == 1 else max(0, latency_cycles(target) - busy / self.trips) * self.trips

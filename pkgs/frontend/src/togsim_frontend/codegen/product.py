@@ -90,7 +90,7 @@ class Product:
         """The tile's rows, as levels of passes and as the runs within a pass."""
         cut, levels, runs = self._cut, [], []
         for number, slide in enumerate(self.patch.slides):
-            inputs, sums = self.patch.output_slots(slide), self.sums.layout.slot_strides[slide.name]
+            inputs, sums = self.patch.output_slots(slide, self.inputs.layout), self.sums.layout.slot_strides[slide.name]
             taken = 1 if number < cut.window else cut.rows if number == cut.window else slide.size
             levels.append(Level(slide.size // taken, inputs * taken, 0, sums * taken))
             if taken > 1 or slide is self.patch.slides[-1]:

@@ -44,8 +44,8 @@ def widest(group: Group) -> int:
     return next((width for width in _WIDTHS if needed * width <= 8 * _REGISTERS), 1)
 
 
-def vector_shape(rows: int, most: int, target: Target) -> VectorShape:
-    """The widest vector that covers `rows` rows without much more padding than the narrowest does."""
-    least = round_up(rows, rows_of(1, target))
-    fitting = (width for width in _WIDTHS if width <= most and round_up(rows, rows_of(width, target)) <= 1.15 * least)
+def vector_shape(rows: int, most: int, target: Target, exact: bool = False) -> VectorShape:
+    """The widest vector that covers `rows` rows with little more padding than the narrowest; if `exact`, no more."""
+    allowed = round_up(rows, rows_of(1, target)) * (1 if exact else 1.15)
+    fitting = (width for width in _WIDTHS if width <= most and round_up(rows, rows_of(width, target)) <= allowed)
     return VectorShape.of(next(fitting), target)

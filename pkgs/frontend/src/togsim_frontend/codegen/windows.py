@@ -94,9 +94,9 @@ class Patch:
         """The element of the buffer at which one of the tiles starts."""
         return number * (self.lane[1].size if self.folded else self.tiles[0].elements)
 
-    def output_slots(self, slide: Slide) -> int:
+    def output_slots(self, slide: Slide, tile: Tile) -> int:
         """Slots between the inputs of two neighbouring outputs."""
-        return 1 if slide is self.slides[-1] else self.tiles[0].slot_strides[slide.name] * slide.output_step
+        return 1 if slide is self.slides[-1] else tile.slot_strides[slide.name] * slide.output_step
 
     def tap_slot(self, taps: Sequence[sympy.Expr]) -> sympy.Expr:
         """The slot of the first output's input, for a tap of each slide."""

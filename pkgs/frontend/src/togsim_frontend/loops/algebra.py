@@ -202,7 +202,7 @@ def reduce(primitive: str, node: Expr, over: Iterable[Dim]) -> Expr:
 
 
 def given(dims: Iterable[Dim], dtype: DType, number: int = 0) -> Expr:
-    """A template's result of this number. With no dimensions, it is a parameter of a function that a template applies."""
+    """A template's result of this number. With no dimensions, a parameter of a function that a template applies."""
     varies = frozenset(dim for dim in dims if dim.extent > 1)
     return intern(Given(dtype=dtype.computed_as, number=number, varies=varies))
 

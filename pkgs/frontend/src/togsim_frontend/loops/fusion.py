@@ -1,7 +1,7 @@
 """Fuses each group into the one that produces its input, so that the value never visits DRAM in between."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from attrs import evolve
 
@@ -11,10 +11,14 @@ from togsim_frontend.loops.expr import Expr, Load
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.guards import is_direct
 from togsim_frontend.loops.reshape import simplified
+from togsim_frontend.loops.templates import Contraction
 from togsim_target import Target
 
+type Estimate = Callable[[Group], float]
+type Join = Callable[[Group, Group], Group | None]
+
 # Beyond these, tiles get too small and code too long for one kernel to beat two.
-_MOST_STREAMS = 24
+MOST_STREAMS = 24
 _MOST_NODES = 400
 
 
@@ -49,8 +53,6 @@ def _joined(producer: Group, consumer: Group, target: Target) -> Group | None:
         if set(consumer.reduced) != set(reduced) or not target.optimizes("reduction_reduction"):
             return None
     elif consumer.reduced:
-        if producer.template is not None:
-            return None
         parallel, reduced = tuple(dim for dim in parallel if dim not in consumer.reduced), consumer.reduced
 
     def forward(node: Expr) -> Expr:
@@ -67,7 +69,7 @@ def _gathers(group: Group) -> int:
     return sum(not is_direct(load) for load in group.loads) + sum(not store.index.is_affine for store in group.stores)
 
 
-def _fused(producer: Group, consumer: Group, target: Target) -> Group | None:
+def _fused(producer: Group, consumer: Group, target: Target, streams: int) -> Group | None:
     if consumer.template is not None or any(store.scatters for store in producer.stores + consumer.stores):
         return None
     if set(consumer.writes) & set(producer.writes) or not set(consumer.reads) & set(producer.writes):
@@ -76,15 +78,13 @@ def _fused(producer: Group, consumer: Group, target: Target) -> Group | None:
     group = _joined(*pair, target) if pair else None
     if group is None or _gathers(group) > _gathers(producer) + _gathers(consumer):
         return None
-    if group.overlapping_reads or len(group.nodes) > _MOST_NODES or len(group.loads) > _MOST_STREAMS:
+    if group.overlapping_reads or len(group.nodes) > _MOST_NODES or len(group.loads) > streams:
         return None
     return group
 
 
-def fuse(groups: Sequence[Group], target: Target) -> list[Group]:
+def _join_all(groups: Sequence[Group], join: Join) -> list[Group]:
     """A group may join only the last one that it must follow, so nothing moves past what it depends on."""
-    if not target.optimizes("fusion"):
-        return list(groups)
     writers = Counter(buffer for group in groups for buffer in group.writes)
     fused: list[Group] = []
     last_write: dict[str, int] = {}
@@ -94,7 +94,7 @@ def fuse(groups: Sequence[Group], target: Target) -> list[Group]:
         position = max(follows)
         joined = None
         if position >= 0 and all(writers[name] == 1 for name in set(group.reads) & set(fused[position].writes)):
-            joined = _fused(fused[position], group, target)
+            joined = join(fused[position], group)
         if joined is None:
             position = len(fused)
             fused.append(group)
@@ -103,6 +103,43 @@ def fuse(groups: Sequence[Group], target: Target) -> list[Group]:
         last_write |= dict.fromkeys(group.writes, position)
         last_use |= {name: max(position, last_use.get(name, -1)) for name in group.reads + group.writes}
     return fused
+
+
+def fuse(groups: Sequence[Group], target: Target, streams: int) -> list[Group]:
+    """The fusions that always pay, up to this many loads in a kernel."""
+
+    def join(producer: Group, consumer: Group) -> Group | None:
+        return None if producer.template and consumer.reduced else _fused(producer, consumer, target, streams)
+
+    return _join_all(groups, join)
+
+
+def pays(joined: Group, apart: Sequence[Group], estimate: Estimate) -> bool:
+    return estimate(joined) < sum(map(estimate, apart))
+
+
+def fuse_reduction_epilogues(
+    groups: Sequence[Group], kept: Collection[str], target: Target, estimate: Estimate
+) -> list[Group]:
+    """A reduction behind a product needs whole rows of it in one tile, which may cost more than it saves."""
+    readers = Counter(buffer for group in groups for buffer in group.reads)
+
+    def join(producer: Group, consumer: Group) -> Group | None:
+        work = producer.template
+        if not isinstance(work, Contraction) or producer.reduced or not consumer.reduced:
+            return None
+        joined = _fused(producer, consumer, target, MOST_STREAMS)
+        if joined is None or (
+            target.sa_cols < min(target.lanes, work.column.dim.extent) and work.column.dim in joined.reduced
+        ):
+            return None
+        private = {
+            name for name in consumer.reads if readers[name] == 1 and name in producer.writes and name not in kept
+        }
+        joined = evolve(joined, stores=tuple(store for store in joined.stores if store.buffer not in private))
+        return joined if pays(joined, (producer, consumer), estimate) else None
+
+    return _join_all(groups, join)
 
 
 def without_dead_stores(groups: Sequence[Group], kept: Collection[str]) -> list[Group]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 from attrs import evolve, frozen
 
@@ -53,11 +53,11 @@ class Contraction:
     """out[batches, windows, column] = the sum, over depth and every tap, of inputs x weights.
 
     A GEMM has one plain window, for M. A BMM adds a batch. A convolution has a window for its images and one for each
-    spatial axis, and a batch for its groups.
+    spatial axis, and a batch for its groups. A factor that is None is computed in the kernel, as the feed of its name.
     """
 
-    inputs: Operand
-    weights: Operand
+    inputs: Operand | None
+    weights: Operand | None
     dtype: DType
     batches: tuple[Shared, ...]
     windows: tuple[Window, ...]
@@ -74,7 +74,13 @@ class Contraction:
 
     @property
     def buffers(self) -> tuple[str, ...]:
-        return self.inputs.buffer, self.weights.buffer
+        return tuple(operand.buffer for operand in (self.inputs, self.weights) if operand)
+
+    def strides_of(self, factor: str) -> list[tuple[Dim, int]]:
+        """The dimensions of "inputs" or "weights", apart from taps."""
+        if factor == "inputs":
+            return [(part.dim, part.input_stride) for part in (*self.batches, *self.windows, self.depth)]
+        return [(part.dim, part.weight_stride) for part in (*self.batches, self.column, self.depth)]
 
     @property
     def sum_dtype(self) -> DType:
@@ -93,8 +99,8 @@ class Contraction:
             return evolve(part, dim=dims[part.dim])
 
         return Contraction(
-            evolve(self.inputs, buffer=buffers[self.inputs.buffer]),
-            evolve(self.weights, buffer=buffers[self.weights.buffer]),
+            self.inputs and evolve(self.inputs, buffer=buffers[self.inputs.buffer]),
+            self.weights and evolve(self.weights, buffer=buffers[self.weights.buffer]),
             self.dtype,
             tuple(moved(batch) for batch in self.batches),
             tuple(moved(window) for window in self.windows),
@@ -142,6 +148,41 @@ class Stencil:
 
 
 @frozen
+class Attention:
+    """A softmax, along the columns of `scoring`, between two products.
+
+    The feed `scores` is an expression of the first product, which is given under the number SCORES. The results are the
+    second product, each row's total, and each row's largest score, of which the first two are not yet normalised.
+    With `causal`, that feed hides every key after its query.
+    """
+
+    SCORES: ClassVar[int] = 3
+
+    scoring: Contraction
+    weighing: Contraction
+    causal: bool
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return (*self.weighing.dims, self.scoring.depth.dim)
+
+    @property
+    def buffers(self) -> tuple[str, ...]:
+        return self.scoring.buffers + self.weighing.buffers
+
+    @property
+    def macs(self) -> int:
+        """Hidden scores are no useful work."""
+        queries, keys = self.scoring.windows[-1].dim.extent, self.scoring.column.dim.extent
+        seen = min(queries, keys)
+        visible = seen * (seen + 1) // 2 + (queries - seen) * keys if self.causal else queries * keys
+        return (self.scoring.macs + self.weighing.macs) // (queries * keys) * visible
+
+    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Attention:
+        return Attention(self.scoring.renamed(dims, buffers), self.weighing.renamed(dims, buffers), self.causal)
+
+
+@frozen
 class _Along:
     """Work along one dimension, on feeds alone."""
 
@@ -186,4 +227,4 @@ class SortingNetwork(_Along):
     last_key: Number
 
 
-type Template = Contraction | Stencil | Scan | SortingNetwork
+type Template = Contraction | Attention | Stencil | Scan | SortingNetwork

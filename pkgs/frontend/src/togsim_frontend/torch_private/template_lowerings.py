@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch._inductor import lowering
 
+from togsim_frontend.operators.attention import attention
 from togsim_frontend.operators.scans import scan
 from togsim_frontend.operators.sorting import sort
 from togsim_frontend.torch_private.own_operator import Build, own_results, traced_result
@@ -68,7 +69,27 @@ def _top(x: Box, k: int, dim: int = -1, largest: bool = True, sorted: bool = Tru
     return [lowering.slice_(result, dim, 0, k) for result in results] if _sizes(x) else results
 
 
+def _attention(
+    q: Box,
+    k: Box,
+    v: Box,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    attn_mask: Box = None,
+    scale: float | None = None,
+) -> list[Box]:
+    *rows, features = _sizes(q)
+    if attn_mask is not None:
+        attn_mask.realize()
+        attn_mask = lowering.expand(attn_mask, [*rows, _sizes(k)[2]])
+    build = partial(attention, 1 / math.sqrt(features) if scale is None else scale, is_causal)
+    results = [(result.shape, result.dtype) for result in traced_result()]
+    return own_results(lambda _, *tensors: build(*tensors), [q, k, v, attn_mask], results)
+
+
 TEMPLATE_LOWERINGS: Mapping[Any, Callable[..., Any]] = {
+    aten._scaled_dot_product_flash_attention_for_cpu: _attention,
     aten.cumsum: partial(_accumulate, "add"),
     aten.cumprod: partial(_accumulate, "mul"),
     aten.logcumsumexp: partial(_accumulate, "logaddexp"),

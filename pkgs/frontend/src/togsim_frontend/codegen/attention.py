@@ -1,0 +1,140 @@
+"""Flash attention: scores exist one tile at a time, and the softmax is corrected as the keys go by."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from attrs import evolve, frozen
+
+from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.codegen.emission import Action, Emission, Staged
+from togsim_frontend.codegen.factors import Factors, array_sizes
+from togsim_frontend.codegen.frame import Resident
+from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, emit_all, total_cost
+from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.steps import MapStep, ReduceStep
+from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.loops.algebra import apply, const, given, padded
+from togsim_frontend.loops.expr import Dim, Expr, Reduce, intern
+from togsim_frontend.loops.group import Group
+from togsim_frontend.loops.templates import Attention
+from togsim_ir import DType, Loop
+from togsim_ir.control import branch
+from togsim_ir.lanes import VectorShape
+from togsim_target import Target
+
+# Clear of the numbers of the template's results.
+_FIRST_PRIVATE = 100
+
+
+@frozen(eq=False)
+class _UnlessMasked:
+    """Skips a tile of keys that all come after every query of the tile."""
+
+    queries: Loop
+    keys: Loop
+    actions: Sequence[Action]
+
+    def cost(self, target: Target) -> Cost:
+        ends = (min(self.keys.extent, (trip + 1) * self.queries.tile) for trip in range(self.queries.trips))
+        visited = sum(math.ceil(end / self.keys.tile) for end in ends)
+        return total_cost(self.actions, target) * (visited / (self.queries.trips * self.keys.trips))
+
+    def emit(self, here: Emission) -> None:
+        branch(here.at[self.keys] < here.at[self.queries] + self.queries.tile, partial(emit_all, self.actions, here))
+
+
+def _value(scope: Scope, staged: Staged) -> Expr:
+    """Names what a buffer holds, for this scope's steps."""
+    node = given(staged.dims, staged.dtype, _FIRST_PRIVATE + scope.buffers.index(staged))
+    scope.resident[node] = Resident(staged)
+    return node
+
+
+def _assign(scope: Scope, *results: tuple[Expr, Staged]) -> Action:
+    return MapStep(scope.geometry, scope.require(value for value, _ in results), results)
+
+
+def _running(scope: Scope, primitive: str, value: Expr, keys: Dim, staged: Staged, finishes: bool) -> ReduceStep:
+    node = intern(Reduce(dtype=value.dtype, primitive=primitive, over=frozenset({keys}), operands=(value,)))
+    return ReduceStep(scope.geometry, scope.require([value]), {node: staged}, True, True, finishes)
+
+
+def _plan(
+    group: Group, work: Attention, arguments: Arguments, shape: VectorShape, target: Target, sizes: Sequence[int]
+) -> Plan:
+    first, second = work.scoring, work.weighing
+    assert first.inputs and first.weights and second.weights
+    loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
+    row, keys, depth = first.windows[-1].dim, first.column.dim, loops[first.depth.dim]
+    by_key, by_column = (
+        Geometry(VectorLayout(shape, each.column.dim, row), {dim: loops[dim] for dim in each.output_dims})
+        for each in (first, second)
+    )
+    scoring, weighing = (
+        Factors(each, geometry, loops, [True] * len(each.windows), target)
+        for each, geometry in ((first, by_key), (second, by_column))
+    )
+    pipeline = Pipeline([*loops.values(), *(slide.taps for slide in scoring.patch.slides)])
+    scope, out = Scope(by_key, arguments, pipeline, []), []
+    final = evolve(scope, geometry=by_column, actions=out, resident={})
+    rows, minus_infinity, zero = frozenset(first.output_dims[:-1]), const(-math.inf, DType.F32), const(0, DType.F32)
+    scores, sums = (each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final))
+    weights = scope.scratch("probabilities", first.dtype, scores.dims)
+    top, old_top, total, decay = (scope.scratch(kind, DType.F32, rows) for kind in ("top", "old_top", "total", "decay"))
+    multiply = scoring.product(
+        scoring.load_inputs(scope, first.inputs), scoring.load_weights(scope, first.weights, False), scores
+    )
+    weigh = weighing.product(weights, weighing.load_weights(scope, second.weights, False), sums)
+
+    scope.resident[given(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
+    score, largest = padded(dict(group.feeds)["scores"], keys, -math.inf), _value(scope, top)
+    # A row that is masked out so far would otherwise subtract infinity from itself.
+    shift = apply("where", apply("eq", largest, minus_infinity), zero, largest)
+    shrink = apply("exp", apply("sub", _value(scope, old_top), shift))
+    correct = [
+        _assign(scope, (shrink, decay), (apply("mul", _value(scope, total), shrink), total), (largest, old_top)),
+        _assign(final, (apply("mul", _value(final, sums), _value(final, decay)), sums)),
+    ]
+    # The total stays spread over the lanes until the end.
+    add_up = _running(scope, "add", padded(_value(scope, weights), keys, 0), keys, total, finishes=False)
+    softmax = [
+        _running(scope, "maximum", score, keys, top, finishes=True),
+        _assign(scope, (apply("exp", apply("sub", score, shift)), weights)),
+        *(correct if loops[keys].trips > 1 else []),
+        add_up,
+    ]
+    tile = [
+        OnTrip([depth], False, [_assign(scope, (zero, scores))]),
+        multiply,
+        OnTrip([depth], True, [*softmax, weigh]),
+    ]
+    start = [
+        _assign(scope, (minus_infinity, top), (minus_infinity, old_top), (zero, total)),
+        _assign(final, (zero, sums)),
+    ]
+    out.append(evolve(add_up, sweeps=False, finishes=True))
+    final.provide(group, [sums, total, top])
+    plan_values(final, group)
+    pipeline.body.append(OnTrip([loops[keys], depth], False, start))
+    pipeline.body += [_UnlessMasked(loops[row], loops[keys], tile)] if work.causal else tile
+    pipeline.body.append(OnTrip([loops[keys], depth], True, out))
+    return Plan(scope.buffers, pipeline)
+
+
+def plan_attention(group: Group, work: Attention, arguments: Arguments, target: Target) -> Choice:
+    first, second = work.scoring, work.weighing
+    row = first.windows[-1].dim
+    shape = vector_shape(row.extent, widest(group), target)
+    sizes = {dim: tile_sizes(dim.extent, shape.rows if dim == row else 1) for dim in work.dims}
+    for dim, side in (
+        (first.depth.dim, target.sa_rows),
+        (first.column.dim, min(target.sa_rows, target.sa_cols)),
+        (second.column.dim, target.sa_cols),
+    ):
+        sizes[dim] = array_sizes(dim.extent, side, target.lanes)
+    whole_heads = [work.dims.index(dim) for dim in (first.depth.dim, second.column.dim)]
+    search = Search(target, list(sizes.values()), partial(_plan, group, work, arguments, shape, target))
+    return search.best([whole_heads])

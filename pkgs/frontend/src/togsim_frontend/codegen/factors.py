@@ -1,0 +1,98 @@
+"""Stages the two factors of a product, and says how the arrays walk them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from attrs import frozen
+
+from togsim_frontend.codegen.emission import Staged
+from togsim_frontend.codegen.geometry import Geometry, axis_name
+from togsim_frontend.codegen.moves import Move
+from togsim_frontend.codegen.planner import Scope
+from togsim_frontend.codegen.product import Level, Product
+from togsim_frontend.codegen.search import tile_sizes
+from togsim_frontend.codegen.windows import Patch, slides_of
+from togsim_frontend.loops.expr import Dim
+from togsim_frontend.loops.templates import Contraction, Operand
+from togsim_ir import Axis, Loop, build_tile
+from togsim_ir.axis import ceil_div, round_up
+from togsim_ir.transfer import Direction
+from togsim_target import Target
+
+
+def array_sizes(extent: int, side: int, lanes: int) -> list[int]:
+    """Tile sizes for the depth or the columns. An array narrower than the lanes reaches only the first of them."""
+    if extent <= side or side < lanes:
+        return [min(extent, side)]
+    return tile_sizes(round_up(extent, lanes), lanes)
+
+
+@frozen(eq=False)
+class Factors:
+    """`geometry` is that of the sums, and `loops` has the depth's loop too."""
+
+    work: Contraction
+    geometry: Geometry
+    loops: Mapping[Dim, Loop]
+    whole_taps: Sequence[bool]
+    target: Target
+
+    @cached_property
+    def patch(self) -> Patch:
+        work, loops = self.work, self.loops
+        outputs, depth = [loops[window.dim] for window in work.windows], loops[work.depth.dim]
+        slides = slides_of(work.windows, outputs, [loop.tile for loop in outputs], self.whole_taps)
+        folds = depth.trips == 1 and 1 < slides[-1].taps.tile <= self.target.sa_rows // depth.tile
+        return Patch(
+            self.target.lanes,
+            work.inputs.offset if work.inputs else 0,
+            {axis_name(b.dim): Axis(loops[b.dim].tile, b.input_stride, loops[b.dim]) for b in work.batches},
+            slides,
+            (depth.name, Axis(depth.tile, work.depth.input_stride, depth)),
+            folded=folds and self.target.optimizes("multi_tile_conv"),
+        )
+
+    @property
+    def _weight_tiles(self) -> dict[str, int]:
+        """How many array-wide tiles of weights there are along each batch and along the columns."""
+        counts = {axis_name(batch.dim): self.loops[batch.dim].tile for batch in self.work.batches}
+        column = self.work.column.dim
+        return counts | {axis_name(column): ceil_div(self.geometry.size(column), self.target.lanes)}
+
+    def load_inputs(self, scope: Scope, source: Operand) -> Staged:
+        patch = self.patch
+        staged = scope.pipeline.stage(patch.tiles[0], self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked)
+        for number, tile in enumerate(patch.tiles):
+            scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, staged, patch.start(number)))
+        return scope.keep(staged)
+
+    def load_weights(self, scope: Scope, source: Operand, sub_tiles: bool) -> Staged:
+        """In sub-tiles, the first columns are multiplied while the others are still on their way."""
+        work, (depth, depth_axis) = self.work, self.patch.lane
+        axes = {
+            axis_name(part.dim): Axis(self.geometry.size(part.dim), part.weight_stride, self.loops[part.dim])
+            for part in (*work.batches, work.column)
+        }
+        for slide in self.patch.slides:
+            if slide.window.taps > 1:
+                axes[slide.taps.name] = Axis(slide.taps.tile, slide.window.weight_stride, slide.taps)
+        axes[depth] = Axis(depth_axis.size, work.depth.weight_stride, depth_axis.loop)
+        name, lane = f"weights{len(scope.buffers)}", axis_name(work.column.dim)
+        tile = build_tile(name, self.target.lanes, axes, list(axes), lane, dram_offset=source.offset)
+        counts = self._weight_tiles if sub_tiles else {}
+        pieces = math.prod(counts.values())
+        staged = scope.pipeline.stage(tile, work.dtype, frozenset(), loaded=True, pieces=pieces)
+        sub_tile = tuple(axis.size // counts.get(name, 1) for name, axis in axes.items()) if pieces > 1 else None
+        scope.pipeline.prefetched.append(
+            Move(Direction.LOAD, source.buffer, tile, staged, channel=1, sub_tile=sub_tile)
+        )
+        return scope.keep(staged)
+
+    def product(self, inputs: Staged, weights: Staged, sums: Staged) -> Product:
+        x, w, y = (staged.layout.slot_strides for staged in (inputs, weights, sums))
+        outer = [Level(count, x.get(name, 0), w[name], y[name]) for name, count in self._weight_tiles.items()]
+        lanes, (name, axis) = self.target.lanes, self.patch.lane
+        inner = [Level(ceil_div(axis.size, lanes), x[name], lanes, 0)]
+        depth = axis.size * len(self.patch.tiles) if self.patch.folded else min(axis.size, lanes)
+        return Product(self.patch, inputs, weights, sums, outer, inner, depth, self.target)
