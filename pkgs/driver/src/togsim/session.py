@@ -140,10 +140,8 @@ class Session:
             try:
                 self._machine.run(binary.executable, loaded.addresses(launch), dram.regions(launch), launch.name)
             except IndexTrap as trap:
-                raise Error(
-                    f"{launch.checks[trap.site]}: index {trap.value} is out of bounds for a dimension of size "
-                    f"{trap.bound} (kernel {launch.name})"
-                ) from None
+                complaint = launch.checks[trap.site].describe(trap.value, trap.bound)
+                raise Error(f"{complaint} (kernel {launch.name})") from None
             dram.release(index)
             self._observer.progress("Running on Spike", index + 1, len(loaded.binaries))
         return dram.outputs()

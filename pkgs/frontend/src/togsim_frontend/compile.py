@@ -10,7 +10,7 @@ from attrs import evolve
 from togsim_frontend.kernels import Kernels
 from togsim_frontend.loops.algebra import as_index, load
 from togsim_frontend.loops.expr import Dim, Expr, Load, intern
-from togsim_frontend.loops.fusion import MOST_STREAMS, fuse, fuse_reduction_epilogues, without_dead_stores
+from togsim_frontend.loops.fusion import fuse, fuse_reduction_epilogues, without_dead_stores
 from togsim_frontend.loops.group import Group, Store
 from togsim_frontend.loops.prologue import fuse_prologues
 from togsim_frontend.loops.reshape import simplified
@@ -36,19 +36,29 @@ def _apart(groups: Sequence[Group], buffers: dict[str, Buffer]) -> Iterator[Grou
         yield group.rewritten({}, redirect) if copies else group
 
 
-def _fused(groups: Sequence[Group], kept: Collection[str], kernels: Kernels) -> Sequence[Group]:
-    """Fuses less and less, until every kernel fits the scratchpad."""
-    target, streams = kernels.target, MOST_STREAMS
-    while streams and target.optimizes("fusion"):
-        fused = without_dead_stores(fuse(groups, target, streams), kept)
-        if all(math.isfinite(kernels.estimate(group)) for group in fused):
-            if target.optimizes("prologue"):
-                fused = fuse_prologues(fused, kept, kernels.estimate)
-            if target.optimizes("reduction_epilogue"):
-                fused = fuse_reduction_epilogues(fused, kept, target, kernels.estimate)
+def _fitting(groups: Sequence[Group], kept: Collection[str], kernels: Kernels) -> list[Group]:
+    """Fuses, and cuts in half any chain whose operands overflow the scratchpad."""
+    starts: set[str] = set()
+    while True:
+        chains = fuse(groups, kernels.target, starts)
+        fused = without_dead_stores(chains, kept)
+        too_large = {name for group in fused if math.isinf(kernels.estimate(group)) for name in group.writes}
+        cuts = {chain.writes[len(chain.writes) // 2] for chain in chains if too_large.intersection(chain.writes)}
+        if cuts <= starts:
             return fused
-        streams //= 2
-    return groups
+        starts |= cuts
+
+
+def _fused(groups: Sequence[Group], kept: Collection[str], kernels: Kernels) -> Sequence[Group]:
+    target = kernels.target
+    if not target.optimizes("fusion"):
+        return groups
+    fused = _fitting(groups, kept, kernels)
+    if target.optimizes("prologue"):
+        fused = fuse_prologues(fused, kept, kernels.estimate)
+    if target.optimizes("reduction_epilogue"):
+        fused = fuse_reduction_epilogues(fused, kept, target, kernels.estimate)
+    return fused
 
 
 def compile_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> Program:

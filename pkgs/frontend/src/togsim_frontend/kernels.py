@@ -1,13 +1,16 @@
 """Turns groups into launches."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from attrs import define, field, frozen
 
+from togsim_frontend.codegen.addressing import addressing
 from togsim_frontend.codegen.kernel import KernelText, plan_kernel, write_kernel
 from togsim_frontend.codegen.planner import Arguments
 from togsim_frontend.codegen.search import Choice, plan_bytes
+from togsim_frontend.loops.algebra import true
+from togsim_frontend.loops.expr import Checked, Expr, Given, Load, postorder
 from togsim_frontend.loops.group import Group
 from togsim_frontend.program import Buffer, Launch
 from togsim_frontend.torch_private.recorder import dtype_of
@@ -21,6 +24,14 @@ class _Planned:
     choice: Choice
     arguments: Arguments
     names: tuple[str, ...]
+
+
+def _sources(group: Group, offsets: Sequence[Expr]) -> frozenset[str]:
+    checks = [node for node in group.nodes if isinstance(node, Checked)]
+    nodes = postorder([*offsets, *checks] if offsets else [])
+    if any(isinstance(node, Given) for node in nodes):
+        return frozenset(group.reads)
+    return frozenset(node.buffer for node in nodes if isinstance(node, Load))
 
 
 @define
@@ -47,6 +58,12 @@ class Kernels:
         """Cycles, roughly; infinite if no tiling fits."""
         return self.target.kernel_launch_cycles + self._planned(group).choice.cycles
 
+    def _offsets(self, group: Group) -> list[Expr]:
+        accesses = [(load.buffer, load.index, load.guard) for load in group.loads]
+        accesses += [(store.buffer, store.index, true()) for store in group.stores]
+        walks = (addressing(index, guard, self.buffers[name].elements) for name, index, guard in accesses)
+        return [walk.offsets for walk in walks if walk.offsets is not None]
+
     def launch(self, number: int, group: Group) -> Launch:
         planned, ops, source = self._planned(group), group.origin.ops, group.origin.source
         choice = planned.choice
@@ -59,6 +76,7 @@ class Kernels:
         if (choice, source) not in self._texts:
             self._texts[choice, source] = write_kernel(choice.plan, planned.arguments, self.target, source)
         text = self._texts[choice, source]
+        offsets = self._offsets(group)
         return Launch(
             name=f"k{number}_{ops[0].strip('_') if ops else 'copy'}",
             mlir=text.mlir,
@@ -69,4 +87,6 @@ class Kernels:
             source=source,
             macs=group.template.macs if group.template else 0,
             checks=text.checks,
+            gathers=bool(offsets),
+            address_sources=_sources(group, offsets),
         )

@@ -31,12 +31,26 @@ class View:
 
 
 @frozen
+class Check:
+    """A run-time check: the user's line and ops, and what a failure means, with fields for its value and bound."""
+
+    where: str
+    complaint: str
+
+    def describe(self, value: int, bound: int) -> str:
+        return f"{self.where}: {self.complaint.format(value=value, bound=bound)}"
+
+
+@frozen
 class Launch:
     """One run of a kernel.
 
     `mlir` is a module with one function, `kernel`, whose arguments are the buffers that `arguments` names. Kernels that
     do the same work have the same `mlir`; `located_mlir` is that module with the user's source lines. `checks`
     describes each run-time index check, by the site number that its trap carries.
+
+    A kernel that `gathers` has a transfer with an offset tile. Its offsets, and whether its checks pass, depend on the
+    contents of `address_sources` and on no other buffer's.
     """
 
     name: str
@@ -47,7 +61,9 @@ class Launch:
     ops: tuple[str, ...]
     source: str
     macs: int = 0
-    checks: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    gathers: bool = False
+    address_sources: frozenset[str] = frozenset()
 
 
 @frozen

@@ -40,6 +40,12 @@ def _overrun_faults(transfer: Transfer, place: Place, lanes: int) -> Faults:
     start = (place.part.known or 0) * place.part_elements + (place.offset.known or 0)
     if start + last_slot * lanes >= place.parts * place.part_elements:
         yield f"the tile runs past the end of {place.symbol}"
+        return
+    spanned = ((place.offset.known or 0) + last_slot * lanes) // place.part_elements
+    if spanned and (transfer.sub_tile is None or place is not transfer.place):
+        yield f"the tile spans several parts of {place.symbol}, which takes a sub-tile for each"
+    elif spanned and transfer.tag.index.known is not None:
+        yield from _tag_faults(Tag(transfer.tag.flags, transfer.tag.index + spanned))
 
 
 def _transfer_faults(op: ir.Operation, target: Target) -> Faults:

@@ -62,32 +62,36 @@ def _running(scope: Scope, primitive: str, value: Expr, keys: Dim, staged: Stage
     return ReduceStep(scope.geometry, scope.require([value]), {node: staged}, True, True, finishes)
 
 
+def _multiply(scope: Scope, factors: Factors, missing: Staged, sums: Staged) -> Action:
+    work = factors.work
+    inputs = factors.load_inputs(scope, work.inputs) if work.inputs else missing
+    return factors.product(inputs, factors.load_weights(scope, work.weights, False) if work.weights else missing, sums)
+
+
 def _plan(
     group: Group, work: Attention, arguments: Arguments, shape: VectorShape, target: Target, sizes: Sequence[int]
 ) -> Plan:
     first, second = work.scoring, work.weighing
-    assert first.inputs and first.weights and second.weights
     loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
-    row, keys, depth = first.windows[-1].dim, first.column.dim, loops[first.depth.dim]
+    keys, depth = work.keys, loops[first.depth.dim]
     by_key, by_column = (
-        Geometry(VectorLayout(shape, each.column.dim, row), {dim: loops[dim] for dim in each.output_dims})
+        Geometry(
+            VectorLayout(shape, each.column.dim, each.windows[-1].dim), {dim: loops[dim] for dim in each.output_dims}
+        )
         for each in (first, second)
     )
     scoring, weighing = (
         Factors(each, geometry, loops, [True] * len(each.windows), target)
         for each, geometry in ((first, by_key), (second, by_column))
     )
-    pipeline = Pipeline([*loops.values(), *(slide.taps for slide in scoring.patch.slides)])
+    pipeline = Pipeline(list(loops.values()))
     scope, out = Scope(by_key, arguments, pipeline, []), []
     final = evolve(scope, geometry=by_column, actions=out, resident={})
-    rows, minus_infinity, zero = frozenset(first.output_dims[:-1]), const(-math.inf, DType.F32), const(0, DType.F32)
+    rows, minus_infinity, zero = frozenset(work.rows), const(-math.inf, DType.F32), const(0, DType.F32)
     scores, sums = (each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final))
     weights = scope.scratch("probabilities", first.dtype, scores.dims)
     top, old_top, total, decay = (scope.scratch(kind, DType.F32, rows) for kind in ("top", "old_top", "total", "decay"))
-    multiply = scoring.product(
-        scoring.load_inputs(scope, first.inputs), scoring.load_weights(scope, first.weights, False), scores
-    )
-    weigh = weighing.product(weights, weighing.load_weights(scope, second.weights, False), sums)
+    multiply, weigh = _multiply(scope, scoring, weights, scores), _multiply(scope, weighing, weights, sums)
 
     scope.resident[given(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
     score, largest = padded(dict(group.feeds)["scores"], keys, -math.inf), _value(scope, top)
@@ -119,22 +123,23 @@ def _plan(
     final.provide(group, [sums, total, top])
     plan_values(final, group)
     pipeline.body.append(OnTrip([loops[keys], depth], False, start))
-    pipeline.body += [_UnlessMasked(loops[row], loops[keys], tile)] if work.causal else tile
+    pipeline.body += [_UnlessMasked(loops[work.queries], loops[keys], tile)] if work.causal else tile
     pipeline.body.append(OnTrip([loops[keys], depth], True, out))
     return Plan(scope.buffers, pipeline)
 
 
 def plan_attention(group: Group, work: Attention, arguments: Arguments, target: Target) -> Choice:
     first, second = work.scoring, work.weighing
-    row = first.windows[-1].dim
-    shape = vector_shape(row.extent, widest(group), target)
-    sizes = {dim: tile_sizes(dim.extent, shape.rows if dim == row else 1) for dim in work.dims}
-    for dim, side in (
-        (first.depth.dim, target.sa_rows),
-        (first.column.dim, min(target.sa_rows, target.sa_cols)),
-        (second.column.dim, target.sa_cols),
-    ):
-        sizes[dim] = array_sizes(dim.extent, side, target.lanes)
-    whole_heads = [work.dims.index(dim) for dim in (first.depth.dim, second.column.dim)]
+    shape = vector_shape(first.windows[-1].dim.extent, widest(group), target)
+    along_rows = {first.windows[-1].dim, second.windows[-1].dim}
+    sizes = {dim: tile_sizes(dim.extent, shape.rows if dim in along_rows else 1) for dim in work.dims}
+    sides: dict[Dim, int] = {}
+    for product in (first, second):
+        for dim, side in ((product.depth.dim, target.sa_rows), (product.column.dim, target.sa_cols)):
+            sides[dim] = min(side, sides.get(dim, side))
+    for dim, side in sides.items():
+        *partial_tiles, whole = array_sizes(dim.extent, side, target.lanes)
+        sizes[dim] = [*(size for size in partial_tiles if dim not in along_rows or size % shape.rows == 0), whole]
+    whole_heads = [work.dims.index(dim) for dim in (first.depth.dim, work.features)]
     search = Search(target, list(sizes.values()), partial(_plan, group, work, arguments, shape, target))
-    return search.best([whole_heads])
+    return search.best([(), whole_heads])

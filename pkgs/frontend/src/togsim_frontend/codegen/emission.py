@@ -10,6 +10,7 @@ from mlir import ir
 
 from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.loops.expr import Dim
+from togsim_frontend.program import Check
 from togsim_ir import DType, Loop, Tile
 from togsim_ir.builder import buffer_bytes
 from togsim_ir.scalars import Scalar
@@ -49,7 +50,7 @@ class Emission:
     drams: Mapping[str, ir.Value]
     buffers: Mapping[Staged, ir.Value]
     tags: Mapping[Staged, ir.Value]
-    checks: list[str]
+    checks: list[Check]
     at: Mapping[Loop, Scalar] = field(factory=dict)
     first_part: Mapping[Staged, Scalar] = field(factory=dict)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from togsim_frontend.codegen.emission import Staged
 from togsim_frontend.codegen.geometry import Geometry, axis_name
@@ -62,7 +62,8 @@ class Factors:
 
     def load_inputs(self, scope: Scope, source: Operand) -> Staged:
         patch = self.patch
-        staged = scope.pipeline.stage(patch.tiles[0], self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked)
+        layout = evolve(patch.tiles[0], name=f"inputs{len(scope.buffers)}")
+        staged = scope.pipeline.stage(layout, self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked)
         for number, tile in enumerate(patch.tiles):
             scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, staged, patch.start(number)))
         return scope.keep(staged)

@@ -11,6 +11,7 @@ from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.geometry import Geometry, axis_name
 from togsim_frontend.loops.algebra import bounds
 from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Given, Index, Inside, postorder
+from togsim_frontend.program import Check
 from togsim_ir import DType
 from togsim_ir.lanes import trap_if
 from togsim_ir.primitives import PRIMITIVES
@@ -130,5 +131,5 @@ class Frame:
         if (inside := self.inside(node.dims)) is not None:
             failed &= inside
         trap_if(failed, index, node.bound, site=len(self.here.checks))
-        self.here.checks.append(node.user)
+        self.here.checks.append(Check(node.user, node.complaint))
         return wrapped

@@ -14,6 +14,7 @@ from togsim_frontend.codegen.sort import plan_sort
 from togsim_frontend.codegen.stencil import plan_stencil
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Attention, Contraction, Scan, SortingNetwork, Stencil
+from togsim_frontend.program import Check
 from togsim_ir.builder import build_kernel
 from togsim_ir.transfer import Tag
 from togsim_target import Target
@@ -23,7 +24,7 @@ from togsim_target import Target
 class KernelText:
     mlir: str
     located_mlir: str
-    checks: tuple[str, ...]
+    checks: tuple[Check, ...]
 
 
 def _choose(group: Group, arguments: Arguments, target: Target) -> Choice:

@@ -11,9 +11,9 @@ from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.frame import Frame, Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout
 from togsim_frontend.loops.algebra import identity_of
-from togsim_frontend.loops.expr import Dim, Expr, Reduce, postorder
+from togsim_frontend.loops.expr import Apply, Dim, Expr, Reduce, postorder
 from togsim_ir.control import compute_tile, fold
-from togsim_ir.primitives import PRIMITIVES
+from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 from togsim_ir.scalars import Scalar
 from togsim_ir.vectors import Vec
 from togsim_target import Target
@@ -22,6 +22,17 @@ type Carried = Sequence[ir.Value]
 
 # Cycles for a tile's call and set-up, for one trip of a loop, and for one instruction that waits for the one before.
 ENTRY_CYCLES, _TRIP_CYCLES, OPERATION_CYCLES = 16, 3, 2
+
+
+_SLOW = frozenset(
+    {*SPECIAL_FUNCTIONS, "truediv", "reciprocal", "sqrt", "rsqrt", "sigmoid", "floordiv", "remainder", "pow"}
+)
+
+
+def _cycles(node: Expr) -> int:
+    if not isinstance(node, Apply):
+        return OPERATION_CYCLES
+    return OPERATION_CYCLES * (6 if node.primitive in _SLOW else 3 if node.primitive in ("maximum", "minimum") else 1)
 
 
 @frozen(eq=False)
@@ -38,7 +49,7 @@ class Sweep:
 
     def cycles(self, dims: frozenset[Dim]) -> int:
         return (
-            sum(self.geometry.vectors(node.dims) for node in self.nodes) * OPERATION_CYCLES
+            sum(self.geometry.vectors(node.dims) * _cycles(node) for node in self.nodes)
             + self.geometry.vectors(dims) * _TRIP_CYCLES
         )
 
@@ -97,7 +108,7 @@ def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim]) -> int:
     """Roughly what it takes to finish a reduction within one vector."""
     rows = layout.shape.rows.bit_length() - 1 if layout.dims[-1] in reduced else 0
     lanes = layout.shape.lanes.bit_length() - 1 if layout.lane in reduced else 0
-    return 3 * OPERATION_CYCLES * rows + 8 * OPERATION_CYCLES * lanes
+    return 6 * OPERATION_CYCLES * rows + (layout.shape.rows + 7 * OPERATION_CYCLES) * lanes
 
 
 @frozen(eq=False)

@@ -188,12 +188,27 @@ def load(buffer: str, stored: DType, index: Expr, guard: Expr | None = None) -> 
     return intern(Load(dtype=stored.computed_as, buffer=buffer, stored=stored, operands=operands))
 
 
+def _unless_safe(node: Checked) -> Expr:
+    span = bounds(node.operands[0])
+    return node.operands[0] if span and span[0] >= 0 and span[1] < node.bound else intern(node)
+
+
 def checked(node: Expr, guard: Expr, bound: int, wraps: bool, user: str) -> Expr:
-    node = cast(node, DType.I64)
-    span = bounds(node)
-    if span and span[0] >= 0 and span[1] < bound:
-        return node
-    return intern(Checked(operands=(node, guard), bound=bound, wraps=wraps, user=user))
+    return _unless_safe(Checked(operands=(cast(node, DType.I64), guard), bound=bound, wraps=wraps, user=user))
+
+
+def after(check: Expr, node: Expr) -> Expr:
+    """The expression, once a check that it would not otherwise need has passed."""
+    return apply("where", at_least_zero(as_index(check)), node, node) if isinstance(check, Checked) else node
+
+
+def nonzero(divisor: Expr, guard: Expr, user: str) -> Expr:
+    """The integer, checked wherever the guard holds."""
+    if value_of(divisor):
+        return divisor
+    is_zero = cast(apply("eq", divisor, const(0, divisor.dtype)), DType.I64)
+    check = Checked(operands=(is_zero, guard), bound=1, wraps=False, user=user, complaint="integer division by zero")
+    return after(intern(check), divisor)
 
 
 def reduce(primitive: str, node: Expr, over: Iterable[Dim]) -> Expr:
@@ -232,7 +247,7 @@ def _rebuild(node: Expr, operands: Sequence[Expr], dims: Mapping[Dim, Index]) ->
         case Load(fill=None):
             return load(node.buffer, node.stored, *operands)
         case Checked():
-            return checked(operands[0], operands[1], node.bound, node.wraps, node.user)
+            return _unless_safe(evolve(node, operands=tuple(operands)))
         case Reduce():
             return reduce(node.primitive, operands[0], renamed(node.over))
         case Given():

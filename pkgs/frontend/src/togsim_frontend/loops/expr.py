@@ -116,6 +116,7 @@ class Checked(Expr):
     bound: int
     wraps: bool
     user: str
+    complaint: str = "index {value} is out of bounds for a dimension of size {bound}"
 
 
 @frozen(eq=False, kw_only=True, repr=False)

@@ -18,7 +18,7 @@ type Estimate = Callable[[Group], float]
 type Join = Callable[[Group, Group], Group | None]
 
 # Beyond these, tiles get too small and code too long for one kernel to beat two.
-MOST_STREAMS = 24
+_MOST_STREAMS = 24
 _MOST_NODES = 400
 
 
@@ -69,7 +69,7 @@ def _gathers(group: Group) -> int:
     return sum(not is_direct(load) for load in group.loads) + sum(not store.index.is_affine for store in group.stores)
 
 
-def _fused(producer: Group, consumer: Group, target: Target, streams: int) -> Group | None:
+def _fused(producer: Group, consumer: Group, target: Target) -> Group | None:
     if consumer.template is not None or any(store.scatters for store in producer.stores + consumer.stores):
         return None
     if set(consumer.writes) & set(producer.writes) or not set(consumer.reads) & set(producer.writes):
@@ -78,7 +78,7 @@ def _fused(producer: Group, consumer: Group, target: Target, streams: int) -> Gr
     group = _joined(*pair, target) if pair else None
     if group is None or _gathers(group) > _gathers(producer) + _gathers(consumer):
         return None
-    if group.overlapping_reads or len(group.nodes) > _MOST_NODES or len(group.loads) > streams:
+    if group.overlapping_reads or len(group.nodes) > _MOST_NODES or len(group.loads) > _MOST_STREAMS:
         return None
     return group
 
@@ -105,11 +105,12 @@ def _join_all(groups: Sequence[Group], join: Join) -> list[Group]:
     return fused
 
 
-def fuse(groups: Sequence[Group], target: Target, streams: int) -> list[Group]:
-    """The fusions that always pay, up to this many loads in a kernel."""
+def fuse(groups: Sequence[Group], target: Target, starts: Collection[str]) -> list[Group]:
+    """The fusions that always pay. A group that writes one of `starts` begins a kernel of its own."""
 
     def join(producer: Group, consumer: Group) -> Group | None:
-        return None if producer.template and consumer.reduced else _fused(producer, consumer, target, streams)
+        barred = (producer.template and consumer.reduced) or any(name in starts for name in consumer.writes)
+        return None if barred else _fused(producer, consumer, target)
 
     return _join_all(groups, join)
 
@@ -128,7 +129,7 @@ def fuse_reduction_epilogues(
         work = producer.template
         if not isinstance(work, Contraction) or producer.reduced or not consumer.reduced:
             return None
-        joined = _fused(producer, consumer, target, MOST_STREAMS)
+        joined = _fused(producer, consumer, target)
         if joined is None or (
             target.sa_cols < min(target.lanes, work.column.dim.extent) and work.column.dim in joined.reduced
         ):

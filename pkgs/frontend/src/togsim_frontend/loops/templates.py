@@ -149,10 +149,10 @@ class Stencil:
 
 @frozen
 class Attention:
-    """A softmax, along the columns of `scoring`, between two products.
+    """A softmax between two products. The second one's missing factor is the probabilities.
 
     The feed `scores` is an expression of the first product, which is given under the number SCORES. The results are the
-    second product, each row's total, and each row's largest score, of which the first two are not yet normalised.
+    second product, each query's total, and each query's largest score, of which the first two are not yet normalised.
     With `causal`, that feed hides every key after its query.
     """
 
@@ -160,11 +160,26 @@ class Attention:
 
     scoring: Contraction
     weighing: Contraction
+    queries: Dim
     causal: bool
 
     @property
+    def keys(self) -> Dim:
+        return self.weighing.depth.dim
+
+    @property
+    def rows(self) -> tuple[Dim, ...]:
+        """The dimensions of one softmax's result."""
+        return tuple(dim for dim in self.scoring.output_dims if dim != self.keys)
+
+    @property
+    def features(self) -> Dim:
+        """Those of the values."""
+        return next(dim for dim in self.weighing.output_dims if dim not in self.rows)
+
+    @property
     def dims(self) -> tuple[Dim, ...]:
-        return (*self.weighing.dims, self.scoring.depth.dim)
+        return (*self.rows, self.features, self.keys, self.scoring.depth.dim)
 
     @property
     def buffers(self) -> tuple[str, ...]:
@@ -173,13 +188,14 @@ class Attention:
     @property
     def macs(self) -> int:
         """Hidden scores are no useful work."""
-        queries, keys = self.scoring.windows[-1].dim.extent, self.scoring.column.dim.extent
+        queries, keys = self.queries.extent, self.keys.extent
         seen = min(queries, keys)
         visible = seen * (seen + 1) // 2 + (queries - seen) * keys if self.causal else queries * keys
         return (self.scoring.macs + self.weighing.macs) // (queries * keys) * visible
 
     def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Attention:
-        return Attention(self.scoring.renamed(dims, buffers), self.weighing.renamed(dims, buffers), self.causal)
+        products = (product.renamed(dims, buffers) for product in (self.scoring, self.weighing))
+        return Attention(next(products), next(products), dims[self.queries], self.causal)
 
 
 @frozen

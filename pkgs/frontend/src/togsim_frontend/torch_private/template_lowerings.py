@@ -85,7 +85,7 @@ def _attention(
         attn_mask = lowering.expand(attn_mask, [*rows, _sizes(k)[2]])
     build = partial(attention, 1 / math.sqrt(features) if scale is None else scale, is_causal)
     results = [(result.shape, result.dtype) for result in traced_result()]
-    return own_results(lambda _, *tensors: build(*tensors), [q, k, v, attn_mask], results)
+    return own_results(build, [q, k, v, attn_mask], results)
 
 
 TEMPLATE_LOWERINGS: Mapping[Any, Callable[..., Any]] = {
