@@ -1,4 +1,4 @@
-load(":defs.bzl", "py_module", "py_tool")
+load(":defs.bzl", "py_module", "py_tool", "pytest_test")
 
 exports_files(["pytest_main.py"])
 
@@ -30,10 +30,16 @@ py_tool(
 py_tool(
     name = "opt",
     srcs = ["opt.py"],
+    visibility = ["//tests:__pkg__"],
     deps = [
         "//pkgs/passes",
         "//pkgs/target",
     ],
+)
+
+alias(
+    name = "fuzz",
+    actual = "//tools/fuzz",
 )
 
 py_tool(
@@ -53,4 +59,11 @@ py_tool(
 py_tool(
     name = "count_tests",
     srcs = ["count_tests.py"],
+)
+
+pytest_test(
+    name = "count_tests_test",
+    size = "small",
+    srcs = ["test_count_tests.py"],
+    deps = [":count_tests"],
 )

@@ -37,11 +37,9 @@ class Dram:
 
     def regions(self, launch: Launch) -> list[Region]:
         """All that a launch may touch. `Tensor.numpy` would forbid the caller ever to resize an input."""
-        return [
-            Region(self._plan.addresses[name], np.from_dlpack(self._buffer(name)), name in launch.written)
-            for name in dict.fromkeys(launch.arguments)
-            if self._program.buffers[name].size_bytes
-        ]
+        arrays = {name: np.from_dlpack(self._buffer(name)).view(np.uint8) for name in launch.arguments}
+        addresses = self._plan.addresses
+        return [Region(addresses[name], data, name in launch.written) for name, data in arrays.items() if data.size]
 
     def release(self, index: int) -> None:
         """Frees the buffers that no launch after this one uses."""
