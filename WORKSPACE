@@ -1,6 +1,7 @@
 workspace(name = "togsim")
 
 load("//third_party/conda:environment.bzl", "conda_environment")
+load("//third_party/pypi:wheel.bzl", "python_wheel")
 load("//third_party/spike:wheel.bzl", "spike_wheel")
 load("//tools/checks:source_tree.bzl", "source_tree")
 
@@ -27,6 +28,11 @@ spike_wheel(
     name = "spike",
     build_file = "//third_party/spike:spike.BUILD",
     lock = "//third_party/spike:spike.lock",
+)
+
+python_wheel(
+    name = "expecttest",
+    lock = "//third_party/pypi:expecttest.lock",
 )
 
 source_tree(name = "source_tree")
