@@ -22,7 +22,10 @@ from togsim_target import ArrayPort, ArrayTraffic, Error, Target, TileCost
 
 @frozen
 class Binary:
-    """One kernel, built. `tiles` are the ELF's symbols for the compute tiles that the trace names by number."""
+    """One kernel, built. `tiles` are the ELF's symbols for the compute tiles that the trace names by number.
+
+    The trace's source and library are empty if its builder makes no traces.
+    """
 
     key: str
     llvm_ir: bytes
@@ -47,8 +50,9 @@ class Binary:
 class Builder:
     """Makes each distinct kernel once for a target. `compiled` counts those that the cache did not have."""
 
-    def __init__(self, target: Target, cache: Cache) -> None:
+    def __init__(self, target: Target, cache: Cache, traces: bool = True) -> None:
         self.compiled = 0
+        self._traces = traces
         self._target = target
         self._cache = cache
         self._binaries: dict[str, Binary] = {}
@@ -83,9 +87,10 @@ class Builder:
     def _obtain(self, launch: Launch, fingerprint: str) -> tuple[Binary, bool]:
         key = digest(launch.mlir, fingerprint)
         entry = cached = self._cache.load(key)
-        if entry is None:
+        if entry is None or (self._traces and not entry["trace_library"]):
+            cached = None
             try:
-                entry = _compile(launch.mlir, self._target)
+                entry = _compile(launch.mlir, self._target, self._traces)
             except Error as error:
                 raise Error(f"{launch.source}: kernel {launch.name}: {error}") from error
             self._cache.store(key, entry)
@@ -93,14 +98,14 @@ class Builder:
         return Binary(key=key, tiles=tiles, **entry), cached is None
 
 
-def _compile(mlir: str, target: Target) -> dict[str, bytes]:
+def _compile(mlir: str, target: Target, traces: bool) -> dict[str, bytes]:
     lowered = lower_kernel(mlir, target)
     llvm_ir = toolchain.translate_to_llvm(lowered.llvm)
-    trace_source = toolchain.translate_to_cpp(lowered.emitc)
+    trace_source = toolchain.translate_to_cpp(lowered.emitc) if traces else b""
     return {
         "llvm_ir": llvm_ir,
         "elf": toolchain.link(toolchain.generate_code(llvm_ir, target, "obj"), lowered.stack_bytes),
         "trace_source": trace_source,
-        "trace_library": toolchain.build_trace(trace_source),
+        "trace_library": toolchain.build_trace(trace_source) if traces else b"",
         "tiles": json.dumps(lowered.tiles).encode(),
     }

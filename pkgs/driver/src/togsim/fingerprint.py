@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from togsim.cache import digest
+from togsim_runtime import trace_header
 from togsim_target import Target
 
 _CODE_SETTINGS = (
@@ -15,19 +16,18 @@ _CODE_SETTINGS = (
     "vpu_spad_size_kb_per_lane",
     "vpu_unsupported",
     "num_systolic_array_per_core",
-    "sa_rows",
-    "sa_cols",
-    "sa_weight_buffer_depth",
+    "sa_",
     "codegen_",
 )
 _COST_SETTINGS = ("vpu_", "sa_", "num_systolic_array_per_core", "core_issue_", "core_scalar_", "core_branch_")
-_SHARED_PACKAGES = ("togsim", "togsim_target", "togsim_isa_gemmini")
+_SHARED_PACKAGES = ("togsim.binary", "togsim.toolchain", "togsim_target", "togsim_isa_gemmini")
 
 
 def code_fingerprint(target: Target) -> str:
     """For a kernel's ELF and trace."""
-    packages = (*_SHARED_PACKAGES, "togsim_ir", "togsim_passes", "togsim_runtime")
-    return digest(_settings(target, _CODE_SETTINGS), _installed_tools(), [_contents(name) for name in packages])
+    packages = (*_SHARED_PACKAGES, "togsim_ir", "togsim_passes")
+    contents = [_contents(name) for name in packages]
+    return digest(_settings(target, _CODE_SETTINGS), _installed_tools(), contents, trace_header())
 
 
 def cost_fingerprint(target: Target) -> str:
@@ -48,9 +48,10 @@ def _installed_tools() -> list[str]:
 
 @cache
 def _contents(package: str) -> str:
-    """A hash of a package's modules, headers and libraries."""
+    """A hash of a module, or of a package's modules, headers and libraries."""
     spec = find_spec(package)
     assert spec is not None and spec.origin is not None, f"{package} is not importable"
     root = Path(spec.origin).parent
-    files = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".h", ".so"))
+    within = root.rglob("*") if spec.submodule_search_locations else [Path(spec.origin)]
+    files = sorted(path for path in within if path.suffix in (".py", ".h", ".so"))
     return digest([(str(path.relative_to(root)), hashlib.sha256(path.read_bytes()).hexdigest()) for path in files])

@@ -8,7 +8,7 @@ from typing import Self
 
 from togsim import toolchain
 from togsim.binary import Binary
-from togsim.session import Observer
+from togsim.observer import Observer
 from togsim_frontend.program import Launch
 from togsim_report import Report
 from togsim_target import Error, Target
