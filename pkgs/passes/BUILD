@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_module")
+load("//tools:defs.bzl", "py_module", "pytest_test")
 
 _SOURCES = "src/togsim_passes/"
 
@@ -74,4 +74,15 @@ py_module(
     name = "passes",
     srcs = [_SOURCES + "pipeline.py"],
     deps = _COMMON + [":base"] + [":" + name for name in _PASSES],
+)
+
+pytest_test(
+    name = "passes_test",
+    size = "small",
+    srcs = glob(["tests/*.py"]),
+    data = glob(["tests/golden/**"]),
+    deps = [
+        ":passes",
+        "//pkgs/target",
+    ],
 )

@@ -1,0 +1,77 @@
+"""Runs one program on the NPU, and judges the result."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import Any
+
+import torch
+from attrs import frozen
+
+import togsim
+from tools.fuzz.conditioning import TOLERANCES, Value
+from tools.fuzz.recipe import SCRATCHPAD, Recipe, write_program
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    TOO_SMALL = "refused for want of scratchpad"
+    REFUSED = "refused"
+    WRONG = "wrong"
+    CRASHED = "crashed"
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in (Verdict.PASSED, Verdict.TOO_SMALL)
+
+
+@frozen
+class Outcome:
+    verdict: Verdict
+    detail: str = ""
+
+
+def attempt(recipe: Recipe, run: Callable[..., togsim.Result] = togsim.run) -> Outcome:
+    program = write_program(recipe)
+    names: dict[str, Any] = {}
+    exec(compile(program.source, "fuzzed.py", "exec"), names)
+    inputs = names["inputs"]
+    originals = [tensor.clone() for tensor in inputs]
+    try:
+        result = run(names["model"], *inputs, target=recipe.target, mode="both")
+    except togsim.Error as error:
+        # The one refusal to expect: a scratchpad that was shrunk on purpose cannot hold the smallest tiles.
+        expected = SCRATCHPAD in dict(recipe.settings) and SCRATCHPAD in str(error)
+        return Outcome(Verdict.TOO_SMALL if expected else Verdict.REFUSED, str(error))
+    except Exception:
+        return Outcome(Verdict.CRASHED, traceback.format_exc(limit=-4))
+    faults = [fault for pair in zip(result.outputs, program.outputs, strict=True) for fault in _differences(*pair)]
+    faults += ["an input changed"] * (not all(map(torch.equal, inputs, originals)))
+    faults += _broken_laws(result.report)
+    return Outcome(Verdict.WRONG, "; ".join(faults)) if faults else Outcome(Verdict.PASSED)
+
+
+def _differences(got: torch.Tensor, want: Value) -> Iterator[str]:
+    if (tuple(got.shape), got.dtype) != (want.shape, want.dtype):
+        yield f"{want.name} is {tuple(got.shape)} {got.dtype}, not {want.shape} {want.dtype}"
+        return
+    if want.exact:
+        wrong = got != want.tensor
+    else:
+        reference = want.tensor.double()
+        wrong = ~((got - reference).abs() <= TOLERANCES[want.dtype] * reference.abs().max())
+    if wrong.any():
+        at = tuple(wrong.nonzero()[0].tolist())
+        yield (
+            f"{want.name} differs in {int(wrong.sum())} of {wrong.numel()} elements: "
+            f"at {at} it is {got[at].item()}, not {want.tensor[at].item()}"
+        )
+
+
+def _broken_laws(report: togsim.Report) -> Iterator[str]:
+    if report.host_ops:
+        yield f"{', '.join(report.host_ops)} ran on the host"
+    for kernel in report.kernels:
+        shares = kernel.utilisation(report.target)
+        if shares is None or not 0 < shares.dram <= 1 or shares.array > 1 or shares.vector > 1:
+            yield f"kernel {kernel.name} has the impossible utilisation {shares}"
