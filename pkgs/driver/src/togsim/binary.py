@@ -99,7 +99,7 @@ class Builder:
 
 
 def _compile(mlir: str, target: Target, traces: bool) -> dict[str, bytes]:
-    lowered = lower_kernel(mlir, target)
+    lowered = lower_kernel(mlir, target, traces)
     llvm_ir = toolchain.translate_to_llvm(lowered.llvm)
     trace_source = toolchain.translate_to_cpp(lowered.emitc) if traces else b""
     return {

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import torch
-from attrs import frozen
+from attrs import field, frozen
 
 
 @frozen
@@ -51,6 +51,9 @@ class Launch:
 
     A kernel that `gathers` has a transfer with an offset tile. Its offsets, and whether its checks pass, depend on the
     contents of `address_sources` and on no other buffer's.
+
+    After the buffers' addresses, the kernel takes `scalars`. With several `cores`, it runs once on each, and takes the
+    core's number last; no two cores write the same byte. `mapping` says how the work was tiled, as plain data.
     """
 
     name: str
@@ -64,6 +67,9 @@ class Launch:
     checks: tuple[Check, ...] = ()
     gathers: bool = False
     address_sources: frozenset[str] = frozenset()
+    scalars: tuple[int, ...] = ()
+    cores: int = 1
+    mapping: Mapping[str, object] = field(factory=dict, eq=False)
 
 
 @frozen

@@ -31,6 +31,7 @@ class KernelBuilder:
     target: Target
     module: ir.Module
     arguments: Sequence[ir.Value]
+    scalars: Sequence[Scalar]
     _function: ir.Operation
     _source: str
     _sizes: dict[str, int] = field(factory=dict)
@@ -79,16 +80,21 @@ def source_location(source: str) -> ir.Location:
 
 
 @contextmanager
-def build_kernel(target: Target, arguments: Sequence[tuple[DType, int]], source: str) -> Iterator[KernelBuilder]:
-    """Opens the body of a kernel whose arguments are flat DRAM buffers, each a type and a number of elements."""
+def build_kernel(
+    target: Target, arguments: Sequence[tuple[DType, int]], source: str, scalars: int = 0
+) -> Iterator[KernelBuilder]:
+    """Opens the body of a kernel. It takes flat DRAM buffers, each a type and a number of elements, then `scalars`."""
     with mlir_context(), source_location(source):
         module = ir.Module.create()
-        types = [ir.MemRefType.get([elements], dtype.memory_type()) for dtype, elements in arguments]
+        types: list[ir.Type] = [ir.MemRefType.get([elements], dtype.memory_type()) for dtype, elements in arguments]
+        types += [ir.IndexType.get()] * scalars
         signature = ir.TypeAttr.get(ir.FunctionType.get(list(types), []))
         with ir.InsertionPoint(module.body):
             function = emit("func.func", attributes={"sym_name": ENTRY, "function_type": signature}, regions=1)
         block = new_block(function, types)
-        builder = KernelBuilder(target, module, [block.arguments[i] for i in range(len(types))], function, source)
+        values = [block.arguments[i] for i in range(len(types))]
+        buffers, numbers = values[: len(arguments)], [Scalar(value) for value in values[len(arguments) :]]
+        builder = KernelBuilder(target, module, buffers, numbers, function, source)
         with ir.InsertionPoint(block):
             end = emit("func.return")
         with ir.InsertionPoint(end):

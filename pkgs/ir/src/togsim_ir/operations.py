@@ -1,5 +1,6 @@
 """The one typed doorway to MLIR's generic operations."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -106,6 +107,14 @@ def descendants(op: ir.Operation) -> list[ir.Operation]:
 
 def find(op: ir.Operation, *names: str) -> list[ir.Operation]:
     return [child for child in descendants(op) if child.name in names]
+
+
+def by_name(op: ir.Operation) -> defaultdict[str, list[ir.Operation]]:
+    """What `find` would give for each name. A walk is the dearest part of most passes, so they share one."""
+    found: defaultdict[str, list[ir.Operation]] = defaultdict(list)
+    for child in descendants(op):
+        found[child.name].append(child)
+    return found
 
 
 def values_defined_by(op: ir.Operation) -> list[ir.Value]:

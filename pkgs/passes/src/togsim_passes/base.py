@@ -1,7 +1,7 @@
 """What every pass is, and the few tools that they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from attrs import frozen
@@ -29,12 +29,17 @@ def before(op: ir.Operation) -> Iterator[None]:
         yield
 
 
-def replace_each(module: ir.Module, name: str) -> Iterator[ir.Operation]:
-    """Yields each op of this name while new ops go ahead of it, and then erases it."""
-    for op in find(module.operation, name):
+def replacing(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
+    """Yields each op while new ops go ahead of it, and then erases it."""
+    for op in ops:
         with before(op):
             yield op
         op.erase()
+
+
+def replace_each(module: ir.Module, *names: str) -> Iterator[ir.Operation]:
+    """The same for every op with one of these names."""
+    return replacing(find(module.operation, *names))
 
 
 def run_upstream(module: ir.Module, *passes: str) -> None:

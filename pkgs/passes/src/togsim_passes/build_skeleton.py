@@ -1,16 +1,16 @@
 """Strips a kernel down to what its timing needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import emit, find, producer_of, read_bool, read_int, read_str
+from togsim_ir.operations import by_name, emit, producer_of, read_bool, read_int, read_str
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import TAG, TRANSFER, WAIT, Direction, Tag, Transfer, Walk
 from togsim_isa_gemmini.descriptor import RANK
-from togsim_passes.base import Pass, replace_each, run_upstream
+from togsim_passes.base import Pass, replacing, run_upstream
 from togsim_passes.llvm_ops import base_address
 from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, TILE_PREFIX, USES, USES_REGION
 
@@ -20,22 +20,24 @@ class BuildSkeleton(Pass):
     """Afterwards only loops, address arithmetic and trace events remain. Buffer parts and tags are plain numbers."""
 
     def run(self, module: ir.Module) -> None:
-        numbers = _Numbers.of(module)
-        for op in replace_each(module, TRANSFER):
+        ops = by_name(module.operation)
+        numbers = _Numbers.of(ops)
+        for op in replacing(ops[TRANSFER]):
             _emit_dma(Transfer.read(op), numbers)
-        for op in replace_each(module, WAIT):
+        for op in replacing(ops[WAIT]):
             emit(MEMORY_BARRIER, [numbers.tag(Tag(op.operands[0], Scalar.of(op.operands[1]))).value])
-        for op in replace_each(module, USES):
+        for op in replacing(ops[USES]):
             region = numbers.region(Place(op.operands[0], Scalar.of(op.operands[1])))
             emit(USES_REGION, [region.value], attributes={"writes": read_bool(op, "writes")})
-        for op in replace_each(module, "func.call"):
+        for op in replacing(ops["func.call"]):
             callee = ir.FlatSymbolRefAttr(op.attributes["callee"]).value
             emit(RUN_TILE, attributes={"tile": int(callee.removeprefix(TILE_PREFIX))})
-        for op in find(module.operation, "func.func"):
+        for op in ops["func.func"]:
             if read_str(op, "sym_name").startswith(TILE_PREFIX):
                 op.erase()
+        left = by_name(module.operation)
         for name in (TAG, "memref.get_global", "memref.global"):
-            for op in find(module.operation, name):
+            for op in left[name]:
                 op.erase()
         run_upstream(module, "canonicalize", "cse")
 
@@ -48,14 +50,14 @@ class _Numbers:
     tags: Mapping[ir.Operation | None, int]
 
     @staticmethod
-    def of(module: ir.Module) -> "_Numbers":
+    def of(ops: Mapping[str, Sequence[ir.Operation]]) -> "_Numbers":
         regions: dict[str | None, int] = {}
         tags: dict[ir.Operation | None, int] = {}
         parts = flags = 0
-        for op in find(module.operation, "memref.global"):
+        for op in ops["memref.global"]:
             regions[read_str(op, "sym_name")] = parts
             parts += ir.MemRefType(ir.TypeAttr(op.attributes["type"]).value).shape[0]
-        for op in find(module.operation, TAG):
+        for op in ops[TAG]:
             tags[op] = flags
             flags += read_int(op, "count")
         return _Numbers(regions, tags)

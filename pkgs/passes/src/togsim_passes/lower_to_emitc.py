@@ -1,16 +1,16 @@
 """Turns a skeleton into C++ for the timing engine's trace ABI."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 from mlir import ir
 
 from togsim_ir.operations import (
     body_of,
+    by_name,
     descendants,
     emit,
     emit_value,
-    find,
     integer_type,
     operands_of,
     read_bool,
@@ -20,7 +20,7 @@ from togsim_ir.operations import (
     values_defined_by,
 )
 from togsim_isa_gemmini.descriptor import RANK
-from togsim_passes.base import Pass, before, replace_each, run_upstream
+from togsim_passes.base import Pass, before, replacing, run_upstream
 from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION
 
 _PREAMBLE = (
@@ -34,6 +34,7 @@ _PREAMBLE = (
 _FLAGS = ("store", "accumulate", "indirect", "async")
 _SIGNED_LESS, _SIGNED_GREATER = 2, 4
 
+type Ops = Mapping[str, Sequence[ir.Operation]]
 type Argument = ir.Value | int | str
 
 
@@ -43,12 +44,13 @@ class LowerToEmitc(Pass):
 
     def run(self, module: ir.Module) -> None:
         run_upstream(module, "lower-affine", "canonicalize")
+        ops = by_name(module.operation)
         for name, predicate in (("arith.minsi", _SIGNED_LESS), ("arith.maxsi", _SIGNED_GREATER)):
-            for op in replace_each(module, name):
+            for op in replacing(ops[name]):
                 wins = emit_value("arith.cmpi", operands_of(op), integer_type(1), {"predicate": predicate})
                 op.result.replace_all_uses_with(emit_value("arith.select", [wins, *operands_of(op)], op.result.type))
-        (function,) = find(module.operation, "func.func")
-        _lower_events(module, _take_trace_signature(module, function))
+        (function,) = ops["func.func"]
+        _lower_events(ops, _take_trace_signature(ops, function))
         _make_indices_signed(function)
         with before(function):
             for line in _PREAMBLE:
@@ -69,25 +71,29 @@ def _call(callee: str, arguments: Sequence[Argument], results: Sequence[ir.Type]
     return emit("emitc.call_opaque", operands, results, {"callee": callee, "args": ir.ArrayAttr.get(spelled)})
 
 
-def _take_trace_signature(module: ir.Module, function: ir.Operation) -> ir.Value:
-    """Trades the buffers for the ABI's two arguments, and returns the host."""
+def _take_trace_signature(ops: Ops, function: ir.Operation) -> ir.Value:
+    """Trades the kernel's arguments for the ABI's two arguments, and returns the host."""
     block = unstubbed(body_of(function))
     types = [ir.Type.parse(f'!emitc.ptr<!emitc.opaque<"const {name}">>') for name in ("togsim_host", "togsim_int")]
-    buffers = len(block.arguments)
+    count = len(block.arguments)
     host: ir.Value = block.add_argument(types[0], function.location)
     addresses = block.add_argument(types[1], function.location)
-    for op in replace_each(module, "memref.extract_aligned_pointer_as_index"):
+    for op in replacing(ops["memref.extract_aligned_pointer_as_index"]):
         number = ir.BlockArgument(op.operands[0]).arg_number
         op.result.replace_all_uses_with(_call("TOGSIM_ARGUMENT", [addresses, number], [op.result.type]).result)
-    for _ in range(buffers):
+    with ir.InsertionPoint.at_block_begin(block), function.location:
+        for number in range(count):
+            if ir.IndexType.isinstance((scalar := block.arguments[number]).type):
+                scalar.replace_all_uses_with(_call("TOGSIM_ARGUMENT", [addresses, number], [scalar.type]).result)
+    for _ in range(count):
         block.erase_argument(0)
     function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(types, []))
     function.attributes["sym_name"] = ir.StringAttr.get("togsim_trace")
     return host
 
 
-def _lower_events(module: ir.Module, host: ir.Value) -> None:
-    for op in replace_each(module, DMA):
+def _lower_events(ops: Ops, host: ir.Value) -> None:
+    for op in replacing(ops[DMA]):
         address, region, offset_region, tag, *bounds = operands_of(op)
         flags = " | ".join(f"TOGSIM_DMA_{flag.upper()}" for flag in _FLAGS if read_bool(op, flag)) or 0
         fields: list[Argument] = [address, *read_ints(op, "extents"), *bounds[:RANK], *bounds[RANK:]]
@@ -95,11 +101,11 @@ def _lower_events(module: ir.Module, host: ir.Value) -> None:
         fields += [region, offset_region, read_int(op, "shared_axes"), tag]
         transfer = _call("TOGSIM_TRANSFER", fields, [ir.Type.parse('!emitc.opaque<"togsim_transfer">')])
         _call("togsim_dma", [host, transfer.result])
-    for op in replace_each(module, USES_REGION):
+    for op in replacing(ops[USES_REGION]):
         _call("togsim_uses", [host, op.operands[0], int(read_bool(op, "writes"))])
-    for op in replace_each(module, RUN_TILE):
+    for op in replacing(ops[RUN_TILE]):
         _call("togsim_compute", [host, read_int(op, "tile")])
-    for op in replace_each(module, MEMORY_BARRIER):
+    for op in replacing(ops[MEMORY_BARRIER]):
         _call("togsim_memory_barrier", [host, op.operands[0]])
 
 

@@ -7,13 +7,13 @@ from attrs import define, field, frozen
 from mlir import ir
 
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.operations import AttributeLike, emit, integer_type
+from togsim_ir.operations import AttributeLike, by_name, emit, integer_type
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Transfer, Walk
 from togsim_isa_gemmini import CONFIG_DESC, MVIN, MVIN2, MVIN3, MVOUT, Descriptor, Instruction, descriptor_offset
 from togsim_isa_gemmini.descriptor import RANK, PerAxis
 from togsim_passes import llvm_ops
-from togsim_passes.base import Pass, replace_each
+from togsim_passes.base import Pass, replacing
 from togsim_passes.trace_ops import USES
 from togsim_target import Error
 
@@ -25,8 +25,9 @@ class LowerTransferToGemmini(Pass):
     """Afterwards each transfer is a descriptor, a CONFIG_DESC and an MVIN or MVOUT. Waits are no instructions."""
 
     def run(self, module: ir.Module) -> None:
+        ops = by_name(module.operation)
         descriptors = _Descriptors(module)
-        for op in replace_each(module, TRANSFER):
+        for op in replacing(ops[TRANSFER]):
             transfer = Transfer.read(op)
             if len(transfer.walks) > RANK or transfer.sub_tile is not None:
                 raise Error("a descriptor holds no sub-tiles and at most 4 axes: split and peel the transfers first")
@@ -34,7 +35,7 @@ class LowerTransferToGemmini(Pass):
             _issue(CONFIG_DESC, descriptors.filled_in(transfer))
             _issue(_BY_CHANNEL[transfer.channel], dram, llvm_ops.address_of(transfer.place))
         for name in (WAIT, USES, TAG):
-            for _ in replace_each(module, name):
+            for _ in replacing(ops[name]):
                 pass
 
 

@@ -6,11 +6,11 @@ from mlir import ir
 from togsim_ir.control import branch
 from togsim_ir.dtypes import DType, element_bytes
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
-from togsim_ir.operations import emit, emit_value, integer_type, operands_of, read_int
+from togsim_ir.operations import by_name, emit, emit_value, integer_type, operands_of, read_int
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access
 from togsim_ir.vectors import Vec
-from togsim_passes.base import Pass, replace_each
+from togsim_passes.base import Pass, replacing
 from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
 
 _TAIL_AGNOSTIC = 1
@@ -21,19 +21,20 @@ class LowerVectorOps(Pass):
     """Afterwards vector loads, stores, lane moves and index checks are LLVM's ops and RVV intrinsics."""
 
     def run(self, module: ir.Module) -> None:
-        for op in replace_each(module, LOAD):
+        ops = by_name(module.operation)
+        for op in replacing(ops[LOAD]):
             op.result.replace_all_uses_with(self._access("load", Access.read(op), op.result.type).result)
-        for op in replace_each(module, STORE):
+        for op in replacing(ops[STORE]):
             access = Access.read(op)
             assert access.stored is not None
             self._access("store", access, access.stored.type)
-        for op in replace_each(module, ROTATE):
+        for op in replacing(ops[ROTATE]):
             op.result.replace_all_uses_with(_rotate(op.operands[0], read_int(op, "by"), read_int(op, "length")))
-        for op in replace_each(module, SHUFFLE):
+        for op in replacing(ops[SHUFFLE]):
             vector, sources = operands_of(op)
             operands = [_undefined(vector), vector, sources, i64(self._length(vector.type))]
             op.result.replace_all_uses_with(intrinsic("vrgatherei16.vv", operands, [vector.type]).result)
-        for op in replace_each(module, CHECK):
+        for op in replacing(ops[CHECK]):
             failed, indices = operands_of(op)
             self._check(failed, indices, read_int(op, "bound"), read_int(op, "site"))
 

@@ -75,12 +75,13 @@ def run_passes(mlir: str, names: Sequence[str], target: Target) -> str:
         return _run(_parse(mlir), names, target)
 
 
-def lower_kernel(mlir: str, target: Target) -> LoweredKernel:
-    """Takes a kernel through every pass."""
+def lower_kernel(mlir: str, target: Target, trace: bool = True) -> LoweredKernel:
+    """Takes a kernel through every pass; without `trace`, `emitc` is left empty."""
     with mlir_context():
         module = _parse(mlir)
         shared = _run(module, list(_SHARED), target)
         functions = [read_str(op, "sym_name") for op in find(module.operation, "func.func")]
         tiles = tuple(name for name in functions if name.startswith(TILE_PREFIX))
         llvm = _run(module, list(_FOR_VALUES), target)
-    return LoweredKernel(llvm, run_passes(shared, list(_FOR_CYCLES), target), tiles, stack_bytes(target))
+    emitc = run_passes(shared, list(_FOR_CYCLES), target) if trace else ""
+    return LoweredKernel(llvm, emitc, tiles, stack_bytes(target))
