@@ -16,6 +16,11 @@ def write(folder: Path, text: str | bytes) -> Path:
     return folder / "chip.yml"
 
 
+def aliases(levels: int, width: int) -> str:
+    lines = (f"a{level}: &a{level} [{', '.join([f'*a{level - 1}'] * width)}]" for level in range(1, levels))
+    return "\n".join(["a0: &a0 [x]", *lines])
+
+
 def test_presets_have_their_published_peaks():
     v3, v4, v6e = load_target(), load_target("tpuv4"), load_target("tpuv6e")
     assert (v3.peak_macs_per_cycle, v3.dram_bytes_per_cycle, v3.vlen_bits, v3.spad_bytes) == (
@@ -73,6 +78,20 @@ def test_a_dram_preset_leaves_nothing_of_the_device_before_it():
     assert {key for key in ours if key.startswith("dram_") and ours[key] != default[key]} == {"dram_preset"}
 
 
+def test_overriding_the_dram_keeps_the_tiles_of_the_base(tmp_path):
+    narrow = load_target("tpuv3", {"dram_channels": 8, "dram_refresh": True})
+    assert narrow.to_dict()["tiling_dram"] == {"dram_channels": 16}
+    assert narrow.for_tiling == load_target(narrow, {"dram_preset": "ddr4"}).for_tiling == load_target("tpuv3")
+    retiled = load_target("tpuv3", {"tiling_dram": "Actual"})
+    for target in (load_target(retiled, {"dram_channels": 8}), load_target(write(tmp_path, "dram_channels: 8"))):
+        assert target.for_tiling.dram_channels == 8
+
+
+@pytest.mark.parametrize("overrides", [{}, {"vpu_num_lanes": 32, "core_freq_mhz": 500}, {"dram_preset": "hbm2_lin"}])
+def test_a_target_takes_overrides_as_its_preset_does(overrides):
+    assert load_target(load_target("tpuv6e"), overrides) == load_target("tpuv6e", overrides)
+
+
 def test_optimizations():
     target = load_target("tpuv3", {"codegen_compiler_optimization": "subtile,fusion"})
     assert [target.optimizes(name) for name in ("fusion", "prologue", "subtile")] == [True, False, True]
@@ -98,6 +117,8 @@ def test_idle_cores_are_announced():
         ({"core_freq_mhz": "1,050"}, "no unit or thousands separator"),
         ({"sa_rows": 256}, "at most vpu_num_lanes (128)"),
         ({"core_spad_size_kb": 1024}, "vpu_spad_size_kb_per_lane is 16384"),
+        ({"tiling_dram": "{sa_rows: 4}"}, "must be `actual`, or map DRAM settings"),
+        ({"vpu_spad_size_kb_per_lane": 1}, "holds no tile beside the stack; raise it to at least 2"),
         ({"dram_model": "exat"}, "Did you mean exact?"),
         ({"dram_latency": 200}, "would have no effect on dram_type ramulator2"),
         ({"dram_num_partitions": 3}, "must divide dram_channels (16)"),
@@ -127,7 +148,12 @@ def test_bad_overrides_are_refused(overrides, message):
         ("partition:\n\tcore_0: 0\n  core_1: 0\n", "indent with spaces, not tabs"),
         ("- num_cores\n", "expected one YAML document"),
         ("", "expected one YAML document"),
-        ("a: &a [*a]\n", "not YAML text"),
+        ("a: &a [*a]\n", "chip.yml:1: the alias *a is inside its own value"),
+        pytest.param("#" * (1 << 20) + "\n", "at most 1 MiB", id="large"),
+        pytest.param("a: " + "[" * 31 + "]" * 31, "unknown setting 'a'", id="32 levels"),
+        pytest.param("a: " + "[" * 32 + "]" * 32, "at most 32 levels deep", id="33 levels"),
+        pytest.param(aliases(40, 1), "chip.yml:32: settings may nest at most 32", id="deep aliases"),
+        pytest.param(aliases(12, 9), "at most 50,000 values, with aliases written out", id="wide aliases"),
         (b"\x7fELF\x00\x01", "not YAML text"),
     ],
 )

@@ -13,13 +13,9 @@ LOAD = "togsim.load"
 STORE = "togsim.store"
 SYMBOL_PREFIX = "spad_"
 
-_SPILLED_REGISTERS = 48
-_SCALAR_FRAME_BYTES = 4096
-
 
 def stack_bytes(target: Target) -> int:
-    """The part of the scratchpad that is kept for the stack, and so for spills."""
-    return _SCALAR_FRAME_BYTES + _SPILLED_REGISTERS * target.vlen_bits // 8
+    return target.stack_bytes
 
 
 @frozen(eq=False)

@@ -6,4 +6,6 @@ from togsim_target.presets import PRESET_NAMES
 from togsim_target.target import Target
 from togsim_target.tile_cost import ArrayPort, ArrayTraffic, TileCost
 
-__all__ = ["PRESET_NAMES", "ArrayPort", "ArrayTraffic", "Error", "Target", "TileCost", "load_target"]
+VERSION = "0.1.0"
+
+__all__ = ["PRESET_NAMES", "VERSION", "ArrayPort", "ArrayTraffic", "Error", "Target", "TileCost", "load_target"]

@@ -19,7 +19,7 @@ _MAX_SPAD_KB = 1 << 20
 def problems(target: Target) -> Iterator[str]:
     """A sentence for each rule that the target breaks."""
     yield from _core(target)
-    yield from _dram(target)
+    yield from dram_problems(target)
     yield from _network(target)
     for core, queue in target.partition:
         if int(core.removeprefix("core_")) >= target.num_cores:
@@ -53,11 +53,18 @@ def _core(target: Target) -> Iterator[str]:
             f"core_spad_size_kb is {target.core_spad_size_kb}, but vpu_num_lanes x vpu_spad_size_kb_per_lane is "
             f"{total_kb}; make them agree, or leave core_spad_size_kb out"
         )
+    # The least that a kernel holds: one register of input and one of output.
+    least_bytes = target.stack_bytes + 2 * target.vlen_bits // 8
+    if target.spad_bytes < least_bytes:
+        yield (
+            f"vpu_spad_size_kb_per_lane is {target.vpu_spad_size_kb_per_lane}, which holds no tile beside the stack; "
+            f"raise it to at least {math.ceil(least_bytes / target.lanes / 1024)}"
+        )
     if total_kb > _MAX_SPAD_KB:
         yield f"vpu_num_lanes x vpu_spad_size_kb_per_lane is {total_kb} KB, but a core addresses at most {_MAX_SPAD_KB}"
 
 
-def _dram(target: Target) -> Iterator[str]:
+def dram_problems(target: Target) -> Iterator[str]:
     if target.dram_channels % target.dram_num_partitions:
         yield f"dram_num_partitions ({target.dram_num_partitions}) must divide dram_channels ({target.dram_channels})"
     if target.dram_type == "simple":

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from attrs import fields_dict
+from attrs import evolve, fields_dict
 
-from togsim_target.consistency import SIMPLE_DRAM_KEYS, problems
+from togsim_target.consistency import SIMPLE_DRAM_KEYS, dram_problems, problems
 from togsim_target.error import Error
 from togsim_target.foreign import read_ramulator
 from togsim_target.presets import DRAM_PRESETS, PRESETS, TIMING_KEYS
 from togsim_target.target import Target
-from togsim_target.values import convert, suggestion
+from togsim_target.values import DRAM_KEYS, convert, suggestion
 from togsim_target.yaml_file import read_mapping
 
 _PATH_KEYS = ("ramulator_config_path", "booksim_config_path", "codegen_external_mapping_file")
@@ -37,25 +37,50 @@ _SUPERSEDES = {
 
 
 def load_target(
-    name_or_path: str | os.PathLike[str] = "tpuv3", overrides: Mapping[str, object] | None = None
+    name_or_path: str | os.PathLike[str] | Target = "tpuv3", overrides: Mapping[str, object] | None = None
 ) -> Target:
-    """A preset or a YAML file, with `overrides` on top. Their values may be text, as from a command line."""
-    if not isinstance(name_or_path, str | os.PathLike):
+    """A preset, a YAML file or another target, with `overrides` on top. Their values may be text."""
+    if not isinstance(name_or_path, str | os.PathLike | Target):
         raise Error(f"a target is a preset's name or a YAML file's path, not {name_or_path!r}")
     if overrides is not None and not isinstance(overrides, Mapping):
         raise Error(f"overrides map settings to values, as in {{'vpu_num_lanes': 32}}; got {overrides!r}")
-    place = os.fspath(name_or_path)
-    settings = _base(place)
+    if isinstance(name_or_path, Target):
+        place, base = name_or_path.name, _underived(name_or_path)
+    else:
+        place = os.fspath(name_or_path)
+        base = _base(place)
+    target = Target(**_derive(base))
     if overrides:
         place += " with overrides"
-        settings = _override(settings, _layer(overrides, Path(), place, {}))
-    target = Target(**_derive(settings))
+        given = _layer(overrides, Path(), place, {})
+        target, before = Target(**_derive(_override(base, given))), target
+        if "tiling_dram" not in given:
+            target = _tiled_as(before, target)
     for problem in problems(target):
         raise Error(f"{place}: {problem}")
     queues = dict(target.partition)
     if any(queues.get(f"core_{core}", 0) == queues.get("core_0", 0) for core in range(1, target.num_cores)):
         warnings.warn(f"{place}: num_cores is {target.num_cores}, but every kernel runs on core 0 alone", stacklevel=2)
     return target
+
+
+def _tiled_as(base: Target, target: Target) -> Target:
+    """The target, with tiles chosen for its base's DRAM. Then memory systems are compared on the same machine code."""
+    if base.tiling_dram == "actual":
+        return target
+    assumed = base.for_tiling
+    changed = {key: getattr(assumed, key) for key in DRAM_KEYS if getattr(assumed, key) != getattr(target, key)}
+    # A base that only its overrides make whole is no chip to tile for.
+    if changed and any(dram_problems(assumed)):
+        return target
+    return evolve(target, tiling_dram=tuple(sorted(changed.items())))
+
+
+def _underived(target: Target) -> dict[str, Any]:
+    """A target's settings, without those that merely follow another, so that they follow its overrides too."""
+    settings = {key: getattr(target, key) for key in _DEFAULTS if key != "core_spad_size_kb"}
+    leaders = {"sa_rows": target.lanes, "sa_cols": target.lanes, "icnt_freq_mhz": target.core_freq_mhz}
+    return {key: value for key, value in settings.items() if key not in leaders or value != leaders[key]}
 
 
 def _base(name: str) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 """Every setting of the simulated chip, with its type, range and default."""
 
 import math
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from attrs import asdict, frozen
+from attrs import asdict, evolve, frozen
 
 from togsim_target.cache_config import CacheConfig, parse_cache_config
 from togsim_target.error import Error
+
+_SPILLED_REGISTERS = 48
+_SCALAR_FRAME_BYTES = 4096
 
 
 @frozen
@@ -153,6 +156,8 @@ class Target:
     codegen_autotune_template_topk: Count = 4
     codegen_compiler_optimization: tuple[Optimization, ...] = get_args(Optimization)
     codegen_profile: Literal["default"] = "default"
+    tiling_dram: Literal["actual"] | tuple[tuple[str, Any], ...] = ()
+    reuse_layers: bool = True
 
     @property
     def lanes(self) -> int:
@@ -167,6 +172,11 @@ class Target:
     def spad_bytes(self) -> int:
         """The scratchpad of one core, over all lanes."""
         return self.vpu_num_lanes * self.vpu_spad_size_kb_per_lane * 1024
+
+    @property
+    def stack_bytes(self) -> int:
+        """The part of the scratchpad that is kept for the stack, and so for spills."""
+        return _SCALAR_FRAME_BYTES + _SPILLED_REGISTERS * self.vlen_bits // 8
 
     @property
     def peak_macs_per_cycle(self) -> int:
@@ -193,6 +203,12 @@ class Target:
         """One channel's slice of the L2, if the chip has one."""
         return parse_cache_config(self.l2d_config) if self.l2d_type == "datacache" else None
 
+    @property
+    def for_tiling(self) -> Self:
+        """The chip for which the compiler chooses tiles: this one, with the DRAM that `tiling_dram` describes."""
+        assumed = {} if self.tiling_dram == "actual" else dict(self.tiling_dram)
+        return evolve(self, **assumed, tiling_dram=())
+
     def optimizes(self, name: str) -> bool:
         """Whether `codegen_compiler_optimization` turns this optimisation on."""
         if name not in get_args(Optimization):
@@ -202,4 +218,5 @@ class Target:
     def to_dict(self) -> dict[str, Any]:
         """Every setting as plain JSON or YAML data, which loads again to an equal target."""
         settings = {key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()}
-        return settings | {"partition": dict(self.partition)}
+        tiling_dram = self.tiling_dram if self.tiling_dram == "actual" else dict(self.tiling_dram)
+        return settings | {"partition": dict(self.partition), "tiling_dram": tiling_dram}

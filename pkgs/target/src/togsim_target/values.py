@@ -15,6 +15,7 @@ from togsim_target.error import Error
 from togsim_target.target import Optimization, Range, Target
 
 _TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Target)}
+DRAM_KEYS = tuple(key for key in _TYPES if key.startswith(("dram_", "ramulator_")))
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -41,6 +42,8 @@ def _convert(key: str, value: object) -> object:
     kind = _TYPES[key]
     if key == "partition":
         return _partition(value)
+    if key == "tiling_dram":
+        return _tiling_dram(value)
     if key == "codegen_compiler_optimization":
         return _optimizations(value)
     if key == "core_type" and isinstance(value, list) and value:
@@ -107,12 +110,28 @@ def _optimizations(value: object) -> tuple[str, ...]:
     return tuple(name for name in known if name in chosen or "all" in chosen)
 
 
+def _written_out(value: object) -> object:
+    """A mapping may be given as YAML text, as on a command line. Other text stays as it is."""
+    try:
+        return yaml.safe_load(value) if isinstance(value, str) else value
+    except (yaml.YAMLError, RecursionError):
+        return value
+
+
+def _tiling_dram(value: object) -> object:
+    value = _written_out(value)
+    if value is None or value == ():
+        return ()
+    if isinstance(value, str) and value.lower() == "actual":
+        return "actual"
+    if not isinstance(value, Mapping) or not all(key in DRAM_KEYS for key in value):
+        raise Error("must be `actual`, or map DRAM settings to values, as in {dram_channels: 16}")
+    return tuple(sorted((key, convert(key, setting)) for key, setting in value.items()))
+
+
 def _partition(value: object) -> tuple[tuple[str, int], ...]:
     problem = Error("must map cores to queues, as in {core_0: 0, core_1: 1}")
-    try:
-        value = yaml.safe_load(value) if isinstance(value, str) else value
-    except yaml.YAMLError:
-        raise problem from None
+    value = _written_out(value)
     if value is None or value == ():
         return ()
     if not isinstance(value, Mapping) or not all(re.fullmatch(r"core_(0|[1-9]\d*)", str(core)) for core in value):
