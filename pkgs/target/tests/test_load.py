@@ -126,7 +126,7 @@ def test_idle_cores_are_announced():
         ({"core_type": ["ws_mesh", "stonne"]}, "must be one of: ws_mesh"),
         ({"num_stonne_per_core": 8}, "a sparse core, which is not modelled"),
         ({"partition": {"core_1": 0}}, "partition names core_1, but num_cores is 1"),
-        ({"codegen_mapping_strategy": "external"}, "which the compiler does not read"),
+        ({"codegen_mapping_strategy": "external"}, "which needs a codegen_external_mapping_file"),
         ({"vpu_unsupported": "[erf]"}, "vpu_unsupported must be empty"),
         ({"icnt_type": "booksim2"}, "needs a booksim_config_path"),
         ({"l2d_type": "datacache", "l2d_config": "big"}, "l2d_config: 'big' is not of the form"),

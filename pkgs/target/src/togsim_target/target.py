@@ -154,8 +154,9 @@ class Target:
     codegen_external_mapping_file: str = ""
     codegen_autotune_max_retry: Cycles = 10
     codegen_autotune_template_topk: Count = 4
+    codegen_autotune_seconds: Annotated[float, Range(0, 1e6)] = 60
     codegen_compiler_optimization: tuple[Optimization, ...] = get_args(Optimization)
-    codegen_profile: Literal["default"] = "default"
+    codegen_profile: Literal["default", "xla"] = "default"
     tiling_dram: Literal["actual"] | tuple[tuple[str, Any], ...] = ()
     reuse_layers: bool = True
 
@@ -172,6 +173,12 @@ class Target:
     def spad_bytes(self) -> int:
         """The scratchpad of one core, over all lanes."""
         return self.vpu_num_lanes * self.vpu_spad_size_kb_per_lane * 1024
+
+    @property
+    def kernel_cores(self) -> int:
+        """The most cores that one kernel may use: those of the smallest partition."""
+        queues = [dict(self.partition).get(f"core_{core}", 0) for core in range(self.num_cores)]
+        return min(queues.count(queue) for queue in set(queues))
 
     @property
     def stack_bytes(self) -> int:
