@@ -25,13 +25,14 @@ class Dram:
         self._bytes: dict[str, torch.Tensor] = {}
 
     def attach(self, arguments: Sequence[Any]) -> None:
-        """Makes the arguments and the program's constants the contents of their buffers."""
+        """Makes the arguments and the program's constants the contents of their buffers, and draws its random keys."""
         for name, tensor in zip(self._program.inputs, arguments, strict=True):
             if name is not None:
                 self._bytes[name] = self._bytes_of(name, tensor)
         # A result may be a view of a constant, and the caller may then write to it.
         returned = {output.buffer for output in self._program.outputs if isinstance(output, View)}
-        for name, tensor in self._program.constants.items():
+        keys = {name: torch.empty(1, dtype=torch.int64, device="cpu").random_() for name in self._program.seeds}
+        for name, tensor in {**self._program.constants, **keys}.items():
             contents = self._bytes_of(name, tensor)
             self._bytes[name] = contents.clone() if name in returned else contents
 
