@@ -135,6 +135,19 @@ def _shift_right(x: Vec, count: Vec) -> Vec:
     return _too_far(count).select(x >> (8 * x.dtype.bytes - 1) if x.dtype.is_signed else x.like(0), x >> count)
 
 
+def _threefry(key: Vec, counter: Vec) -> Vec:
+    """Threefry-2x32 with 20 rounds (Salmon et al., SC 2011), on the halves of 64-bit integers, low half first."""
+    keys = [key.cast(DType.U32), (key >> 32).cast(DType.U32)]
+    keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
+    low, high = counter.cast(DType.U32) + keys[0], (counter >> 32).cast(DType.U32) + keys[1]
+    for block in range(1, 6):
+        for turn in (13, 15, 26, 6) if block % 2 else (17, 29, 16, 24):
+            low = low + high
+            high = (high << turn | high >> (32 - turn)) ^ low
+        low, high = low + keys[block % 3], high + keys[(block + 1) % 3] + block
+    return low.cast(key.dtype) | high.cast(key.dtype) << 32
+
+
 PRIMITIVES: Mapping[str, Callable[..., Vec]] = {
     **{function: partial(_special, function) for function in SPECIAL_FUNCTIONS},
     **{relation: partial(_compare, relation) for relation in COMPARISONS},
@@ -177,5 +190,6 @@ PRIMITIVES: Mapping[str, Callable[..., Vec]] = {
     "not": operator.invert,
     "shift_left": _shift_left,
     "shift_right": _shift_right,
+    "threefry": _threefry,
     "where": Vec.select,
 }

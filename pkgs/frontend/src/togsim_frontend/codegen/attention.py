@@ -85,8 +85,9 @@ def _plan(
         for each, geometry in ((first, by_key), (second, by_column))
     )
     pipeline = Pipeline(list(loops.values()))
-    scope, out = Scope(by_key, arguments, pipeline, []), []
-    final = evolve(scope, geometry=by_column, actions=out, resident={})
+    scope = Scope(by_key, arguments, pipeline, [])
+    final = evolve(scope, geometry=by_column, actions=[], resident={})
+    out = final.actions
     rows, minus_infinity, zero = frozenset(work.rows), const(-math.inf, DType.F32), const(0, DType.F32)
     scores, sums = (each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final))
     weights = scope.scratch("probabilities", first.dtype, scores.dims)

@@ -79,7 +79,8 @@ class Contraction:
     def strides_of(self, factor: str) -> list[tuple[Dim, int]]:
         """The dimensions of "inputs" or "weights", apart from taps."""
         if factor == "inputs":
-            return [(part.dim, part.input_stride) for part in (*self.batches, *self.windows, self.depth)]
+            parts: list[Shared | Window] = [*self.batches, *self.windows, self.depth]
+            return [(part.dim, part.input_stride) for part in parts]
         return [(part.dim, part.weight_stride) for part in (*self.batches, self.column, self.depth)]
 
     @property

@@ -5,16 +5,17 @@ from functools import reduce
 from itertools import pairwise, product
 
 from togsim_frontend.loops import algebra
-from togsim_frontend.loops.algebra import apply, const, linear, load
+from togsim_frontend.loops.algebra import apply, const, given, linear, load
 from togsim_frontend.loops.expr import Dim, Expr
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import ARRAY_TYPES, Contraction, Shared, Stencil, Window
-from togsim_frontend.operators.sliding import Sliding, given, longest_last, plain, stencil_taps, tap_load
+from togsim_frontend.operators.sliding import MOST_UNROLLED_TAPS, Sliding, longest_last, plain, stencil_taps, tap_load
 from togsim_frontend.operators.strided import Strided
 
 
 def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
     """The same sum as a reduction, for types that the arrays do not multiply; and the dimensions that it runs over."""
+    assert work.inputs and work.weights
     taps = [Dim.fresh(window.taps) for window in work.windows]
     shared = (*work.batches, work.depth, work.column)
     rest = linear((part.dim, part.input_stride) for part in shared)
@@ -26,8 +27,10 @@ def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
     return algebra.reduce("add", apply("mul", x, w), over), over
 
 
-def _group(work: Contraction, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
-    on_array = work.dtype in ARRAY_TYPES
+def _group(
+    work: Contraction, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None, arrays: bool = True
+) -> Group:
+    on_array = arrays and work.dtype in ARRAY_TYPES
     value, reduced = (given(work.output_dims, work.sum_dtype), ()) if on_array else _on_vector_unit(work)
     value = value if bias is None else apply("add", value, bias)
     return Group(work.output_dims, reduced, (out.store(positions, value),), work if on_array else None)
@@ -63,6 +66,7 @@ def _flattened(windows: Sequence[Window], out: Strided) -> tuple[list[Window], l
 
 def _depthwise(work: Contraction, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
     """One multiply for each tap would fill one cell of an array, so this runs on the vector unit."""
+    assert work.inputs and work.weights
     (channel,) = work.batches
     stencil = Stencil(work.inputs, work.dtype, 0, plain(channel.dim, channel.input_stride), work.windows)
     total = bias or const(0, work.dtype)
@@ -73,6 +77,17 @@ def _depthwise(work: Contraction, out: Strided, positions: Sequence[Dim | Expr],
         w = load(work.weights.buffer, work.dtype, linear([(channel.dim, channel.weight_stride)], offset))
         total = apply("fma", x, w, total)
     return Group(stencil.dims, (), (out.store(positions, total),), stencil)
+
+
+def convolved(
+    work: Contraction, groups: int, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None
+) -> Group:
+    """A convolution on the unit that suits it. If it has groups, they are its first batch."""
+    if groups == 1 or work.depth.dim.extent > 1 or work.column.dim.extent > 1:
+        return _group(work, out, positions, bias)
+    if len(work.batches) == 1 and work.taps <= MOST_UNROLLED_TAPS:
+        return _depthwise(work, out, positions, bias)
+    return _group(work, out, positions, bias, arrays=False)
 
 
 def convolution(
@@ -93,6 +108,4 @@ def convolution(
         depth=Shared(depth, x.strides[1], w.strides[1]),
     )
     channel = linear([(group, column.extent), (column, 1)])
-    is_depthwise = groups > 1 and depth.extent == column.extent == 1 and sliding.unrolls
-    build = _depthwise if is_depthwise else _group
-    return [build(work, out, [image, channel, *places], bias.load([channel]) if bias else None)]
+    return [convolved(work, groups, out, [image, channel, *places], bias.load([channel]) if bias else None)]

@@ -6,8 +6,8 @@ from functools import partial, reduce
 
 from attrs import frozen
 
-from togsim_frontend.loops.algebra import apply, at_least_zero, const, linear, load, true
-from togsim_frontend.loops.expr import Dim, Expr, Given, Index, intern
+from togsim_frontend.loops.algebra import apply, at_least_zero, const, given, linear, load, true
+from togsim_frontend.loops.expr import Dim, Expr, Index
 from togsim_frontend.loops.templates import Operand, Stencil, Window
 from togsim_ir import DType
 from togsim_ir.dtypes import Number
@@ -30,6 +30,11 @@ class Sliding:
         return len(self.taps)
 
     @property
+    def spans(self) -> list[int]:
+        """How many positions a window reaches over."""
+        return [(taps - 1) * dilation + 1 for taps, dilation in zip(self.taps, self.dilations, strict=True)]
+
+    @property
     def unrolls(self) -> bool:
         return math.prod(self.taps) <= MOST_UNROLLED_TAPS
 
@@ -50,11 +55,6 @@ def longest_last(windows: Sequence[Window]) -> tuple[Window, ...]:
     """The last window runs along a vector's rows, which a short one would leave mostly empty."""
     last = max(reversed(windows), key=lambda window: min(window.dim.extent, 7))
     return (*(window for window in windows if window is not last), last)
-
-
-def given(dims: Sequence[Dim], dtype: DType, number: int = 0) -> Expr:
-    varies = frozenset(dim for dim in dims if dim.extent > 1)
-    return intern(Given(dtype=dtype.computed_as, number=number, varies=varies))
 
 
 def stencil_taps(stencil: Stencil) -> list[Expr]:

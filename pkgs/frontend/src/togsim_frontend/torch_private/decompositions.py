@@ -8,18 +8,57 @@ import torch
 from torch._decomp import get_decompositions
 from torch._inductor.decomposition import select_decomp_table
 
-aten = torch.ops.aten
+from togsim_frontend.torch_private.rules import (
+    attention,
+    convolution,
+    embedding_bag,
+    gradients,
+    grouped,
+    indexing,
+    order,
+    pooling,
+    products,
+    random,
+    resampling,
+    searching,
+    special,
+)
+from togsim_frontend.torch_private.rules.common import aten
 
 # Inductor turns some small products into multiplies and sums, which would miss the arrays.
-_KEPT = (aten.mm, aten.bmm, aten.addmm, aten.baddbmm, aten._int_mm, aten.convolution_backward, aten.index_add)
-_ADDED = (aten.index_add, aten._scaled_dot_product_flash_attention_for_cpu, aten.baddbmm)
-
-
-def _matrix_vector(matrix: torch.Tensor, vector: torch.Tensor) -> torch.Tensor:
-    return torch.mm(matrix, vector.unsqueeze(1)).squeeze(1)
+_KEPT = (aten.mm, aten.bmm, aten.addmm, aten._int_mm)
+# PyTorch has rules for these, though Inductor calls a library.
+_ADDED = (
+    aten.baddbmm,
+    aten._addmm_activation,
+    aten._fused_rms_norm,
+    aten._thnn_fused_lstm_cell,
+    aten.soft_margin_loss_backward,
+)
+_OWN = (
+    attention,
+    convolution,
+    embedding_bag,
+    gradients,
+    grouped,
+    indexing,
+    order,
+    pooling,
+    products,
+    random,
+    resampling,
+    searching,
+    special,
+)
 
 
 @cache
-def decomposition_table() -> dict[Any, Callable[..., Any]]:
+def _pytorch_ops() -> dict[Any, Callable[..., Any]]:
     table = {op: rule for op, rule in select_decomp_table().items() if getattr(op, "overloadpacket", op) not in _KEPT}
-    return table | get_decompositions(_ADDED) | {aten.mv.default: _matrix_vector}
+    return table | get_decompositions(_ADDED) | {op: rule for module in _OWN for op, rule in module.RULES.items()}
+
+
+def decomposition_table() -> dict[Any, Callable[..., Any]]:
+    """Under Dynamo, transformers calls an op of its own for a grouped product. It exists once a model imports it."""
+    fallback = getattr(torch.ops.transformers, "grouped_mm_fallback", None)
+    return _pytorch_ops() | ({fallback.default: grouped.grouped_mm} if fallback else {})

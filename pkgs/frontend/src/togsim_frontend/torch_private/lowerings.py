@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import sympy
 import torch
 from torch._inductor import ir, lowering
+from torch._inductor.virtualized import V, ops
 
-from togsim_frontend.operators import pooling, products
+from togsim_frontend.operators import pooling, products, random
 from togsim_frontend.operators.sliding import Sliding
+from togsim_frontend.operators.transposed import transposed_convolution
 from togsim_frontend.torch_private.own_operator import Build, own_operator, traced_result
-
-aten, prims = torch.ops.aten, torch.ops.prims
+from togsim_frontend.torch_private.rules.common import aten, per_axis, prims
 
 # Inductor's tensors, whose classes change from one release to the next.
 type Box = Any
@@ -26,11 +28,6 @@ def _like_traced(build: Build, *inputs: Box) -> Box:
     result = traced_result()
     result = result[0] if isinstance(result, tuple | list) else result
     return own_operator(build, inputs, result.shape, result.dtype)
-
-
-def _per_axis(values: int | Sequence[int], rank: int) -> list[int]:
-    values = [values] if isinstance(values, int) else [int(value) for value in values]
-    return values * rank if len(values) == 1 else values
 
 
 def _zeros() -> Box:
@@ -52,15 +49,14 @@ def _addmm(bias: Box, x: Box, w: Box, *, beta: float = 1, alpha: float = 1) -> B
 
 def _convolution(x: Box, w: Box, bias: Box, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Box:
     transposed, _, groups = rest
-    if transposed:
-        return NotImplemented
     taps = [int(size) for size in w.get_size()[2:]]
-    sliding = Sliding(taps, *(_per_axis(values, len(taps)) for values in (stride, padding, dilation)))
-    return _zeros() if x.get_numel() == 0 else _like_traced(partial(products.convolution, sliding, groups), x, w, bias)
+    sliding = Sliding(taps, *(per_axis(values, len(taps)) for values in (stride, padding, dilation)))
+    build = partial(transposed_convolution if transposed else products.convolution, sliding, groups)
+    return _zeros() if x.get_numel() == 0 else _like_traced(build, x, w, bias)
 
 
 def _sliding(rank: int, taps: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
-    return Sliding(*(_per_axis(values, rank) for values in (taps, stride or taps, padding, dilation)))
+    return Sliding(*(per_axis(values, rank) for values in (taps, stride or taps, padding, dilation)))
 
 
 def _max_pool(x: Box, taps: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool = False) -> Box:
@@ -91,6 +87,35 @@ def _cat(inputs: Sequence[Box], dim: int = 0) -> Box:
     return ir.TensorBox(ir.ConcatKernel.create(pieces, dim % traced_result().ndim))
 
 
+def _pow(base: Box, exponent: Box) -> Box:
+    """Inductor has no power of integers but for a constant exponent."""
+    dtype = traced_result().dtype
+    if dtype.is_floating_point or dtype.is_complex or not isinstance(exponent, ir.TensorBox):
+        return NotImplemented
+    sizes = list(traced_result().shape)
+    operands = [
+        lowering.expand(lowering.to_dtype(each, dtype), sizes) if isinstance(each, ir.TensorBox) else each
+        for each in (base, exponent)
+    ]
+    return lowering.make_pointwise(ops.pow)(*operands)
+
+
+def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) -> Box:
+    """Each op has a key of its own, so equal ops share a kernel. The driver fills `Program.seeds` at every call."""
+    if generator is not None:
+        return NotImplemented
+    name = f"seed{len(V.graph.constants)}"
+    V.graph.constants[name] = torch.zeros(1, dtype=torch.int64, device="meta")
+    key = ir.ConstantBuffer(name=name, layout=ir.FixedLayout(torch.device("cpu"), torch.int64, [sympy.S.One]))
+    V.graph.name_to_buffer[name] = key
+    return _like_traced(build, ir.TensorBox.create(key))
+
+
+def _random_integers(*arguments: Any, **options: Any) -> Box:
+    low, high = (0, *arguments[:-1])[-2:]
+    return _random(partial(random.integers, low, high), **options)
+
+
 # A lowering that returns NotImplemented leaves the op to Inductor.
 LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.mm: _matmul,
@@ -102,4 +127,8 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.avg_pool2d: partial(_average_pool, 2),
     aten.avg_pool3d: partial(_average_pool, 3),
     aten.cat: _cat,
+    aten.pow: _pow,
+    aten.rand: partial(_random, random.uniform),
+    aten.randn: partial(_random, random.normal),
+    aten.randint: _random_integers,
 }

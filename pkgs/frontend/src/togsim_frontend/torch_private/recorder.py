@@ -13,7 +13,7 @@ from torch.utils._sympy import functions
 from togsim_frontend.loops import algebra
 from togsim_frontend.loops.algebra import apply, cast, const, linear, true, value_of
 from togsim_frontend.loops.align import row_major
-from togsim_frontend.loops.expr import Dim, Expr
+from togsim_frontend.loops.expr import Checked, Dim, Expr, intern, postorder
 from togsim_frontend.loops.group import Origin, Store
 from togsim_frontend.operators.strided import Strided
 from togsim_frontend.torch_private.origins import refusal
@@ -42,6 +42,7 @@ _ON_FLOATS = {
     "hypot",
     "copysign",
 }
+_DIVISIONS = ("floordiv", "truncdiv", "remainder", "fmod")
 _COMBINED_BY = {"sum": "add", "prod": "mul", "max": "maximum", "min": "minimum", "any": "or", "xor_sum": "xor"}
 _INDEX_FUNCTIONS: Mapping[Any, str] = {
     sympy.Add: "add",
@@ -92,6 +93,9 @@ class Recorder(DefaultHandler):
         self._symbols: dict[sympy.Symbol, Expr] = dict(symbols)
         self._reduced, self._locate, self._origin = reduced, locate, origin
         self._guard = true()
+        self._user = f"{origin.source or 'the model'}: {', '.join(origin.ops)}"
+        # An axis of extent 1 reaches no address, so nothing but this list leads to the check of its index.
+        self._checks: list[Expr] = []
 
     def _default(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Expr:
         primitive = _RENAMED.get(name, name)
@@ -104,7 +108,10 @@ class Recorder(DefaultHandler):
         operands = [node if isinstance(node, Expr) else self._index(sympy.sympify(node)) for node in args]
         if primitive == "where":
             return apply(primitive, cast(operands[0], DType.BOOL), *_promoted(operands[1:]))
-        return apply(primitive, *_promoted(operands, floating=primitive in _ON_FLOATS))
+        operands = _promoted(operands, floating=primitive in _ON_FLOATS)
+        if primitive in _DIVISIONS and not operands[1].dtype.is_float:
+            operands[1] = algebra.nonzero(operands[1], self._guard, self._user)
+        return apply(primitive, *operands)
 
     def _index(self, index: sympy.Expr) -> Expr:
         if index.is_Symbol:
@@ -157,9 +164,22 @@ class Recorder(DefaultHandler):
     def indirect_indexing(self, x: Expr, size: sympy.Expr, check: bool = True, wrap_neg: bool = True) -> sympy.Expr:
         """Every index is checked, even one that Inductor trusts, because nothing may leave its tensor."""
         symbol = sympy.Symbol(f"indirect{len(self._symbols)}", integer=True, nonnegative=True)
-        user = f"{self._origin.source or 'the model'}: {', '.join(self._origin.ops)}"
-        self._symbols[symbol] = algebra.checked(x, self._guard, int(size), wrap_neg, user)
+        self._symbols[symbol] = algebra.checked(x, self._guard, int(size), wrap_neg, self._user)
+        self._checks.append(self._symbols[symbol])
         return symbol
+
+    def _after_checks(self, value: Expr, *others: Expr) -> Expr:
+        """The value, once every index so far has been checked, even one that neither it nor the others use."""
+        used = set(postorder([value, *others]))
+        unused, self._checks = [check for check in dict.fromkeys(self._checks) if check not in used], []
+        return reduce(lambda result, check: algebra.after(check, result), unused, value)
+
+    def device_assert_async(self, holds: Expr, message: str) -> Expr:
+        failed = cast(apply("not", cast(holds, DType.BOOL)), DType.I64)
+        complaint = message.replace("{", "{{").replace("}", "}}")
+        return intern(
+            Checked(operands=(failed, self._guard), bound=1, wraps=False, user=self._user, complaint=complaint)
+        )
 
     def load(self, name: str, index: sympy.Expr) -> Expr:
         home = self._locate(name)
@@ -175,6 +195,7 @@ class Recorder(DefaultHandler):
                 self._origin, f"the DMA engine adds numbers as it stores, and cannot do {mode} on {home.dtype.value}"
             )
         address = algebra.as_index(self._address(home, index))
+        value = self._after_checks(value, address)
         self.stores.append(Store(home.buffer, home.dtype, address, value, accumulates=mode is not None))
 
     def store_reduction(self, name: str, index: sympy.Expr, value: Expr) -> None:
@@ -183,10 +204,12 @@ class Recorder(DefaultHandler):
     def reduction(self, dtype: torch.dtype, src_dtype: torch.dtype, reduction_type: str, value: Any) -> Expr:
         if reduction_type in ("argmax", "argmin"):
             value, place = value if isinstance(value, tuple) else (value, linear(row_major(self._reduced)))
-            return self._first_extreme(_COMBINED_BY[reduction_type[3:]], value, cast(place, DType.I64))
+            return self._first_extreme(
+                _COMBINED_BY[reduction_type[3:]], self._after_checks(value), cast(place, DType.I64)
+            )
         if reduction_type not in _COMBINED_BY:
             raise refusal(self._origin, f"the vector unit has no {reduction_type} reduction")
-        operand = cast(value, dtype_of(dtype, self._origin).computed_as)
+        operand = cast(self._after_checks(value), dtype_of(dtype, self._origin).computed_as)
         return algebra.reduce(_COMBINED_BY[reduction_type], operand, self._reduced)
 
     def _first_extreme(self, primitive: str, value: Expr, place: Expr) -> Expr:

@@ -1,0 +1,77 @@
+"""Grouped matrix products, whose group sizes are data, on a static schedule that fits every split.
+
+The rows of each group are padded to whole tiles, of which T rows in E groups need at most T / tile + E. One batched
+product then multiplies every tile by its own group's weights.
+"""
+
+import torch
+from attrs import frozen
+from torch import Tensor
+
+from togsim_frontend.torch_private.rules.common import Rules, aten, widened
+
+_SMALLEST_TILE, _LARGEST_TILE = 8, 512
+
+
+@frozen
+class _Schedule:
+    """For each tile, its group; for each of its slots, a row and whether it is used; for each row, its slot."""
+
+    groups: Tensor
+    rows: Tensor
+    used: Tensor
+    slots: Tensor
+
+    @staticmethod
+    def of(count: int, offsets: Tensor) -> "_Schedule":
+        """`offsets` has the end of each group. Tiles the size of an average group at most double the work."""
+        groups = len(offsets)
+        tile = min(count, _LARGEST_TILE, max(_SMALLEST_TILE, 1 << (-(-count // groups) - 1).bit_length()))
+        tiles = min(count, (count + groups * (tile - 1)) // tile)
+        numbers, ends = torch.arange(groups), offsets.long()
+        starts = torch.where(numbers > 0, ends[(numbers - 1).clamp(min=0)], 0)
+        # Indexing checks that the offsets ascend and stay within the rows.
+        sizes = torch.arange(count + 1).index_select(0, torch.where(ends > count, ends, ends - starts))
+        first_tile = ((sizes + tile - 1) // tile * (numbers < numbers[:, None])).sum(1)
+        shift = first_tile * tile - starts
+        of_tile = (torch.arange(tiles)[:, None] >= first_tile).sum(1) - 1
+        rows = torch.arange(tiles * tile).view(tiles, tile) - shift[of_tile, None]
+        of_row = (torch.arange(count)[:, None] >= starts).sum(1) - 1
+        slots = (torch.arange(count) + shift[of_row]).clamp(max=tiles * tile - 1)
+        return _Schedule(of_tile, rows.clamp(max=count - 1), rows < ends[of_tile, None], slots)
+
+
+def _by_rows(x: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
+    """Rows after the last group are zero."""
+    if 0 in (x.numel(), weights.numel()):
+        return x.new_zeros(len(x), weights.shape[2])
+    schedule = _Schedule.of(len(x), offsets)
+    # The copy of the weights keeps their layout, so it moves whole runs.
+    chosen = weights.mT[schedule.groups].mT if weights.stride(1) == 1 else weights[schedule.groups]
+    products = torch.bmm(x[schedule.rows], chosen).flatten(0, 1)
+    return torch.where(torch.arange(len(x))[:, None] < offsets[-1], products[schedule.slots], 0)
+
+
+def _by_depth(x: Tensor, y: Tensor, offsets: Tensor) -> Tensor:
+    """The groups split the sum, as in the gradient of the weights."""
+    zeros = widened(x.new_zeros(len(offsets), len(x), y.shape[1]))
+    if 0 in (x.numel(), y.numel(), len(offsets)):
+        return zeros.to(x.dtype)
+    schedule = _Schedule.of(len(y), offsets)
+    left, right = (torch.where(schedule.used[..., None], side[schedule.rows], 0) for side in (x.T, y))
+    return zeros.index_add(0, schedule.groups, widened(torch.bmm(left.mT, right))).to(x.dtype)
+
+
+def grouped_mm(
+    x: Tensor, y: Tensor, offs: Tensor | None = None, bias: Tensor | None = None, out_dtype: torch.dtype | None = None
+) -> Tensor:
+    if bias is not None or out_dtype not in (None, x.dtype):
+        return NotImplemented  # type: ignore[no-any-return]
+    if offs is None:
+        return torch.bmm(x, y)
+    if x.ndim == 3:
+        return _by_rows(y.T, x.mT, offs).T
+    return _by_rows(x, y, offs) if y.ndim == 3 else _by_depth(x, y, offs)
+
+
+RULES: Rules = {aten._grouped_mm.default: grouped_mm}
