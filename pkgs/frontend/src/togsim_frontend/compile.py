@@ -14,10 +14,17 @@ from togsim_frontend.loops.fusion import fuse, fuse_reduction_epilogues, without
 from togsim_frontend.loops.group import Group, Store
 from togsim_frontend.loops.prologue import fuse_prologues
 from togsim_frontend.loops.reshape import simplified
+from togsim_frontend.loops.split_depth import split_depth
+from togsim_frontend.loops.templates import Contraction
+from togsim_frontend.mapping.file import read_mappings
+from togsim_frontend.mapping.tuning import Measure, tuned
 from togsim_frontend.program import Buffer, Program, View
 from togsim_frontend.torch_private.reader import read_graph
-from togsim_frontend.torch_private.recorder import dtype_of
-from togsim_target import Target
+from togsim_frontend.torch_private.recorder import dtype_of, torch_dtype
+from togsim_target import Error, Target
+
+# The numbers of parts that a depth may be cut into.
+_SPLITS = (2, 4, 8)
 
 
 def _apart(groups: Sequence[Group], buffers: dict[str, Buffer]) -> Iterator[Group]:
@@ -61,16 +68,41 @@ def _fused(groups: Sequence[Group], kept: Collection[str], kernels: Kernels) -> 
     return fused
 
 
-def compile_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> Program:
-    """Takes a static-shape graph as AOTAutograd gives it, on fake CPU tensors. The module is left as it was."""
+def _shared_out(groups: Sequence[Group], buffers: dict[str, Buffer], kernels: Kernels) -> Iterator[Group]:
+    """Splits the depth of a product for the cores, where that is faster than dealing out its output alone."""
+    cores = kernels.target.kernel_cores
+    for group in groups:
+        ways: list[Sequence[Group]] = [[group]]
+        if cores > 1 and isinstance(work := group.template, Contraction) and not kernels.pinned_as(kernels.job(group)):
+            for parts in sorted({min(cores, most) for most in _SPLITS}):
+                name = f"partial_sums{len(buffers)}"
+                elements = parts * math.prod(dim.extent for dim in work.output_dims)
+                buffers[name] = Buffer(name, torch_dtype(work.sum_dtype), elements)
+                ways += filter(None, [split_depth(group, parts, name)])
+        yield from min(ways, key=lambda way: sum(map(kernels.estimate, way))) if len(ways) > 1 else [group]
+
+
+def compile_graph(
+    module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target, measure: Measure | None = None
+) -> Program:
+    """Takes a static-shape graph as AOTAutograd gives it, on fake CPU tensors. The module is left as it was.
+
+    A target that asks for autotuning needs `measure`.
+    """
     graph = read_graph(module, example_inputs, target)
     buffers = dict(graph.buffers)
     kept = {*filter(None, graph.inputs), *(view.buffer for view in graph.outputs if isinstance(view, View))}
     groups = without_dead_stores([simplified(group) for group in _apart(graph.groups, buffers)], kept)
-    kernels = Kernels(buffers, target)
-    made = tuple(kernels.launch(number, group) for number, group in enumerate(_fused(groups, kept, kernels)))
+    kernels = Kernels(buffers, target, read_mappings(target))
+    groups = list(_shared_out(_fused(groups, kept, kernels), buffers, kernels))
+    made = tuple(kernels.launch(number, group) for number, group in enumerate(groups))
     used = kept.union(*(launch.arguments for launch in made))
     constants = {name: tensor for name, tensor in graph.constants.items() if name in used}
-    return Program(
+    program = Program(
         {name: buffers[name] for name in buffers if name in used}, graph.inputs, constants, made, graph.outputs
     )
+    if not target.codegen_mapping_strategy.endswith("autotune"):
+        return program
+    if measure is None:
+        raise Error("autotuning needs the timing engine: give compile_graph a `measure`, or use togsim.run")
+    return tuned(program, groups, kernels, measure)

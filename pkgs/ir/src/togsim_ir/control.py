@@ -1,7 +1,7 @@
 """Loops, branches and compute tiles, written as Python callbacks and blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from mlir import ir
 
@@ -27,16 +27,20 @@ def fold(
 
 
 @contextmanager
-def repeat(count: int) -> Iterator[Scalar]:
-    """A loop over a positive `count`; one round needs no loop."""
-    if count == 1:
-        yield Scalar(0)
+def repeat_between(first: Scalar, end: Scalar) -> Iterator[Scalar]:
+    """A loop from `first` up to `end`, which is greater; one round needs no loop."""
+    if first.known is not None and end.known == first.known + 1:
+        yield first
         return
-    loop = emit("scf.for", [Scalar(0).value, Scalar(count).value, Scalar(1).value], regions=1)
+    loop = emit("scf.for", [first.value, end.value, Scalar(1).value], regions=1)
     block = new_block(loop, [ir.IndexType.get()])
     with ir.InsertionPoint(block):
         yield Scalar(block.arguments[0])
         emit("scf.yield")
+
+
+def repeat(count: int) -> AbstractContextManager[Scalar]:
+    return repeat_between(Scalar(0), Scalar(count))
 
 
 @contextmanager

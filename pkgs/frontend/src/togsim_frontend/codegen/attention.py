@@ -1,21 +1,21 @@
 """Flash attention: scores exist one tile at a time, and the softmax is corrected as the keys go by."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from attrs import evolve, frozen
 
 from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Action, Emission, Staged
-from togsim_frontend.codegen.factors import Factors, array_sizes
+from togsim_frontend.codegen.factors import Factors
 from togsim_frontend.codegen.frame import Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, emit_all, total_cost
+from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule, emit_all, total_cost
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.space import Space, array_tile, tile, tile_names
 from togsim_frontend.codegen.steps import MapStep, ReduceStep
-from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.codegen.widths import vector_shapes, widest
 from togsim_frontend.loops.algebra import apply, const, given, padded
 from togsim_frontend.loops.expr import Dim, Expr, Reduce, intern
 from togsim_frontend.loops.group import Group
@@ -69,7 +69,13 @@ def _multiply(scope: Scope, factors: Factors, missing: Staged, sums: Staged) -> 
 
 
 def _plan(
-    group: Group, work: Attention, arguments: Arguments, shape: VectorShape, target: Target, sizes: Sequence[int]
+    group: Group,
+    work: Attention,
+    arguments: Arguments,
+    shape: VectorShape,
+    target: Target,
+    schedule: Schedule,
+    sizes: Sequence[int],
 ) -> Plan:
     first, second = work.scoring, work.weighing
     loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
@@ -84,7 +90,7 @@ def _plan(
         Factors(each, geometry, loops, [True] * len(each.windows), target)
         for each, geometry in ((first, by_key), (second, by_column))
     )
-    pipeline = Pipeline(list(loops.values()))
+    pipeline = Pipeline(list(loops.values()), schedule, len(work.rows))
     scope = Scope(by_key, arguments, pipeline, [])
     final = evolve(scope, geometry=by_column, actions=[], resident={})
     out = final.actions
@@ -129,18 +135,21 @@ def _plan(
     return Plan(scope.buffers, pipeline)
 
 
-def plan_attention(group: Group, work: Attention, arguments: Arguments, target: Target) -> Choice:
+def attention_spaces(group: Group, work: Attention, arguments: Arguments, target: Target) -> Iterator[Space]:
     first, second = work.scoring, work.weighing
-    shape = vector_shape(first.windows[-1].dim.extent, widest(group), target)
     along_rows = {first.windows[-1].dim, second.windows[-1].dim}
-    sizes = {dim: tile_sizes(dim.extent, shape.rows if dim in along_rows else 1) for dim in work.dims}
     sides: dict[Dim, int] = {}
     for product in (first, second):
         for dim, side in ((product.depth.dim, target.sa_rows), (product.column.dim, target.sa_cols)):
             sides[dim] = min(side, sides.get(dim, side))
-    for dim, side in sides.items():
-        *partial_tiles, whole = array_sizes(dim.extent, side, target.lanes)
-        sizes[dim] = [*(size for size in partial_tiles if dim not in along_rows or size % shape.rows == 0), whole]
-    whole_heads = [work.dims.index(dim) for dim in (first.depth.dim, work.features)]
-    search = Search(target, list(sizes.values()), partial(_plan, group, work, arguments, shape, target))
-    return search.best([(), whole_heads])
+    heads = [dim for dim in work.rows if dim != work.queries]
+    names = dict(zip(heads, tile_names(len(heads), "B"), strict=True))
+    names |= {work.queries: "TILE_M", work.keys: "TILE_N", first.depth.dim: "TILE_K", work.features: "TILE_V"}
+    starts = [(), [work.dims.index(dim) for dim in (first.depth.dim, work.features)]]
+    for number, shape in enumerate(vector_shapes(first.windows[-1].dim.extent, widest(group), target)):
+        rows = {dim: shape.rows if dim in along_rows else 1 for dim in work.dims}
+        sizes = {dim: tile(dim.extent, rows[dim]) for dim in work.dims}
+        sizes |= {dim: array_tile(dim.extent, side, target.lanes, rows[dim]) for dim, side in sides.items()}
+        parameters = {names[dim]: sizes[dim] for dim in work.dims}
+        make = partial(_plan, group, work, arguments, shape, target)
+        yield Space({"VECTOR_WIDTH": shape.width}, parameters, make, starts, preferred=not number)

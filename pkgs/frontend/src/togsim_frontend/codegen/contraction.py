@@ -1,19 +1,18 @@
 """GEMM, BMM and convolution, with whatever is fused around them: one design, whose parameters are searched."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from attrs import evolve, frozen
 
 from togsim_frontend.codegen.emission import Action, Staged
-from togsim_frontend.codegen.factors import Factors, array_sizes
+from togsim_frontend.codegen.factors import Factors
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline
+from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.space import Space, all_of, among, array_tile, tile, tile_names
 from togsim_frontend.codegen.steps import MapStep
-from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.codegen.widths import vector_shape, vector_shapes, widest
 from togsim_frontend.loops.algebra import const, padded
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.group import Group
@@ -23,40 +22,36 @@ from togsim_target import Target
 
 
 @frozen
-class Tiling:
+class _Planner:
     """`columns_outside` keeps weights while the rows go by; otherwise inputs stay while the columns go by."""
 
-    sizes: Mapping[Dim, int]
-    whole_taps: Sequence[bool]
-    columns_outside: bool
-    sub_tiles: bool
-
-
-@frozen
-class _Planner:
     group: Group
     work: Contraction
     arguments: Arguments
     layout: VectorLayout
     widest: int
+    columns_outside: bool
     target: Target
 
-    def plan(self, tiling: Tiling) -> Plan:
+    def plan(self, schedule: Schedule, values: Sequence[int]) -> Plan:
         work = self.work
-        loops = {dim: loop_over(dim, tiling.sizes[dim]) for dim in work.dims}
+        loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, values, strict=False)}
+        *whole_taps, sub_tiles = map(bool, values[len(loops) :])
         geometry = Geometry(self.layout, {dim: loops[dim] for dim in work.output_dims})
-        factors = Factors(work, geometry, loops, tiling.whole_taps, self.target)
+        factors = Factors(work, geometry, loops, whole_taps, self.target)
         summed = [loops[work.depth.dim], *(slide.taps for slide in factors.patch.slides)]
         column, rows = loops[work.column.dim], [loops[window.dim] for window in work.windows]
-        spatial = [column, *rows] if tiling.columns_outside else [*rows, column]
-        pipeline = Pipeline([*(loops[batch.dim] for batch in work.batches), *spatial, *summed])
+        spatial = [column, *rows] if self.columns_outside else [*rows, column]
+        pipeline = Pipeline(
+            [*(loops[batch.dim] for batch in work.batches), *spatial, *summed], schedule, len(work.output_dims)
+        )
         epilogue: list[Action] = []
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
         sums = scope.scratch("sums", work.sum_dtype, frozenset(work.output_dims))
         pipeline.body.append(OnTrip(summed, False, [MapStep(geometry, {}, [(const(0, work.sum_dtype), sums)])]))
         inputs = factors.load_inputs(scope, work.inputs) if work.inputs else self._prologue(scope, "inputs", loops)
         if work.weights:
-            weights = factors.load_weights(scope, work.weights, tiling.sub_tiles)
+            weights = factors.load_weights(scope, work.weights, sub_tiles)
         else:
             weights = self._prologue(scope, "weights", loops)
         scope.provide(self.group, [sums])
@@ -84,23 +79,25 @@ class _Planner:
         return staged
 
 
-def plan_contraction(group: Group, work: Contraction, arguments: Arguments, target: Target) -> Choice:
-    row, most = work.windows[-1].dim, widest(group)
-    layout = VectorLayout(vector_shape(row.extent, most, target), work.column.dim, row)
-    sizes = {dim: tile_sizes(dim.extent, layout.span(dim)) for dim in work.dims}
-    sizes[work.column.dim] = array_sizes(work.column.dim.extent, target.sa_cols, target.lanes)
-    sizes[work.depth.dim] = array_sizes(work.depth.dim.extent, target.sa_rows, target.lanes)
-    # A reduction in the epilogue finds all of its dimensions in one tile of sums.
-    sizes |= {dim: sizes[dim][-1:] for dim in group.reduced}
-    taps = [[0, 1] if window.taps > 1 else [1] for window in work.windows]
-    options = [*sizes.values(), *taps, [0, 1] if target.optimizes("subtile") else [0]]
-    planner = _Planner(group, work, arguments, layout, most, target)
-
-    def make(columns_outside: bool, values: Sequence[int]) -> Plan:
-        *whole_taps, sub_tiles = map(bool, values[len(sizes) :])
-        return planner.plan(Tiling(dict(zip(sizes, values, strict=False)), whole_taps, columns_outside, sub_tiles))
-
-    all_taps = range(len(sizes), len(sizes) + len(taps))
-    starts = [(), all_taps, (len(sizes) - 1, *all_taps)]
-    choices = [Search(target, options, partial(make, outside)).best(starts) for outside in (False, True)]
-    return min(choices, key=lambda choice: choice.cycles)
+def contraction_spaces(group: Group, work: Contraction, arguments: Arguments, target: Target) -> Iterator[Space]:
+    row, column, depth, most = work.windows[-1].dim, work.column.dim, work.depth.dim, widest(group)
+    names = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
+    switches = {
+        f"ALL_TAPS_{number}": among(0, 1) if window.taps > 1 else among(1)
+        for number, window in enumerate(work.windows, 1)
+    }
+    all_taps = range(len(names), len(names) + len(switches))
+    switches["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0)
+    starts = [(), all_taps, (len(names) - 1, *all_taps)]
+    for number, shape in enumerate(vector_shapes(row.extent, most, target)):
+        layout = VectorLayout(shape, column, row)
+        sizes = {dim: tile(dim.extent, layout.span(dim)) for dim in work.dims}
+        sizes[column] = array_tile(column.extent, target.sa_cols, target.lanes)
+        sizes[depth] = array_tile(depth.extent, target.sa_rows, target.lanes)
+        # A reduction in the epilogue finds all of its dimensions in one tile of sums.
+        sizes |= {dim: all_of(sizes[dim]) for dim in group.reduced}
+        parameters = dict(zip(names, sizes.values(), strict=True)) | switches
+        for outside in (False, True):
+            fixed = {"COLUMNS_OUTSIDE": int(outside), "VECTOR_WIDTH": shape.width}
+            planner = _Planner(group, work, arguments, layout, most, outside, target)
+            yield Space(fixed, parameters, planner.plan, starts, preferred=not number)

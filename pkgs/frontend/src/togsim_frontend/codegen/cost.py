@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from functools import cache
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from togsim_ir import Axis, Loop, Tile
 from togsim_target import Target
@@ -27,6 +28,17 @@ class Cost:
 
     def __mul__(self, times: float) -> Cost:
         return Cost(self.core * times, self.dma * times)
+
+
+@cache
+def shared_by(cores: int, target: Target) -> Target:
+    """The chip as it seems to each of several cores that all use its memory."""
+    return evolve(
+        target,
+        dram_freq_mhz=target.dram_freq_mhz / cores,
+        dram_bandwidth_gbps_total=target.dram_bandwidth_gbps_total / cores,
+        dram_bandwidth_gbps_per_channel=target.dram_bandwidth_gbps_per_channel / cores,
+    )
 
 
 def latency_cycles(target: Target) -> int:

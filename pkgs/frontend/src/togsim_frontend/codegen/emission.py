@@ -45,12 +45,17 @@ class Staged:
 
 @frozen(eq=False)
 class Emission:
-    """Where the loops stand, and which copy of each buffer is in use there."""
+    """Where the loops stand, and which copy of each buffer is in use there.
+
+    Where cores share the work, `core` is this one's number, and `trips_done` counts its own trips so far.
+    """
 
     drams: Mapping[str, ir.Value]
     buffers: Mapping[Staged, ir.Value]
     tags: Mapping[Staged, ir.Value]
     checks: list[Check]
+    core: Scalar
+    trips_done: Scalar | None = None
     at: Mapping[Loop, Scalar] = field(factory=dict)
     first_part: Mapping[Staged, Scalar] = field(factory=dict)
 

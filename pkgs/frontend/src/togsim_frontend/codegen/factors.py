@@ -11,21 +11,13 @@ from togsim_frontend.codegen.geometry import Geometry, axis_name
 from togsim_frontend.codegen.moves import Move
 from togsim_frontend.codegen.planner import Scope
 from togsim_frontend.codegen.product import Level, Product
-from togsim_frontend.codegen.search import tile_sizes
 from togsim_frontend.codegen.windows import Patch, slides_of
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.templates import Contraction, Operand
 from togsim_ir import Axis, Loop, build_tile
-from togsim_ir.axis import ceil_div, round_up
+from togsim_ir.axis import ceil_div
 from togsim_ir.transfer import Direction
 from togsim_target import Target
-
-
-def array_sizes(extent: int, side: int, lanes: int) -> list[int]:
-    """Tile sizes for the depth or the columns. An array narrower than the lanes reaches only the first of them."""
-    if extent <= side or side < lanes:
-        return [min(extent, side)]
-    return tile_sizes(round_up(extent, lanes), lanes)
 
 
 @frozen(eq=False)

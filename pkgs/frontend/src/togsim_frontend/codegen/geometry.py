@@ -38,6 +38,11 @@ class VectorLayout:
     def dims(self) -> tuple[Dim, ...]:
         return (self.lane,) if self.row is None else (self.lane, self.row)
 
+    def described(self, dims: Sequence[Dim]) -> dict[str, int]:
+        """As entries of a mapping. Axes count from 1, and a row axis of 0 is none."""
+        row = 0 if self.row is None else dims.index(self.row) + 1
+        return {"LANE_AXIS": dims.index(self.lane) + 1, "ROW_AXIS": row, "VECTOR_WIDTH": self.shape.width}
+
 
 @frozen(eq=False)
 class Geometry:

@@ -3,19 +3,20 @@
 from attrs import frozen
 
 from togsim_frontend.codegen.addressing import fill_for_select
-from togsim_frontend.codegen.attention import plan_attention
-from togsim_frontend.codegen.contraction import plan_contraction
+from togsim_frontend.codegen.attention import attention_spaces
+from togsim_frontend.codegen.contraction import contraction_spaces
 from togsim_frontend.codegen.emission import Emission
-from togsim_frontend.codegen.nest import plan_nest
+from togsim_frontend.codegen.nest import nest_spaces
 from togsim_frontend.codegen.planner import Arguments, Plan
-from togsim_frontend.codegen.scan import plan_scan
-from togsim_frontend.codegen.search import Choice
-from togsim_frontend.codegen.sort import plan_sort
-from togsim_frontend.codegen.stencil import plan_stencil
+from togsim_frontend.codegen.scan import scan_spaces
+from togsim_frontend.codegen.sort import sort_spaces
+from togsim_frontend.codegen.space import Space
+from togsim_frontend.codegen.stencil import stencil_spaces
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Attention, Contraction, Scan, SortingNetwork, Stencil
 from togsim_frontend.program import Check
 from togsim_ir.builder import build_kernel
+from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Tag
 from togsim_target import Target
 
@@ -27,34 +28,33 @@ class KernelText:
     checks: tuple[Check, ...]
 
 
-def _choose(group: Group, arguments: Arguments, target: Target) -> Choice:
+def spaces_of(group: Group, arguments: Arguments, target: Target) -> list[Space]:
+    group = group.rewritten({}, fill_for_select)
     match group.template:
         case Contraction() as work:
-            return plan_contraction(group, work, arguments, target)
+            return list(contraction_spaces(group, work, arguments, target))
         case Attention() as attention:
-            return plan_attention(group, attention, arguments, target)
+            return list(attention_spaces(group, attention, arguments, target))
         case Stencil() as stencil:
-            return plan_stencil(group, stencil, arguments, target)
+            return list(stencil_spaces(group, stencil, arguments, target))
         case Scan() as scan:
-            return plan_scan(group, scan, arguments, target)
+            return list(scan_spaces(group, scan, arguments, target))
         case SortingNetwork() as network:
-            return plan_sort(group, network, arguments, target)
+            return list(sort_spaces(group, network, arguments, target))
         case None:
-            return plan_nest(group, arguments, target)
-
-
-def plan_kernel(group: Group, arguments: Arguments, target: Target) -> Choice:
-    return _choose(group.rewritten({}, fill_for_select), arguments, target)
+            return list(nest_spaces(group, arguments, target))
 
 
 def write_kernel(plan: Plan, arguments: Arguments, target: Target, source: str) -> KernelText:
-    with build_kernel(target, list(arguments.values()), source) as builder:
+    shared = plan.pipeline.cores > 1
+    with build_kernel(target, list(arguments.values()), source, scalars=shared) as builder:
         buffers, tags = {}, {}
         for staged in plan.buffers:
             parts = staged.copies * staged.pieces
             buffers[staged] = builder.buffer(staged.layout.name, staged.dtype, staged.part_elements, parts).buffer
             tags[staged] = Tag.declare(parts)
-        here = Emission(dict(zip(arguments, builder.arguments, strict=True)), buffers, tags, [])
+        drams = dict(zip(arguments, builder.arguments, strict=True))
+        here = Emission(drams, buffers, tags, [], builder.scalars[-1] if shared else Scalar(0))
         plan.pipeline.emit(here)
         builder.tidy()
         return KernelText(builder.text(), builder.text(locations=True), tuple(here.checks))

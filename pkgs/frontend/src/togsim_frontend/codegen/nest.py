@@ -7,11 +7,11 @@ from functools import partial
 from attrs import evolve
 
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.pipeline import Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.space import Space, tiles_along
 from togsim_frontend.codegen.steps import combining_cycles
-from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.codegen.widths import vector_shape, vector_shapes, widest
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.group import Group
 from togsim_ir.axis import ceil_div
@@ -40,27 +40,26 @@ def _vector_work(group: Group, layout: VectorLayout) -> float:
     return sweeping + vectors(group.parallel) * combining_cycles(layout, frozenset(group.reduced))
 
 
-def _plan(group: Group, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+def _plan(group: Group, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]) -> Plan:
     geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(group.dims, sizes, strict=True)})
     # Reduced dimensions that fit one tile are loops of one trip here; others get an inner pipeline.
-    pipeline = Pipeline([loop for dim, loop in geometry.loops.items() if dim in group.parallel or loop.trips == 1])
+    loops = [loop for dim, loop in geometry.loops.items() if dim in group.parallel or loop.trips == 1]
+    # Two cores could scatter to one element at once.
+    pipeline = Pipeline(loops, schedule, 0 if any(store.scatters for store in group.stores) else len(loops))
     scope = Scope(geometry, arguments, pipeline, pipeline.body)
     plan_values(scope, group)
     return Plan(scope.buffers, pipeline)
 
 
-def plan_nest(group: Group, arguments: Arguments, target: Target) -> Choice:
+def nest_spaces(group: Group, arguments: Arguments, target: Target) -> Iterator[Space]:
     if not group.dims:
         group = evolve(group, parallel=(Dim(0, 1),))
     every = list(_layouts(group, target))
     promising = sorted(every, key=partial(_vector_work, group))[:_LAYOUTS_SEARCHED]
     natural = min((layout for layout in every if layout.lane == every[0].lane), key=partial(_vector_work, group))
-    best: Choice | None = None
-    for layout in dict.fromkeys([natural, *promising]):
-        options = [tile_sizes(dim.extent, layout.span(dim)) for dim in group.dims]
-        search = Search(target, options, partial(_plan, group, arguments, layout))
-        choice = search.best([(), range(len(group.parallel), len(group.dims))])
-        if best is None or choice.cycles < _CLEAR_WIN * best.cycles:
-            best = choice
-    assert best is not None
-    return best
+    preferred, starts = [natural, *promising], [(), range(len(group.parallel), len(group.dims))]
+    shapes = vector_shapes(1, widest(group), target)
+    others = [evolve(layout, shape=shape) for layout in (*preferred, *every) for shape in shapes]
+    for layout in dict.fromkeys([*preferred, *others]):
+        make, tiles = partial(_plan, group, arguments, layout), tiles_along(group.dims, layout)
+        yield Space(layout.described(group.dims), tiles, make, starts, layout in preferred, _CLEAR_WIN)

@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
-from togsim_frontend.codegen.cost import Cost, latency_cycles
+from togsim_frontend.codegen.cost import Cost, latency_cycles, shared_by
 from togsim_frontend.codegen.emission import Action, Emission, Staged
 from togsim_frontend.codegen.moves import Move
 from togsim_frontend.loops.expr import Dim
 from togsim_ir import DType, Loop, Tile
-from togsim_ir.control import branch, repeat
+from togsim_ir.axis import ceil_div
+from togsim_ir.control import branch, repeat_between
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import Target
@@ -28,7 +29,7 @@ def emit_all(actions: Sequence[Action], here: Emission) -> None:
 
 @frozen(eq=False)
 class OnTrip:
-    """Actions for only the first, or only the last, trip of some inner loops."""
+    """Actions for only the first, or only the last, trip of some inner loops. A core's own first trip is a first."""
 
     loops: Sequence[Loop]
     last: bool
@@ -40,18 +41,31 @@ class OnTrip:
     def emit(self, here: Emission) -> None:
         # Positions only grow, so their sum tells both ends.
         end = sum((loop.trips - 1) * loop.tile for loop in self.loops) if self.last else 0
-        reached = sum((here.at[loop] for loop in self.loops), Scalar(0)).equals(end)
-        branch(reached, partial(emit_all, self.actions, here))
+        reached = sum((here.at[loop] for loop in self.loops), Scalar(0))
+        if not self.last and here.trips_done is not None:
+            reached = reached.at_most(here.trips_done)
+        branch(reached.equals(end), partial(emit_all, self.actions, here))
+
+
+@frozen
+class Schedule:
+    """How many copies a moving tile has, and the most cores that share the work."""
+
+    buffers: int = 2
+    cores: int = 1
 
 
 @define(eq=False)
 class Pipeline:
     """Runs `body` for every tile. Meanwhile the next tile's `prefetched` loads fill their buffers' other copy.
 
-    A tile that the inner loops do not move is loaded only when it does move.
+    A tile that the inner loops do not move is loaded only when it does move. The trips of the first `independent` loops
+    do not need each other, and each core takes a run of them.
     """
 
     loops: Sequence[Loop]
+    schedule: Schedule
+    independent: int = 0
     prefetched: list[Move] = field(factory=list)
     body: list[Action] = field(factory=list)
     _periods: dict[Staged, int] = field(factory=dict)
@@ -59,6 +73,15 @@ class Pipeline:
     @property
     def trips(self) -> int:
         return math.prod(loop.trips for loop in self.loops)
+
+    @property
+    def _items(self) -> int:
+        return math.prod(loop.trips for loop in self.loops[: self.independent])
+
+    @property
+    def cores(self) -> int:
+        """The fewest that finish as soon as all would."""
+        return ceil_div(self._items, ceil_div(self._items, self.schedule.cores))
 
     def stage(
         self, tile: Tile, dtype: DType, dims: frozenset[Dim], loaded: bool, stacked: int = 1, pieces: int = 1
@@ -69,42 +92,57 @@ class Pipeline:
             if loop in moving:
                 break
             period *= loop.trips
-        staged = Staged(tile, dtype, dims, 2 if period < self.trips else 1, stacked, pieces, loaded)
+        staged = Staged(tile, dtype, dims, self.schedule.buffers if period < self.trips else 1, stacked, pieces, loaded)
         self._periods[staged] = period
         return staged
 
     def cost(self, target: Target) -> Cost:
+        target = shared_by(self.cores, target)
+        trips = ceil_div(self._items, self.cores) * (self.trips // self._items)
         loads = [(move, move.cost(target)) for move in self.prefetched]
-        total = total_cost(self.body, target) * self.trips
-        for move, cost in loads:
-            total += cost * (self.trips // self._periods[move.staged])
+        loading = sum((cost * ceil_div(trips, self._periods[move.staged]) for move, cost in loads), Cost())
+        total = total_cost(self.body, target) * trips + loading
+        if self.schedule.buffers == 1:
+            return Cost(total.core + total.dma + (trips + 1) * latency_cycles(target), total.dma)
         actions = [
             inner for action in self.body for inner in (action.actions if isinstance(action, OnTrip) else [action])
         ]
         stores = [action for action in actions if isinstance(action, Move) and action.direction is Direction.STORE]
         # Nothing overlaps the first loads, one trip's work, or the last stores.
         ends = sum(cost.dma / move.staged.pieces for move, cost in loads) + total_cost(stores, target).dma
-        trip = total.core / self.trips
-        busy = max(total.core, total.dma - ends + (trip if ends < total.dma else 0))
-        stalls = 0 if self.trips == 1 else max(0, latency_cycles(target) - busy / self.trips) * self.trips
+        busy = max(total.core, total.dma - ends + (total.core / trips if ends < total.dma else 0))
+        stalls = 0 if trips == 1 else max(0, latency_cycles(target) - busy / trips) * trips
         return Cost(ends + busy + stalls + 2 * latency_cycles(target), total.dma)
 
     def _on_trip(self, here: Emission, trip: Scalar) -> Emission:
         digits = trip.digits([loop.trips for loop in self.loops])
         at = {loop: digit * loop.tile for loop, digit in zip(self.loops, digits, strict=True)}
-        turns = {period: trip // period % 2 for period in sorted(set(self._periods.values())) if period < self.trips}
-        parts = {staged: turns[period] * staged.pieces for staged, period in self._periods.items() if period in turns}
-        return here.moved(at, parts)
+        doubled = {staged: period for staged, period in self._periods.items() if staged.copies > 1}
+        turns = {period: trip // period % 2 for period in sorted(set(doubled.values()))}
+        return here.moved(at, {staged: turns[period] * staged.pieces for staged, period in doubled.items()})
 
-    def _prefetch(self, here: Emission, trip: Scalar) -> None:
+    def _load_moved(self, here: Emission, trip: Scalar) -> None:
         ahead = self._on_trip(here, trip)
         for move in self.prefetched:
-            if trip.known == 0 or move.staged.copies > 1:
+            if self._periods[move.staged] < self.trips:
                 branch((trip % self._periods[move.staged]).equals(0), partial(move.emit, ahead))
 
+    def _share(self, here: Emission) -> tuple[Scalar, Scalar]:
+        """This core's first trip, and the one after its last."""
+        if self.cores == 1:
+            return Scalar(0), Scalar(self.trips)
+        first, end = ((here.core + ahead) * self._items // self.cores for ahead in (0, 1))
+        return first * (self.trips // self._items), end * (self.trips // self._items)
+
     def emit(self, here: Emission) -> None:
-        self._prefetch(here, Scalar(0))
-        with repeat(self.trips) as trip:
+        first, end = self._share(here)
+        emit_all(self.prefetched, self._on_trip(here, first))
+        with repeat_between(first, end) as trip:
             following = trip + 1
-            branch(following < self.trips, partial(self._prefetch, here, following))
-            emit_all(self.body, self._on_trip(here, trip))
+            prefetch = partial(branch, following < end, partial(self._load_moved, here, following))
+            if self.schedule.buffers > 1:
+                prefetch()
+            now = self._on_trip(here, trip)
+            emit_all(self.body, evolve(now, trips_done=trip - first) if self.cores > 1 else now)
+            if self.schedule.buffers == 1:
+                prefetch()

@@ -53,7 +53,7 @@ class Scope:
 
     def inner(self, dims: Sequence[Dim]) -> Scope:
         """Its pipeline is the caller's to add to this scope's actions, once it is planned."""
-        pipeline = Pipeline([self.geometry.loops[dim] for dim in dims])
+        pipeline = Pipeline([self.geometry.loops[dim] for dim in dims], self.pipeline.schedule)
         return evolve(self, pipeline=pipeline, actions=pipeline.body, resident={}, outer=self, streamed=frozenset(dims))
 
     def keep(self, staged: Staged) -> Staged:

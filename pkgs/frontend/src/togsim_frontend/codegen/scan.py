@@ -1,6 +1,6 @@
 """A scan: independent sequences fill the vectors, and step along together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from attrs import frozen
@@ -9,11 +9,11 @@ from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.frame import Frame, Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline
+from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.space import Space, tiles_along
 from togsim_frontend.codegen.steps import ENTRY_CYCLES, Carried, MapStep, Sweep
-from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.codegen.widths import vector_shapes, widest
 from togsim_frontend.loops.algebra import const
 from togsim_frontend.loops.expr import Expr
 from togsim_frontend.loops.group import Group
@@ -62,9 +62,11 @@ class _ScanStep:
             sweep.visit(frame, self.carry.dims, [], sequences)
 
 
-def _plan(group: Group, work: Scan, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+def _plan(
+    group: Group, work: Scan, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]
+) -> Plan:
     geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)})
-    pipeline = Pipeline(list(geometry.loops.values()))
+    pipeline = Pipeline(list(geometry.loops.values()), schedule, len(work.across))
     scope = Scope(geometry, arguments, pipeline, pipeline.body)
     value = dict(group.feeds)["values"]
     carry = scope.scratch("carry", value.dtype, frozenset(work.across))
@@ -77,8 +79,9 @@ def _plan(group: Group, work: Scan, arguments: Arguments, layout: VectorLayout, 
     return Plan(scope.buffers, pipeline)
 
 
-def plan_scan(group: Group, work: Scan, arguments: Arguments, target: Target) -> Choice:
+def scan_spaces(group: Group, work: Scan, arguments: Arguments, target: Target) -> Iterator[Space]:
     *_, row, lane = sorted(work.across, key=lambda dim: dim.extent)
-    layout = VectorLayout(vector_shape(row.extent, widest(group), target), lane, row)
-    options = [tile_sizes(dim.extent, layout.span(dim)) for dim in work.dims]
-    return Search(target, options, partial(_plan, group, work, arguments, layout)).best()
+    for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
+        layout = VectorLayout(shape, lane, row)
+        make = partial(_plan, group, work, arguments, layout)
+        yield Space(layout.described(work.dims), tiles_along(work.dims, layout), make, preferred=not number)

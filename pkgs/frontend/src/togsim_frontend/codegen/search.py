@@ -1,26 +1,19 @@
-"""Chooses the tiling with the least estimated time among those that fit the scratchpad."""
+"""Chooses the mapping with the least estimated time among those that fit the scratchpad."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 
 from attrs import define, field, frozen
 
+from togsim_frontend.codegen.pipeline import Schedule
 from togsim_frontend.codegen.planner import Plan
-from togsim_ir.axis import ceil_div, round_up
+from togsim_frontend.codegen.space import Parameter, Space, among
 from togsim_ir.scratchpad import stack_bytes
-from togsim_target import Target
+from togsim_target import Error, Target
 
 type Point = tuple[int, ...]
-
-
-def tile_sizes(extent: int, quantum: int) -> list[int]:
-    """Ascending: multiples of `quantum` that cut the extent into nearly equal tiles, and then all of it."""
-    sizes, parts = {extent}, 2
-    while min(sizes) > quantum:
-        sizes.add(min(extent, round_up(ceil_div(extent, parts), quantum)))
-        parts = parts + 1 if parts < 4 else parts * 3 // 2 if parts.bit_count() == 1 else parts * 4 // 3
-    return sorted(sizes)
+type Pins = Mapping[str, int]
 
 
 def plan_bytes(plan: Plan, target: Target) -> int:
@@ -29,31 +22,50 @@ def plan_bytes(plan: Plan, target: Target) -> int:
 
 @frozen(eq=False)
 class Choice:
-    """`cycles` is infinite if the plan does not fit."""
+    """`cycles` is infinite if the plan does not fit. Pinning all of `mapping` gives the same plan again."""
 
     plan: Plan
     cycles: float
+    mapping: Pins
+
+
+def parameters_of(space: Space, target: Target) -> dict[str, Parameter]:
+    cores = target.kernel_cores
+    return {**space.parameters, "BUFFERS": among(2, also=[1]), "CORES": among(cores, also=range(1, cores))}
 
 
 @define
 class Search:
-    """`options` lists the values of each parameter, those that need the least scratchpad first."""
+    """Within one space, whose rules the pins must keep."""
 
     target: Target
-    options: Sequence[Sequence[int]]
-    make: Callable[[Sequence[int]], Plan]
+    space: Space
+    pins: Pins
+    _options: dict[str, Sequence[int]] = field(factory=dict)
     _tried: dict[Point, Choice] = field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        for name, parameter in parameters_of(self.space, self.target).items():
+            pinned = parameter.admit(self.pins[name]) if name in self.pins else None
+            self._options[name] = parameter.options if pinned is None else [pinned]
+
+    @property
+    def tried(self) -> list[Choice]:
+        return list(self._tried.values())
 
     def _cycles(self, point: Point) -> float:
         if point not in self._tried:
-            plan = self.make([values[position] for values, position in zip(self.options, point, strict=True)])
+            values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
+            *own, buffers, cores = values.values()
+            plan = self.space.make(Schedule(buffers, cores), own)
             fits = plan_bytes(plan, self.target) <= self.target.spad_bytes
-            self._tried[point] = Choice(plan, plan.pipeline.cost(self.target).core if fits else math.inf)
+            cycles = plan.pipeline.cost(self.target).core if fits else math.inf
+            self._tried[point] = Choice(plan, cycles, {**values, **self.space.fixed})
         return self._tried[point].cycles
 
     def _moved(self, point: Point, steps: dict[int, int]) -> Point:
         moved = (position + steps.get(axis, 0) for axis, position in enumerate(point))
-        return tuple(max(0, min(len(values) - 1, new)) for values, new in zip(self.options, moved, strict=True))
+        return tuple(max(0, min(len(each) - 1, new)) for each, new in zip(self._options.values(), moved, strict=True))
 
     def _grow(self, point: Point) -> Iterator[Point]:
         """Keeps roughly doubling whichever parameter helps most, for as long as the tiles fit and it pays."""
@@ -66,15 +78,43 @@ class Search:
                 return
             point = min(larger, key=self._cycles)
 
-    def best(self, starts: Iterable[Sequence[int]] = ((),)) -> Choice:
-        """Each start names the parameters that begin at their last value; the others begin at their first."""
-        origin = (0,) * len(self.options)
-        corners = [self._moved(origin, {axis: len(self.options[axis]) for axis in start}) for start in starts]
+    def best(self) -> Choice:
+        counts = [len(each) for each in self._options.values()]
+        origin = (0,) * len(counts)
+        corners = [self._moved(origin, {axis: counts[axis] for axis in start}) for start in self.space.starts]
         point = min([origin, *(grown for corner in corners for grown in self._grow(corner))], key=self._cycles)
-        free = [axis for axis, values in enumerate(self.options) if len(values) > 1]
+        free = [axis for axis, count in enumerate(counts) if count > 1]
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]
         while True:
             nearby = min([point, *(self._moved(point, step) for step in steps)], key=self._cycles)
             if self._cycles(nearby) >= 0.995 * self._cycles(point):
                 return self._tried[point]
             point = nearby
+
+
+def _objections(space: Space, pins: Pins, target: Target) -> list[str]:
+    parameters = parameters_of(space, target) | {name: among(value) for name, value in space.fixed.items()}
+    return [
+        f"{name} is {value}, and must be {parameters[name].rule}"
+        if name in parameters
+        else f"it has no parameter {name}; it has {', '.join(parameters)}"
+        for name, value in pins.items()
+        if name not in parameters or parameters[name].admit(value) is None
+    ]
+
+
+def searches(spaces: Sequence[Space], pins: Pins, target: Target) -> list[Search]:
+    """A search of each preferred space that admits the pins, or failing those, of the first few others that do."""
+    admitting = [space for space in spaces if not pins or not _objections(space, pins, target)]
+    if not admitting:
+        raise Error(min((_objections(space, pins, target) for space in reversed(spaces)), key=len)[0])
+    chosen = [space for space in admitting if space.preferred] or admitting[:2]
+    return [Search(target, space, pins) for space in chosen]
+
+
+def best_of(every: Sequence[Search]) -> Choice:
+    best = every[0].best()
+    for search in every[1:]:
+        choice = search.best()
+        best = choice if choice.cycles < search.space.margin * best.cycles else best
+    return best

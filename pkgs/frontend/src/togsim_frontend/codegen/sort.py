@@ -1,6 +1,6 @@
 """The part of a bitonic network that fits one tile. The sorted axis is on the lanes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from attrs import frozen
@@ -9,9 +9,9 @@ from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.frame import Frame, Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.pipeline import Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.search import Choice, Search, tile_sizes
+from togsim_frontend.codegen.space import Space, among, tiles_along
 from togsim_frontend.codegen.steps import ENTRY_CYCLES, Carried, Sweep
 from togsim_frontend.codegen.widths import vector_shape
 from togsim_frontend.loops.algebra import padded
@@ -98,9 +98,16 @@ class _Network:
             self._keep(high, stays, second, first)
 
 
-def _plan(group: Group, work: SortingNetwork, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+def _plan(
+    group: Group,
+    work: SortingNetwork,
+    arguments: Arguments,
+    layout: VectorLayout,
+    schedule: Schedule,
+    sizes: Sequence[int],
+) -> Plan:
     geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)})
-    pipeline = Pipeline(list(geometry.loops.values()))
+    pipeline = Pipeline(list(geometry.loops.values()), schedule, len(work.dims))
     scope = Scope(geometry, arguments, pipeline, pipeline.body)
     feeds, dims = dict(group.feeds), frozenset(work.dims)
     keys = scope.fill("keys", padded(feeds["keys"], work.along, work.last_key), dims)
@@ -111,10 +118,10 @@ def _plan(group: Group, work: SortingNetwork, arguments: Arguments, layout: Vect
     return Plan(scope.buffers, pipeline)
 
 
-def plan_sort(group: Group, work: SortingNetwork, arguments: Arguments, target: Target) -> Choice:
+def sort_spaces(group: Group, work: SortingNetwork, arguments: Arguments, target: Target) -> Iterator[Space]:
     row = max(work.across, key=lambda dim: dim.extent)
     long = VectorLayout(vector_shape(ceil_div(work.block, target.lanes), _WIDEST, target), work.along, None)
     fills_vectors = work.block >= long.span(work.along) or row.extent == 1
     layout = long if fills_vectors else VectorLayout(vector_shape(row.extent, _WIDEST, target), work.along, row)
-    options = [*(tile_sizes(dim.extent, layout.span(dim)) for dim in work.across), [work.block]]
-    return Search(target, options, partial(_plan, group, work, arguments, layout)).best()
+    parameters = tiles_along(work.across, layout) | {"BLOCK": among(work.block)}
+    yield Space(layout.described(work.dims), parameters, partial(_plan, group, work, arguments, layout))

@@ -1,6 +1,6 @@
 """Pooling and depthwise convolution: channels on the lanes, and every tap read from one patch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 
@@ -9,10 +9,10 @@ import sympy
 from togsim_frontend.codegen.frame import Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_frontend.codegen.moves import Move
-from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.pipeline import Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.search import Choice, Search, tile_sizes
-from togsim_frontend.codegen.widths import vector_shape, widest
+from togsim_frontend.codegen.space import Space, tiles_along
+from togsim_frontend.codegen.widths import vector_shapes, widest
 from togsim_frontend.codegen.windows import Patch, slides_of
 from togsim_frontend.loops.expr import Given
 from togsim_frontend.loops.group import Group
@@ -22,14 +22,16 @@ from togsim_ir.transfer import Direction
 from togsim_target import Target
 
 
-def _plan(group: Group, work: Stencil, arguments: Arguments, layout: VectorLayout, sizes: Sequence[int]) -> Plan:
+def _plan(
+    group: Group, work: Stencil, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]
+) -> Plan:
     geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)})
     dims = [window.dim for window in work.windows]
     loops, channel = [geometry.loops[dim] for dim in dims], geometry.loops[work.channel.dim]
     slides = slides_of(work.windows, loops, [geometry.size(dim) for dim in dims], [True] * len(dims))
     lane = Axis(geometry.size(work.channel.dim), work.channel.input_stride, channel)
     patch = Patch(layout.shape.lanes, work.inputs.offset, {}, slides, (channel.name, lane))
-    pipeline = Pipeline([channel, *loops, *(slide.taps for slide in slides)])
+    pipeline = Pipeline([channel, *loops, *(slide.taps for slide in slides)], schedule, 1 + len(loops))
     scope = Scope(geometry, arguments, pipeline, pipeline.body)
     varying = frozenset(dim for dim in work.dims if dim.extent > 1)
     staged = scope.keep(pipeline.stage(patch.tiles[0], work.dtype, varying, loaded=True, stacked=patch.stacked))
@@ -46,8 +48,9 @@ def _plan(group: Group, work: Stencil, arguments: Arguments, layout: VectorLayou
     return Plan(scope.buffers, pipeline)
 
 
-def plan_stencil(group: Group, work: Stencil, arguments: Arguments, target: Target) -> Choice:
+def stencil_spaces(group: Group, work: Stencil, arguments: Arguments, target: Target) -> Iterator[Space]:
     row = work.windows[-1].dim
-    layout = VectorLayout(vector_shape(row.extent, widest(group), target), work.channel.dim, row)
-    options = [tile_sizes(dim.extent, layout.span(dim)) for dim in work.dims]
-    return Search(target, options, partial(_plan, group, work, arguments, layout)).best()
+    for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
+        layout = VectorLayout(shape, work.channel.dim, row)
+        make = partial(_plan, group, work, arguments, layout)
+        yield Space({"VECTOR_WIDTH": shape.width}, tiles_along(work.dims, layout), make, preferred=not number)

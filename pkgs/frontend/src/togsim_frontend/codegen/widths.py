@@ -49,3 +49,9 @@ def vector_shape(rows: int, most: int, target: Target, exact: bool = False) -> V
     allowed = round_up(rows, rows_of(1, target)) * (1 if exact else 1.15)
     fitting = (width for width in _WIDTHS if width <= most and round_up(rows, rows_of(width, target)) <= allowed)
     return VectorShape.of(next(fitting), target)
+
+
+def vector_shapes(rows: int, most: int, target: Target) -> list[VectorShape]:
+    """The shape that `vector_shape` gives, and then the others, widest first."""
+    others = (VectorShape.of(width, target) for width in _WIDTHS if width <= most)
+    return list(dict.fromkeys([vector_shape(rows, most, target), *others]))

@@ -81,6 +81,10 @@ class Group:
         return tuple(dict.fromkeys(store.buffer for store in self.stores))
 
     @property
+    def buffers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.reads + self.writes))
+
+    @property
     def overlapping_reads(self) -> set[str]:
         """The buffers from which one tile may read what another writes. Reading just what it overwrites is safe."""
         operands = self.template.buffers if self.template else ()
@@ -110,7 +114,7 @@ class Group:
 
     def anonymous(self) -> tuple[Group, dict[str, str]]:
         """The group with dimensions and buffers numbered in order, so that equal work is equal; and its buffers."""
-        buffers = {name: f"arg{number}" for number, name in enumerate(dict.fromkeys(self.reads + self.writes))}
+        buffers = {name: f"arg{number}" for number, name in enumerate(self.buffers)}
         every = dict.fromkeys(self.dims + (self.template.dims if self.template else ()))
         dims = {dim: Dim(number, dim.extent) for number, dim in enumerate(every)}
         group = self.rewritten(

@@ -1,0 +1,99 @@
+"""The ways in which one kernel can be mapped onto a chip. docs/mapping.md names the parameters for users."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+
+from attrs import frozen
+
+from togsim_frontend.codegen.geometry import VectorLayout
+from togsim_frontend.codegen.pipeline import Schedule
+from togsim_frontend.codegen.planner import Plan
+from togsim_frontend.loops.expr import Dim
+from togsim_ir.axis import ceil_div, round_up
+
+
+@frozen(eq=False)
+class Parameter:
+    """The search tries `options`, of which the first need the least scratchpad.
+
+    `admit` gives the value that stands for a pinned one, or None if that breaks the `rule`.
+    """
+
+    options: Sequence[int]
+    rule: str
+    admit: Callable[[int], int | None]
+
+
+@frozen(eq=False)
+class Space:
+    """The mappings that agree on `fixed`. `make` takes a value for each parameter, in order.
+
+    Each of `starts` lists parameters that a search begins at their last option. Only `preferred` spaces are searched
+    unless a pin or the autotuner asks for another, and one wins only below `margin` times the time of those before it.
+    """
+
+    fixed: Mapping[str, int]
+    parameters: Mapping[str, Parameter]
+    make: Callable[[Schedule, Sequence[int]], Plan]
+    starts: Sequence[Iterable[int]] = ((),)
+    preferred: bool = True
+    margin: float = 1
+
+
+def among(*options: int, also: Iterable[int] = ()) -> Parameter:
+    allowed = sorted({*options, *also})
+    rule = f"from {allowed[0]} to {allowed[-1]}" if len(allowed) > 2 else " or ".join(map(str, allowed))
+    return Parameter(options, rule, lambda value: value if value in allowed else None)
+
+
+@cache
+def _sizes(extent: int, quantum: int) -> list[int]:
+    """Ascending: multiples of `quantum` that cut the extent into nearly equal tiles, and then all of it."""
+    sizes, parts = {extent}, 2
+    while min(sizes) > quantum:
+        sizes.add(min(extent, round_up(ceil_div(extent, parts), quantum)))
+        parts = parts + 1 if parts < 4 else parts * 3 // 2 if parts.bit_count() == 1 else parts * 4 // 3
+    return sorted(sizes)
+
+
+def tile(extent: int, quantum: int) -> Parameter:
+    def admit(value: int) -> int | None:
+        return extent if value >= extent else value if value % quantum == 0 else None
+
+    return Parameter(_sizes(extent, quantum), f"a multiple of {quantum}, or at least the extent of {extent}", admit)
+
+
+def array_tile(extent: int, side: int, lanes: int, rows: int = 1) -> Parameter:
+    """For a product's depth or columns. An array narrower than the lanes reaches only the first of them.
+
+    If the dimension also runs along the rows of vectors, a partial tile is a multiple of `rows`.
+    """
+    whole = min(extent, side) if extent <= side or side < lanes else round_up(extent, lanes)
+    options = [size for size in _sizes(whole, lanes) if size == whole or size % rows == 0]
+
+    def admit(value: int) -> int | None:
+        if value >= extent and whole >= extent:
+            return whole
+        return (
+            value
+            if value in options or (value % rows == 0 and (value <= side or value % lanes == 0 < whole - value))
+            else None
+        )
+
+    rule = f"at most the array's side of {side}" + (f", or a multiple of {lanes}" if side == lanes else "")
+    return Parameter(options, rule + (f", and a multiple of {rows}" if rows > 1 else ""), admit)
+
+
+def all_of(parameter: Parameter) -> Parameter:
+    """The same dimension, which a fused reduction needs in one tile."""
+    whole = parameter.options[-1]
+    rule = f"at least {whole}, since a reduction along it is fused into the kernel"
+    return Parameter([whole], rule, lambda value: whole if parameter.admit(value) == whole else None)
+
+
+def tile_names(count: int, letter: str = "") -> list[str]:
+    return [f"TILE_{letter}"] if letter and count == 1 else [f"TILE_{letter}{number}" for number in range(1, count + 1)]
+
+
+def tiles_along(dims: Sequence[Dim], layout: VectorLayout) -> dict[str, Parameter]:
+    return dict(zip(tile_names(len(dims)), (tile(dim.extent, layout.span(dim)) for dim in dims), strict=True))

@@ -1,0 +1,48 @@
+"""The names by which a mapping file finds a kernel. Users store them, so they must not change."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from togsim_frontend.codegen.planner import Arguments
+from togsim_frontend.loops.expr import Apply, Index, Reduce
+from togsim_frontend.loops.group import Group
+from togsim_frontend.loops.templates import Attention, Contraction, Scan, SortingNetwork, Stencil, Window
+
+KEY = re.compile(r"\d+_\d+_\d+|(gemm|bmm|conv|attention|stencil|scan|sort|nest)(_\d+)*(#[0-9a-f]{8})?")
+
+
+def _kind(group: Group) -> str:
+    match group.template:
+        case Contraction() as work if len(work.windows) == 1 and work.windows[0].is_plain:
+            return "bmm" if work.batches else "gemm"
+        case None:
+            return "nest"
+    kinds = {Contraction: "conv", Attention: "attention", Stencil: "stencil", Scan: "scan", SortingNetwork: "sort"}
+    return kinds[type(group.template)]
+
+
+def _window(window: Window) -> tuple[int, ...]:
+    return window.input_stride, window.input_extent, window.taps, window.stride, window.dilation, window.padding
+
+
+def _details(group: Group, arguments: Arguments) -> Iterator[object]:
+    """What may make two kernels of one kind and size want different tiles."""
+    yield from ((dtype.name, elements) for dtype, elements in arguments.values())
+    yield sorted(node.primitive for node in group.nodes if isinstance(node, Apply | Reduce))
+    yield sorted([factor for _, factor in node.terms] for node in group.nodes if isinstance(node, Index))
+    yield len(group.reduced)
+    work = group.template
+    for part in (work.scoring, work.weighing) if isinstance(work, Attention) else (work,):
+        if isinstance(part, Contraction | Stencil):
+            yield [_window(window) for window in part.windows]
+        if isinstance(part, Contraction):
+            yield [(each.input_stride, each.weight_stride) for each in (*part.batches, part.column, part.depth)]
+
+
+def keys_of(group: Group, arguments: Arguments) -> list[str]:
+    """From the most particular to the most general; the last of a GEMM or BMM is PyTorchSim's M_N_K."""
+    kind, extents = _kind(group), [str(dim.extent) for dim in (group.template or group).dims]
+    sized = "_".join([kind, *extents])
+    digest = hashlib.sha256(repr(list(_details(group, arguments))).encode()).hexdigest()[:8]
+    return [f"{sized}#{digest}", sized, *(["_".join(extents[-3:])] if kind in ("gemm", "bmm") else [])]
