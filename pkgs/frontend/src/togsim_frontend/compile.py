@@ -92,6 +92,7 @@ def compile_graph(
     graph = read_graph(module, example_inputs, target)
     buffers = dict(graph.buffers)
     kept = {*filter(None, graph.inputs), *(view.buffer for view in graph.outputs if isinstance(view, View))}
+    kept |= graph.assertions
     groups = without_dead_stores([simplified(group) for group in _apart(graph.groups, buffers)], kept)
     kernels = Kernels(buffers, target, read_mappings(target))
     groups = list(_shared_out(_fused(groups, kept, kernels), buffers, kernels))

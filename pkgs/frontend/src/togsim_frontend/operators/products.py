@@ -9,8 +9,8 @@ from togsim_frontend.loops.algebra import apply, const, given, linear, load
 from togsim_frontend.loops.expr import Dim, Expr
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import ARRAY_TYPES, Contraction, Shared, Stencil, Window
-from togsim_frontend.operators.sliding import MOST_UNROLLED_TAPS, Sliding, longest_last, plain, stencil_taps, tap_load
-from togsim_frontend.operators.strided import Strided
+from togsim_frontend.operators.sliding import MOST_UNROLLED_TAPS, Sliding, plain, row_order, stencil_taps, tap_load
+from togsim_frontend.operators.strided import Strided, Workspace
 
 
 def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
@@ -91,7 +91,7 @@ def convolved(
 
 
 def convolution(
-    sliding: Sliding, groups: int, out: Strided, x: Strided, w: Strided, bias: Strided | None = None
+    sliding: Sliding, groups: int, space: Workspace, out: Strided, x: Strided, w: Strided, bias: Strided | None = None
 ) -> list[Group]:
     """Tensors are laid out as PyTorch has them, with any strides and any number of spatial axes."""
     image, group, column = Dim.fresh(out.sizes[0]), Dim.fresh(groups), Dim.fresh(out.sizes[1] // groups)
@@ -103,7 +103,7 @@ def convolution(
         w.operand,
         x.dtype,
         batches=(Shared(group, depth.extent * x.strides[1], column.extent * w.strides[0]),) if groups > 1 else (),
-        windows=longest_last([plain(image, x.strides[0]), *spatial]),
+        windows=row_order(plain(image, x.strides[0]), spatial, space.target),
         column=Shared(column, 0, w.strides[0]),
         depth=Shared(depth, x.strides[1], w.strides[1]),
     )

@@ -11,6 +11,7 @@ from togsim_frontend.loops.expr import Dim, Expr, Index
 from togsim_frontend.loops.templates import Operand, Stencil, Window
 from togsim_ir import DType
 from togsim_ir.dtypes import Number
+from togsim_target import Target
 
 # Each tap of a stencil is an instruction of its own. Longer windows are loops.
 MOST_UNROLLED_TAPS = 128
@@ -55,6 +56,13 @@ def longest_last(windows: Sequence[Window]) -> tuple[Window, ...]:
     """The last window runs along a vector's rows, which a short one would leave mostly empty."""
     last = max(reversed(windows), key=lambda window: min(window.dim.extent, 7))
     return (*(window for window in windows if window is not last), last)
+
+
+def row_order(images: Window, spatial: Sequence[Window], target: Target) -> tuple[Window, ...]:
+    """A convolution's windows. Without `single_batch_conv`, the rows run along the batch even if it is one image."""
+    if images.dim.extent == 1 and not target.optimizes("single_batch_conv"):
+        return (*spatial, images)
+    return longest_last([images, *spatial])
 
 
 def stencil_taps(stencil: Stencil) -> list[Expr]:

@@ -15,8 +15,8 @@ from togsim_frontend.loops.expr import Dim, Expr
 from togsim_frontend.loops.group import Group
 from togsim_frontend.loops.templates import Contraction, Operand, Shared, Window
 from togsim_frontend.operators.products import convolved
-from togsim_frontend.operators.sliding import Sliding, longest_last, plain
-from togsim_frontend.operators.strided import Strided
+from togsim_frontend.operators.sliding import Sliding, plain, row_order
+from togsim_frontend.operators.strided import Strided, Workspace
 
 
 @frozen
@@ -52,7 +52,7 @@ def _phases_of(whole: Window) -> Iterator[_Phases]:
 
 
 def transposed_convolution(
-    sliding: Sliding, groups: int, out: Strided, x: Strided, w: Strided, bias: Strided | None = None
+    sliding: Sliding, groups: int, space: Workspace, out: Strided, x: Strided, w: Strided, bias: Strided | None = None
 ) -> list[Group]:
     """The weights have the input channels first."""
     image, group = Dim.fresh(out.sizes[0]), Dim.fresh(groups)
@@ -67,7 +67,7 @@ def transposed_convolution(
             Operand(w.buffer, w.offset + sum(axis.weight_offset for axis in axes)),
             x.dtype,
             batches=tuple(batch for batch in (*batches, *(axis.phases for axis in axes)) if batch.dim.extent > 1),
-            windows=longest_last([plain(image, x.strides[0]), *(axis.window for axis in axes)]),
+            windows=row_order(plain(image, x.strides[0]), [axis.window for axis in axes], space.target),
             column=Shared(column, 0, w.strides[1]),
             depth=Shared(depth, x.strides[1], w.strides[0]),
         )

@@ -10,6 +10,7 @@ from torch._inductor.decomposition import select_decomp_table
 
 from togsim_frontend.torch_private.rules import (
     attention,
+    bits,
     convolution,
     embedding_bag,
     gradients,
@@ -37,6 +38,7 @@ _ADDED = (
 )
 _OWN = (
     attention,
+    bits,
     convolution,
     embedding_bag,
     gradients,

@@ -57,6 +57,8 @@ def lowered(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Iter
         stack.enter_context(
             mock.patch.object(lowering, "use_scatter_fallback", lambda _, reduce, *rest: reduce not in (None, "sum"))
         )
+        # Other lowerings call this one by its name.
+        stack.enter_context(mock.patch.object(lowering, "as_strided", LOWERINGS[torch.ops.aten.as_strided]))
         stack.enter_context(V.set_fake_mode(fake_mode))
         graph = _Lowering(module, example_inputs=example_inputs, is_inference=True)
         stack.enter_context(V.set_graph_handler(graph))

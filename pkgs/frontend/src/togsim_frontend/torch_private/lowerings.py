@@ -12,7 +12,8 @@ from torch._inductor.virtualized import V, ops
 from togsim_frontend.operators import pooling, products, random
 from togsim_frontend.operators.sliding import Sliding
 from togsim_frontend.operators.transposed import transposed_convolution
-from togsim_frontend.torch_private.own_operator import Build, own_operator, traced_result
+from togsim_frontend.torch_private.origins import origin_of, refusal
+from togsim_frontend.torch_private.own_operator import Build, own_operator, own_results, traced_result
 from togsim_frontend.torch_private.rules.common import aten, per_axis, prims
 
 # Inductor's tensors, whose classes change from one release to the next.
@@ -52,7 +53,8 @@ def _convolution(x: Box, w: Box, bias: Box, stride: Any, padding: Any, dilation:
     taps = [int(size) for size in w.get_size()[2:]]
     sliding = Sliding(taps, *(per_axis(values, len(taps)) for values in (stride, padding, dilation)))
     build = partial(transposed_convolution if transposed else products.convolution, sliding, groups)
-    return _zeros() if x.get_numel() == 0 else _like_traced(build, x, w, bias)
+    result = traced_result()
+    return _zeros() if x.get_numel() == 0 else own_results(build, [x, w, bias], [(result.shape, result.dtype)])[0]
 
 
 def _sliding(rank: int, taps: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
@@ -100,6 +102,16 @@ def _pow(base: Box, exponent: Box) -> Box:
     return lowering.make_pointwise(ops.pow)(*operands)
 
 
+def _strided_within(as_strided: Callable[..., Box], x: Box, *arguments: Any, **options: Any) -> Box:
+    """Eager PyTorch may reach anywhere in a tensor's storage, of which DRAM holds only the tensor's own range."""
+    view = as_strided(x, *arguments, **options)
+    storage, layout = ir.as_storage_and_layout(view)
+    if view.get_numel() != 0 and (layout.offset < 0 or layout.storage_size() > storage.get_layout().storage_size()):
+        reason = "it reaches outside the tensor that it was given. Pass in the whole tensor, and slice it in the model"
+        raise refusal(origin_of([V.graph.current_node]), reason)
+    return view
+
+
 def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) -> Box:
     """Each op has a key of its own, so equal ops share a kernel. The driver fills `Program.seeds` at every call."""
     if generator is not None:
@@ -127,6 +139,7 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.avg_pool2d: partial(_average_pool, 2),
     aten.avg_pool3d: partial(_average_pool, 3),
     aten.cat: _cat,
+    aten.as_strided: partial(_strided_within, lowering.as_strided),
     aten.pow: _pow,
     aten.rand: partial(_random, random.uniform),
     aten.randn: partial(_random, random.normal),

@@ -19,20 +19,24 @@ from togsim_frontend.program import Buffer, View
 from togsim_frontend.torch_private.inductor import lowered
 from togsim_frontend.torch_private.origins import origin_of, refusal
 from togsim_frontend.torch_private.own_operator import OwnOperator
-from togsim_frontend.torch_private.recorder import Recorder, dtype_of, torch_dtype
+from togsim_frontend.torch_private.recorder import DTYPES, Recorder, dtype_of, torch_dtype
 from togsim_ir import DType
 from togsim_target import Target
 
 
 @frozen
 class LoopGraph:
-    """A graph before fusion, in the terms of `Program`. Each group has one store."""
+    """A graph before fusion, in the terms of `Program`. Each group has one store.
+
+    `assertions` are buffers that nothing reads, and that must be computed for the checks on the way.
+    """
 
     buffers: Mapping[str, Buffer]
     inputs: tuple[str | None, ...]
     constants: Mapping[str, torch.Tensor]
     groups: Sequence[Group]
     outputs: tuple[View | int | float | bool | None, ...]
+    assertions: frozenset[str]
 
 
 def _integers(values: Sequence[Any]) -> tuple[int, ...]:
@@ -45,6 +49,7 @@ class _Reader:
     target: Target
     buffers: dict[str, Buffer] = field(factory=dict)
     origin: Origin = field(factory=Origin)
+    assertions: set[str] = field(factory=set)
 
     def _node(self, name: str) -> Any:
         return self.graph.graph_inputs_original.get(name) or self.graph.get_buffer(name)
@@ -90,6 +95,7 @@ class _Reader:
                 *([symbols[dim] if dim.extent > 1 else sympy.S.Zero for dim in nest] for nest in nests)
             )
         stores = tuple(evolve(store, scatters=isinstance(body, ir.Scatter)) for store in recorder.stores)
+        self.assertions.update(store.buffer for store in stores if recorder.asserts)
         return [Group(parallel, reduced, stores)]
 
     def groups(self, operation: Any) -> list[Group]:
@@ -122,7 +128,21 @@ class _Reader:
         return View(tensor.buffer, value.get_dtype(), tensor.sizes, tensor.strides, tensor.offset)
 
 
+def _require_plain_tensors(module: torch.fx.GraphModule) -> None:
+    """An input has no source line, so the first op that uses it takes the blame."""
+    for node in module.graph.nodes:
+        for each in (*node.all_input_nodes, node) if node.op == "call_function" else ():
+            tensor = each.meta.get("val")
+            if not isinstance(tensor, torch.Tensor):
+                continue
+            if tensor.layout is not torch.strided:
+                raise refusal(origin_of([node]), f"it has only dense tensors, and this one is {tensor.layout}")
+            if tensor.dtype not in DTYPES:
+                dtype_of(tensor.dtype, origin_of([node]))
+
+
 def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> LoopGraph:
+    _require_plain_tensors(module)
     with lowered(module, example_inputs) as graph:
         reader = _Reader(graph, target)
         inputs = tuple(
@@ -132,4 +152,4 @@ def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], targ
         groups = [group for operation in graph.operations for group in reader.groups(operation)]
         outputs = tuple(reader.output(value) for value in graph.graph_outputs)
         constants = {name: tensor for name, tensor in graph.constants.items() if name in reader.buffers}
-        return LoopGraph(reader.buffers, inputs, constants, groups, outputs)
+        return LoopGraph(reader.buffers, inputs, constants, groups, outputs, frozenset(reader.assertions))

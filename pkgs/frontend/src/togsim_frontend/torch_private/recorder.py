@@ -53,13 +53,13 @@ _INDEX_FUNCTIONS: Mapping[Any, str] = {
     **dict.fromkeys((sympy.Min, functions.Min), "minimum"),
     **dict.fromkeys((sympy.Max, functions.Max), "maximum"),
 }
-_DTYPES = {getattr(torch, dtype.value): dtype for dtype in DType}
+DTYPES = {getattr(torch, dtype.value): dtype for dtype in DType}
 
 
 def dtype_of(dtype: torch.dtype, origin: Origin) -> DType:
-    if dtype not in _DTYPES:
+    if dtype not in DTYPES:
         raise refusal(origin, f"it has no {dtype}. It has {', '.join(each.value for each in DType)}")
-    return _DTYPES[dtype]
+    return DTYPES[dtype]
 
 
 def torch_dtype(dtype: DType) -> torch.dtype:
@@ -74,7 +74,7 @@ def _promoted(operands: Sequence[Expr], floating: bool = False) -> list[Expr]:
         rank = max(2 * dtype.is_float + (dtype is not DType.BOOL) for dtype in dtypes)
         ranked = [node for node in operands if 2 * node.dtype.is_float + (node.dtype is not DType.BOOL) == rank]
         leading = [node for node in ranked if value_of(node) is None] or ranked
-        dtypes = {_DTYPES[reduce(torch.promote_types, (torch_dtype(node.dtype) for node in leading))]}
+        dtypes = {DTYPES[reduce(torch.promote_types, (torch_dtype(node.dtype) for node in leading))]}
     dtype = dtypes.pop()
     return [cast(node, DType.F32 if floating and not dtype.is_float else dtype) for node in operands]
 
@@ -90,6 +90,7 @@ class Recorder(DefaultHandler):
         origin: Origin,
     ) -> None:
         self.stores: list[Store] = []
+        self.asserts = False
         self._symbols: dict[sympy.Symbol, Expr] = dict(symbols)
         self._reduced, self._locate, self._origin = reduced, locate, origin
         self._guard = true()
@@ -175,6 +176,7 @@ class Recorder(DefaultHandler):
         return reduce(lambda result, check: algebra.after(check, result), unused, value)
 
     def device_assert_async(self, holds: Expr, message: str) -> Expr:
+        self.asserts = True
         failed = cast(apply("not", cast(holds, DType.BOOL)), DType.I64)
         complaint = message.replace("{", "{{").replace("}", "}}")
         return intern(

@@ -64,9 +64,16 @@ def _by_comparison(x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: s
     identity, fold, combine = kinds[reduce]
     folded = fold(source.unsqueeze(dim).masked_fill(~hits, identity), dim + 1).to(x.dtype)
     corner = tuple(map(slice, folded.shape))
-    result = x.clone()
-    result[corner] = combine(x[corner], folded) if include_self else torch.where(hits.any(dim + 1), folded, x[corner])
-    return result
+    part = combine(x[corner], folded) if include_self else torch.where(hits.any(dim + 1), folded, x[corner])
+    return _with_corner(x, part)
+
+
+def _with_corner(x: Tensor, part: Tensor, axis: int = 0) -> Tensor:
+    """`x` with `part` in its first positions. A rule may not write to a tensor."""
+    if axis == x.ndim:
+        return part
+    extent = part.shape[axis]
+    return x.slice_scatter(_with_corner(x.narrow(axis, 0, extent), part, axis + 1), axis, 0, extent)
 
 
 def _scatter_reduce(x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True) -> Any:
