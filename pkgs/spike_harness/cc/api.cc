@@ -59,9 +59,9 @@ TOGSIM_EXPORT void togsim_spike_destroy(Machine* machine) { delete machine; }
 
 TOGSIM_EXPORT int togsim_spike_start(Machine* machine, const Image* image, uint64_t entry, const uint64_t* arguments,
                                      size_t argument_count, const Region* regions, size_t region_count,
-                                     Failure* failure) {
+                                     bool record_offsets, Failure* failure) {
   return Guarded(failure, [&] {
-    machine->Start(*image, entry, {arguments, argument_count}, {regions, region_count});
+    machine->Start(*image, entry, {arguments, argument_count}, {regions, region_count}, record_offsets);
     return kRunning;
   });
 }
@@ -71,6 +71,12 @@ TOGSIM_EXPORT int togsim_spike_resume(Machine* machine, int64_t milliseconds, Fa
       Guarded(failure, [&] { return machine->Resume(std::chrono::milliseconds(milliseconds)) ? kDone : kRunning; });
   failure->pc = Place(machine->pc());
   return status;
+}
+
+// The answer lasts until the machine's next start.
+TOGSIM_EXPORT const int64_t* togsim_spike_offsets(const Machine* machine, size_t* count) {
+  *count = machine->offsets().size();
+  return machine->offsets().data();
 }
 
 // The last two answer with memory that lasts until the thread's next call. A callback would not do: ctypes swallows a

@@ -145,8 +145,11 @@ void MoveInBlocks(const DmaPlan& plan, Tuning tuning) {
 
 }  // namespace
 
-void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, Tuning tuning) {
+void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, Tuning tuning,
+                 std::vector<int64_t>* offsets) {
   const DmaPlan plan = PlanTransfer(transfer, scratchpad, dram);
+  if (offsets) offsets->insert(offsets->end(), plan.displacements.begin(), plan.displacements.end());
+  if (plan.blank) return;
   if (tuning != Tuning::kReference && MayMoveInBlocks(plan)) return MoveInBlocks(plan, tuning);
   WithUnsigned(plan.descriptor.element_bytes, [&]<class T>(T) { Walk<T>(plan); });
 }

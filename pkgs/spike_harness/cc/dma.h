@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "pkgs/isa_gemmini/isa.h"
 #include "pkgs/spike_harness/cc/memory.h"
@@ -20,7 +21,9 @@ struct Transfer {
   bool has(unsigned flag) const { return descriptor.flags & flag; }
 };
 
-// Checks every address first, so a transfer that faults has moved nothing.
-void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, Tuning tuning);
+// Checks every address first, so a transfer that faults has moved nothing. An indirect one appends to `offsets`
+// what each of its offsets adds to the DRAM index.
+void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, Tuning tuning,
+                 std::vector<int64_t>* offsets = nullptr);
 
 }  // namespace togsim::spike

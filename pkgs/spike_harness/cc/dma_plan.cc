@@ -161,6 +161,7 @@ DmaPlan PlanTransfer(const Transfer& transfer, const Region& scratchpad, std::sp
     span.Add(Wide{d.dram_strides[i]} * plan.valid.low[i], Wide{d.dram_strides[i]} * (plan.valid.high[i] - 1));
   }
   const Region& region = FindRegion(plan, span, dram);
+  plan.blank = !region.data;
   plan.dram = reinterpret_cast<uintptr_t>(region.data) + (plan.dram_address - region.address);
   return plan;
 }

@@ -55,6 +55,7 @@ struct DmaPlan : Transfer {
   // each adds to the DRAM index.
   Box offset_box;
   std::vector<uint64_t> displacements;
+  bool blank = false;
 
   bool shares(int axis) const { return descriptor.shared_axes >> axis & 1; }
 

@@ -52,8 +52,10 @@ std::vector<insn_desc_t> NpuExtension::get_instructions(const processor_t&) {
   };
 }
 
-void NpuExtension::BeginKernel(std::span<const Region> dram) {
+void NpuExtension::BeginKernel(std::span<const Region> dram, bool record_offsets) {
   dram_.assign(dram.begin(), dram.end());
+  record_offsets_ = record_offsets;
+  offsets_.clear();
   descriptor_address_.reset();
   for (SystolicArray& array : arrays_) array.Reset();
 }
@@ -80,7 +82,7 @@ void NpuExtension::Move(uint32_t word) {
                           .dram_address = x[Instruction::dram(word)],
                           .spad_address = x[Instruction::spad(word)],
                           .lanes = static_cast<int64_t>(lanes_)};
-  RunTransfer(transfer, hart_.memory().scratchpad(), dram_, tuning_);
+  RunTransfer(transfer, hart_.memory().scratchpad(), dram_, tuning_, record_offsets_ ? &offsets_ : nullptr);
 }
 
 SystolicArray& NpuExtension::Array(unsigned number) {

@@ -17,8 +17,9 @@ class NpuExtension : public extension_t {
  public:
   NpuExtension(const Settings& settings, Hart& hart, Tuning tuning);
 
-  void BeginKernel(std::span<const Region> dram);
+  void BeginKernel(std::span<const Region> dram, bool record_offsets);
   void EndKernel() const;
+  std::span<const int64_t> offsets() const { return offsets_; }
 
   const char* name() const override { return "togsim"; }
   std::vector<insn_desc_t> get_instructions(const processor_t&) override;
@@ -41,6 +42,8 @@ class NpuExtension : public extension_t {
   Tuning tuning_;
   size_t lanes_;
   std::vector<Region> dram_;
+  bool record_offsets_ = false;
+  std::vector<int64_t> offsets_;
   std::optional<uint64_t> descriptor_address_;
   std::vector<SystolicArray> arrays_;
 };

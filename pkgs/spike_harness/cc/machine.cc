@@ -42,11 +42,11 @@ Machine::Machine(const Settings& settings, Tuning tuning)
     : tuning_(tuning), hart_(settings), extension_(settings, hart_, tuning), tuned_path_(hart_, tuning) {}
 
 void Machine::Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments,
-                    std::span<const Region> dram) {
+                    std::span<const Region> dram, bool record_offsets) {
   hart_.Load(image);
   hart_.PoisonStorage();
   hart_.PrepareCall(arguments, kPoison);
-  extension_.BeginKernel(dram);
+  extension_.BeginKernel(dram, record_offsets);
   steps_.assign(hart_.instruction_count(), {});
   pc_ = entry;
 }

@@ -33,11 +33,14 @@ class Machine {
   Machine(const Settings& settings, Tuning tuning);
 
   // Forgets any earlier kernel. The bytes of the regions must outlive the run.
-  void Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments, std::span<const Region> dram);
+  void Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments, std::span<const Region> dram,
+             bool record_offsets = false);
   // Runs for about so long, and says whether the kernel has returned. Throws a Fault or an IndexTrap.
   bool Resume(std::chrono::milliseconds slice);
 
   uint64_t pc() const { return pc_; }
+  // The element offsets of the indirect transfers so far, in order, if the kernel was started to record them.
+  std::span<const int64_t> offsets() const { return extension_.offsets(); }
   // How often each vector instruction has run on Spike's handler, apart from those that take constant time there.
   std::map<std::string_view, uint64_t> Fallbacks() const;
 

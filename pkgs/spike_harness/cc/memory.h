@@ -12,7 +12,8 @@
 
 namespace togsim::spike {
 
-// Host bytes at a simulated address: a section of the ELF, or a tensor in DRAM.
+// Host bytes at a simulated address: a section of the ELF, or a tensor in DRAM. A tensor without `data` is blank:
+// transfers of it are checked, and move nothing.
 struct Region {
   uint64_t address;
   uint8_t* data;

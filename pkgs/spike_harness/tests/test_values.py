@@ -7,8 +7,8 @@ import pytest
 from assembly import BUFFER, TARGET, flat, link, pop, push, run, special, transfer
 
 import togsim_isa_gemmini as isa
-from togsim_spike import Executable, Machine, Region
-from togsim_target import load_target
+from togsim_spike import Blank, Executable, Machine, Region
+from togsim_target import Error, load_target
 
 A0, A1, A2 = 10, 11, 12
 
@@ -63,6 +63,22 @@ def test_a_scatter_sums_duplicate_rows(machine):
     np.add.at(expected, indices, rows)
     run(flat(A0, 24) + offsets + scatter, rows, indices, table, machine=machine)
     np.testing.assert_array_equal(table, expected)
+
+
+def test_a_gather_from_a_blank_table_gives_its_offsets(machine):
+    indices = np.array([5, 0, 2**30], np.int64)
+    rows = {"extents": (1, 1, 3, 1), "dram_strides": (0, 0, 1, 0), "spad_strides": (0, 0, 1, 1), "element_bytes": 8}
+    indirect = {"offset_address": BUFFER + 512, "offset_stride": 8, "offset_element_bytes": 8, "shared_axes": 0b1000}
+    gather = flat(A1, 8, extents=(1, 1, 3, 8), spad_strides=(0, 0, 1, 1), indirect=True, **indirect)
+    executable = Executable(link(transfer(A0, BUFFER + 512, **rows) + gather + gather))
+
+    def offsets(table_bytes):
+        regions = [Region(0, indices.view(np.uint8), False), Blank(256, table_bytes, False)]
+        return machine.run_for_offsets(executable, [0, 256], regions, "probe").tolist()
+
+    assert offsets(2**36) == offsets(2**37) == [40, 0, 2**33] * 2
+    with pytest.raises(Error, match="strays out of the tensor"):
+        offsets(2**35)
 
 
 @pytest.mark.parametrize(

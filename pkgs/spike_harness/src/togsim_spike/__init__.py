@@ -2,6 +2,6 @@
 
 from togsim_spike.cost import cost_tiles
 from togsim_spike.executable import Executable
-from togsim_spike.machine import IndexTrap, Machine, Region
+from togsim_spike.machine import Blank, IndexTrap, Machine, Region
 
-__all__ = ["Executable", "IndexTrap", "Machine", "Region", "cost_tiles"]
+__all__ = ["Blank", "Executable", "IndexTrap", "Machine", "Region", "cost_tiles"]

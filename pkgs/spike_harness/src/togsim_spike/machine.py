@@ -25,6 +25,15 @@ class Region:
     writable: bool
 
 
+@frozen
+class Blank:
+    """A tensor without contents, which costs the host nothing. Its transfers are checked, and move no data."""
+
+    address: int
+    size_bytes: int
+    writable: bool
+
+
 class IndexTrap(Error):
     """A kernel's check number `site` found the index `value` out of range for an axis of size `bound`."""
 
@@ -51,20 +60,42 @@ class Machine:
         if self._handle:
             self._library.togsim_spike_destroy(self._handle)
 
-    def run(self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region], name: str) -> None:
+    def run(
+        self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region | Blank], name: str
+    ) -> None:
         """Calls `kernel(*arguments)`, which reads and writes the regions' arrays in place. `name` is for errors."""
+        with self._lock:
+            self._call(executable, arguments, regions, name, record_offsets=False)
+
+    def run_for_offsets(
+        self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region | Blank], name: str
+    ) -> NDArray[np.int64]:
+        """Like `run`, and returns the element offsets of the indirect transfers, as the timing engine takes them."""
+        with self._lock:
+            self._call(executable, arguments, regions, name, record_offsets=True)
+            count = ctypes.c_size_t()
+            first = self._library.togsim_spike_offsets(self._handle, count)
+            return np.ctypeslib.as_array(first, (count.value,)).copy() if count.value else np.empty(0, np.int64)
+
+    def _call(
+        self,
+        executable: Executable,
+        arguments: Sequence[int],
+        regions: Sequence[Region | Blank],
+        name: str,
+        record_offsets: bool,
+    ) -> None:
         for argument in arguments:
             if not -(1 << 63) <= argument < 1 << 64:
                 raise Error(f"Kernel {name}: the argument {argument} does not fit in 64 bits.")
         words = (ctypes.c_uint64 * len(arguments))(*arguments)
         dram = (native.Region * len(regions))(*(_native_region(region, name) for region in regions))
         entry, failure = executable.address_of("kernel"), native.Failure()
-        with self._lock:
-            status = self._library.togsim_spike_start(
-                self._handle, executable._image, entry, words, len(words), dram, len(dram), failure
-            )
-            while status == native.Status.RUNNING:
-                status = self._library.togsim_spike_resume(self._handle, _SLICE_MILLISECONDS, failure)
+        status = self._library.togsim_spike_start(
+            self._handle, executable._image, entry, words, len(words), dram, len(dram), record_offsets, failure
+        )
+        while status == native.Status.RUNNING:
+            status = self._library.togsim_spike_resume(self._handle, _SLICE_MILLISECONDS, failure)
         if status == native.Status.INDEX_TRAP:
             message = f"Kernel {name}: index {failure.value} is out of range for an axis of size {failure.bound}."
             raise IndexTrap(message, failure.value, failure.bound, failure.site)
@@ -78,7 +109,9 @@ class Machine:
         return {mnemonic: int(count) for mnemonic, count in map(str.split, lines)}
 
 
-def _native_region(region: Region, kernel: str) -> native.Region:
+def _native_region(region: Region | Blank, kernel: str) -> native.Region:
+    if isinstance(region, Blank):
+        return native.Region(region.address, None, region.size_bytes, region.writable, False)
     data, place = region.data, f"Kernel {kernel}: the region at {region.address:#x}"
     if data.dtype != np.uint8 or not data.flags.c_contiguous:
         raise Error(f"{place} must be a contiguous array of uint8.")

@@ -59,7 +59,8 @@ def library() -> ctypes.CDLL:
     for function, result, parameters in (
         (loaded.togsim_spike_create, c_int, (*settings, c_bool, POINTER(c_void_p), failure)),
         (loaded.togsim_spike_destroy, None, (c_void_p,)),
-        (loaded.togsim_spike_start, c_int, (c_void_p, POINTER(Image), c_uint64, *words, *regions, failure)),
+        (loaded.togsim_spike_start, c_int, (c_void_p, POINTER(Image), c_uint64, *words, *regions, c_bool, failure)),
+        (loaded.togsim_spike_offsets, POINTER(c_int64), (c_void_p, POINTER(c_size_t))),
         (loaded.togsim_spike_resume, c_int, (c_void_p, c_int64, failure)),
         (loaded.togsim_spike_fallbacks, c_char_p, (c_void_p,)),
         (loaded.togsim_spike_cost, c_int, (*settings, POINTER(Image), *words, POINTER(Cost), failure)),
