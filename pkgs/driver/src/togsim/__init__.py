@@ -4,7 +4,7 @@ Importing this package registers the `torch.compile` backend "togsim".
 """
 
 from togsim.api import Result, Simulator, run
-from togsim.session import BACKEND as _BACKEND
+from togsim.backend import BACKEND as _BACKEND
 from togsim_report import Report
 from togsim_runtime import replay_dram
 from togsim_target import Error, Target, load_target

@@ -32,19 +32,17 @@ def run(
     target: TargetLike = "tpuv3",
     mode: str = "both",
     fast_handlers: bool = True,
+    allow_host_ops: bool = False,
 ) -> Result:
     """Runs `model(*inputs)` for inference, wholly on the NPU, and independently of every other call.
 
     `mode` is "both", "functional" (values), "timing" (cycles; meta tensors will do) or "compile". Without
-    `fast_handlers`, every vector instruction runs on Spike's own handler: the same values, far more slowly.
+    `fast_handlers`, every vector instruction runs on Spike's own handler: the same values, far more slowly. With
+    `allow_host_ops`, what the NPU cannot run is not refused: it runs on the host, and the report lists it.
     """
-    if isinstance(model, type) and issubclass(model, torch.nn.Module):
-        raise Error(f"the model is the class {model.__name__}; pass an instance, as in {model.__name__}()")
-    if not callable(model):
-        raise Error(f"the model must be a module or a function, and this is a {type(model).__name__}")
-    session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers)
-    caller = traceback.extract_stack(limit=2)[0]
-    outputs = session.call(model, inputs, (caller.filename, caller.lineno or 1))
+    require_model(model)
+    session = Session(_resolve(target), Mode.parse(mode), fast_handlers, allow_host_ops=allow_host_ops)
+    outputs = session.call(model, inputs, place_of_caller())
     return Result(outputs, session.report())
 
 
@@ -54,8 +52,15 @@ class Simulator:
     The arguments are those of `run`. Code outside the compiled functions is the host's, and costs no cycles.
     """
 
-    def __init__(self, target: TargetLike = "tpuv3", mode: str = "both", *, fast_handlers: bool = True) -> None:
-        self._session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers)
+    def __init__(
+        self,
+        target: TargetLike = "tpuv3",
+        mode: str = "both",
+        *,
+        fast_handlers: bool = True,
+        allow_host_ops: bool = False,
+    ) -> None:
+        self._session = Session(_resolve(target), Mode.parse(mode), fast_handlers, allow_host_ops=allow_host_ops)
         self._open: ExitStack | None = None
 
     @property
@@ -76,6 +81,19 @@ class Simulator:
         opened, self._open = self._open, None
         if opened is not None:
             opened.__exit__(kind, error, frames)
+
+
+def require_model(model: object) -> None:
+    if isinstance(model, type) and issubclass(model, torch.nn.Module):
+        raise Error(f"the model is the class {model.__name__}; pass an instance, as in {model.__name__}()")
+    if not callable(model):
+        raise Error(f"the model must be a module or a function, and this is a {type(model).__name__}")
+
+
+def place_of_caller() -> tuple[str, int]:
+    """The file and line that called the function that calls this."""
+    caller = traceback.extract_stack(limit=3)[0]
+    return caller.filename, caller.lineno or 1
 
 
 def _resolve(target: TargetLike) -> Target:

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
 from attrs import frozen
 
+from togsim.files import replace_file
 from togsim_target import Error
 
 
@@ -51,15 +51,11 @@ class Cache:
         sizes = json.dumps({name: len(content) for name, content in entry.items()})
         body = b"".join([sizes.encode(), b"\n", *entry.values()])
         try:
-            self.directory.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".", dir=self.directory) as scratch:
-                draft = Path(scratch, key)
-                draft.write_bytes(_checksum(key, body) + b"\n" + body)
-                draft.replace(self.directory / key)
+            replace_file(self.directory / key, _checksum(key, body) + b"\n" + body)
         except OSError as error:
             raise Error(
                 f"cannot write to the kernel cache {self.directory}: {error.strerror}. "
-                "Set TOGSIM_CACHE_DIR to a folder that you can write to"
+                "Set TOGSIM_CACHE_DIR to a folder that you can write to, on a disk with room"
             ) from error
 
 

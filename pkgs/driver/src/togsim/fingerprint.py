@@ -35,6 +35,15 @@ def cost_fingerprint(target: Target) -> str:
     return digest(_settings(target, _COST_SETTINGS), [_contents(name) for name in (*_SHARED_PACKAGES, "togsim_spike")])
 
 
+def program_fingerprint(target: Target) -> str:
+    """For a graph's lowered program. The autotuner times its candidates, so it may depend on any of togsim."""
+    settings = target.for_tiling.to_dict()
+    named = [Path(value) for key, value in settings.items() if key.endswith("_file")]
+    files = [hashlib.sha256(path.read_bytes()).hexdigest() for path in named if path.is_file()]
+    packages = ("togsim", "togsim_frontend", "togsim_runtime", "togsim_spike")
+    return digest(settings, files, code_fingerprint(target), [_contents(name) for name in packages])
+
+
 def _settings(target: Target, prefixes: tuple[str, ...]) -> dict[str, object]:
     return {key: value for key, value in target.to_dict().items() if key.startswith(prefixes)}
 

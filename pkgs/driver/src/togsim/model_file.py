@@ -12,7 +12,8 @@ from typing import Any
 
 import torch
 
-from togsim.session import Session
+from togsim.backend import run_graph
+from togsim_frontend.torch_private.capture_scope import call_captured
 from togsim_target import Error
 
 # Dynamo imports a function's module by name. The file's own name might be that of a real package, as in `timm.py`.
@@ -55,8 +56,11 @@ def place_of_model(path: Path) -> tuple[str, int]:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Turns an exception that passed through the file's code into an Error that names the line."""
+def blaming(path: Path, simulating: bool = False) -> Iterator[None]:
+    """Turns an exception of the file's code into an Error that names the line.
+
+    While `simulating`, the code is the file's only within the captured call, and outside the graphs that it runs.
+    """
     try:
         yield
     except Error:
@@ -65,11 +69,14 @@ def blaming(path: Path) -> Iterator[None]:
         raise Error(f"{error.filename or path}:{error.lineno or 1}: SyntaxError: {error.msg}") from error
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        # A captured graph runs below the model's frames, but what goes wrong in it is not the model's doing.
-        if any(frame.name == Session.execute.__name__ and frame.filename == getfile(Session) for frame in frames):
+        if simulating and (not _passes(frames, call_captured) or _passes(frames, run_graph)):
             raise
         lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path.absolute())]
         raise Error(f"{path}{lines[-1] if lines else ''}: {type(error).__name__}: {error}") from error
+
+
+def _passes(frames: traceback.StackSummary, function: Callable[..., Any]) -> bool:
+    return any((frame.name, frame.filename) == (function.__name__, getfile(function)) for frame in frames)
 
 
 def _instantiate(module: ModuleType) -> Any:

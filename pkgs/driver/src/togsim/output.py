@@ -1,17 +1,16 @@
 """What the command line shows while it works, and the files that it keeps."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from togsim import toolchain
 from togsim.binary import Binary
+from togsim.files import prepare_folder, write_file
 from togsim.observer import Observer
 from togsim_frontend.program import Launch
 from togsim_report import Report
-from togsim_target import Error, Target
+from togsim_target import Target
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -27,10 +26,8 @@ class CommandOutput(Observer):
         self._assembly: dict[str, bytes] = {}
 
     def __enter__(self) -> Self:
-        # A folder that cannot be written should fail now, not after the simulation.
         if self._directory is not None:
-            with self._writing():
-                self._directory.mkdir(parents=True, exist_ok=True)
+            prepare_folder(self._directory)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -58,19 +55,9 @@ class CommandOutput(Observer):
         }
         folder = self._directory / "kernels" / f"{self._kernels:03}_{launch.name}"
         self._kernels += 1
-        with self._writing():
-            folder.mkdir(parents=True, exist_ok=True)
-            for name, contents in files.items():
-                (folder / name).write_bytes(contents)
+        for name, contents in files.items():
+            write_file(folder / name, contents, durable=False)
 
     def keep_report(self, report: Report) -> None:
         if self._directory is not None:
-            with self._writing():
-                (self._directory / "report.json").write_text(report.to_json() + "\n")
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise Error(f"--out {self._directory}: cannot write {error.filename}: {error.strerror}") from error
+            write_file(self._directory / "report.json", report.to_json() + "\n")

@@ -53,13 +53,17 @@ class Utilisation:
 
 @frozen(kw_only=True)
 class Kernel:
-    """One launch. `macs` leaves padding out, and `timing` is None in a mode that times nothing."""
+    """One launch. `macs` leaves padding out, and `timing` is None in a mode that times nothing.
+
+    A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
+    """
 
     name: str
     ops: tuple[str, ...]
     source: str
     macs: int
     timing: Timing | None
+    reused_from: int | None = None
 
     def utilisation(self, target: Target) -> Utilisation | None:
         return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)
@@ -96,6 +100,7 @@ class Report:
     kernels_compiled: int
     host_seconds: HostSeconds
     host_ops: tuple[str, ...] = ()
+    reused: tuple[str, ...] = ()
 
     @property
     def time_ns(self) -> float | None:
@@ -137,6 +142,7 @@ class Report:
             },
             "kernels": [self._kernel_dict(kernel) for kernel in self.kernels],
             "host_ops": list(self.host_ops),
+            "reused": list(self.reused),
             "kernels_compiled": self.kernels_compiled,
             "host_seconds": asdict(self.host_seconds),
         }
@@ -158,6 +164,7 @@ class Report:
                 kernels_compiled=data["kernels_compiled"],
                 host_seconds=HostSeconds(**data["host_seconds"]),
                 host_ops=tuple(data["host_ops"]),
+                reused=tuple(data.get("reused", ())),
             )
         except KeyError as error:
             raise Error(f"this is no togsim report: it lacks the key {error}") from None
@@ -174,9 +181,17 @@ class Report:
             **(asdict(kernel.timing) if kernel.timing else dict.fromkeys(fields_dict(Timing))),
             "utilisation": utilisation and asdict(utilisation),
             "bound": kernel.bound(self.target),
+            "reused_from": kernel.reused_from,
         }
 
 
 def _load_kernel(data: Mapping[str, Any]) -> Kernel:
     timing = None if data["cycles"] is None else Timing(**{name: data[name] for name in fields_dict(Timing)})
-    return Kernel(name=data["name"], ops=tuple(data["ops"]), source=data["source"], macs=data["macs"], timing=timing)
+    return Kernel(
+        name=data["name"],
+        ops=tuple(data["ops"]),
+        source=data["source"],
+        macs=data["macs"],
+        timing=timing,
+        reused_from=data.get("reused_from"),
+    )

@@ -63,6 +63,10 @@ def _totals(report: Report) -> list[tuple[str, str]]:
             ("Utilisation", f"arrays {used.array:.1%}, vector unit {used.vector:.1%}, DRAM {used.dram:.1%}"),
             ("DRAM", f"{total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
         ]
+    if assumed := report.target.tiling_dram != "actual" and dict(report.target.tiling_dram):
+        settings = ", ".join(f"{key}={value}" for key, value in assumed.items() if value != "")
+        lines.append(("Tiled for", f"{settings}; --set tiling_dram=actual tiles for this DRAM"))
+    lines += [("Reused", note) for note in report.reused]
     if report.host_ops:
         lines.append(("Host ops", f"{', '.join(report.host_ops)} (no cycles counted)"))
     seconds = asdict(report.host_seconds)

@@ -6,14 +6,12 @@ from typing import Any
 import torch
 from attrs import define, field
 from torch._dynamo import config as dynamo_config
-from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.backends.registry import register_backend
 from torch._dynamo.exc import ShortenTraceback, TensorifyScalarRestartAnalysis
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.utils._python_dispatch import _disable_current_modes
 
+from togsim_frontend.torch_private.calls import replace_calls
 from togsim_frontend.torch_private.capture_scope import NO_SCOPE, note_compiled_frame, scope_is_open
-from togsim_frontend.torch_private.decompositions import decomposition_table
 from togsim_target import Error
 
 
@@ -23,6 +21,19 @@ class Graph:
 
     module: torch.fx.GraphModule
     example_inputs: Sequence[Any]
+
+    def blank_outputs(self) -> list[Any]:
+        """What the graph returns, as meta tensors."""
+        traced: Any = torch.fx.map_arg(self.module.graph.output_node().args[0], lambda node: node.meta["val"])
+        return [blank_like(value, "meta") if isinstance(value, torch.Tensor) else value for value in traced]
+
+
+def blank_like(traced: torch.Tensor, device: str) -> torch.Tensor:
+    """A tensor of the same layout with every bit set, which no one will take for a computed value."""
+    blank = torch.empty_strided(traced.shape, traced.stride(), dtype=traced.dtype, device=device)
+    if not blank.is_meta:
+        blank.untyped_storage().fill_(0xFF)
+    return blank
 
 
 Runner = Callable[[Graph, Sequence[Any]], Sequence[Any]]
@@ -51,6 +62,12 @@ class Backend:
         register_backend(self, name=self.name)
 
     def __call__(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], **options: object) -> Any:
+        # These take seconds to import, which a call that is found in the cache never needs to spend.
+        from torch._dynamo.backends.common import aot_autograd
+        from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+        from togsim_frontend.torch_private.decompositions import decomposition_table
+
         if options:
             raise _Refusal(f"the {self.name} backend takes no {' or '.join(options)}; settings belong to the target")
         if not scope_is_open():
@@ -58,6 +75,7 @@ class Backend:
         _require_static_shapes(example_inputs)
         note_compiled_frame()
         _move_meta_to_cpu(module)
+        replace_calls(module)
         return aot_autograd(
             fw_compiler=self._defer,
             decompositions=decomposition_table(),

@@ -16,7 +16,7 @@ from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
 from torch._guards import TracingContext
 from torch._subclasses.fake_tensor import FakeTensor
 
-from togsim_frontend.torch_private.capture_watch import refusing_host_ops, user_line
+from togsim_frontend.torch_private.capture_watch import user_line, watching_a_call
 from togsim_target import Error
 
 NO_SCOPE = (
@@ -74,10 +74,15 @@ def capture_scope(keep_graphs: bool) -> Iterator[None]:
 
 
 def call_captured(
-    model: Callable[..., Any], inputs: Sequence[Any], backend: Callable[..., Any], place: tuple[str, int]
+    model: Callable[..., Any],
+    inputs: Sequence[Any],
+    backend: Callable[..., Any],
+    place: tuple[str, int],
+    host_op: Callable[[str], None] | None = None,
 ) -> Any:
-    """Calls the model for inference, in an open scope. Whatever Dynamo would leave to eager PyTorch is refused.
+    """Calls the model for inference, in an open scope.
 
+    Whatever Dynamo leaves to eager PyTorch is told to `host_op`, or without one is refused.
     The call appears to be at `place`, a file and a line, which is the source of ops in no code of the user's.
     """
     call = lambda: model(*inputs)  # noqa: E731
@@ -86,7 +91,7 @@ def call_captured(
     entry = FunctionType(code, {"__name__": __name__, "__builtins__": __builtins__}, closure=call.__closure__)
     compiled = torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True)  # type: ignore[call-overload]
     try:
-        with torch.no_grad(), _without_logged_tracebacks(), refusing_host_ops():
+        with torch.no_grad(), _without_logged_tracebacks(), watching_a_call(host_op):
             return compiled()
     except (Error, FailOnRecompileLimitHit):
         raise

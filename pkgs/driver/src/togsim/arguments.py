@@ -1,0 +1,80 @@
+"""What the subcommands share: their common options, their exit statuses, and how they end on an error."""
+
+import argparse
+import errno
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from enum import IntEnum
+
+from togsim_target import PRESET_NAMES, Error
+
+
+class ExitStatus(IntEnum):
+    GOOD = 0
+    WRONG_VALUES = 1
+    REFUSED = 2
+    FAULT = 3
+    INTERRUPTED = 130
+
+
+def parser_for(command: str, description: str, epilog: str | None = None) -> argparse.ArgumentParser:
+    """A parser with the options that choose the target."""
+    program = (
+        f"tools/bazel run //tools:{command} --" if "BUILD_WORKING_DIRECTORY" in os.environ else f"togsim {command}"
+    )
+    parser = argparse.ArgumentParser(prog=program, description=description, epilog=epilog)
+    add = parser.add_argument
+    add("--target", default="tpuv3", metavar="NAME|FILE.yml", help=f"{', '.join(PRESET_NAMES)} (default: %(default)s)")
+    add("--set", action="append", default=[], type=setting, metavar="KEY=VALUE", help="override a target setting")
+    add("--allow-host-ops", action="store_true", help="run on the host what the NPU cannot, and list it")
+    return parser
+
+
+def setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} must be KEY=VALUE, as in vpu_num_lanes=32")
+    return key.strip(), value.strip()
+
+
+def status_of(command: Callable[[], ExitStatus]) -> ExitStatus:
+    """Runs a command. Only a fault of togsim's own shows a traceback."""
+    try:
+        status = command()
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return ExitStatus.INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitStatus.GOOD
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error = Error(f"cannot write {error.filename or 'the output'}: {error.strerror}")
+        if isinstance(error, Error):
+            print(f"error: {error}", file=sys.stderr)
+            return ExitStatus.REFUSED
+        # Python's own status for an uncaught exception would read as wrong values.
+        traceback.print_exc()
+        print("error: this is a fault in togsim, not in your model", file=sys.stderr)
+        return ExitStatus.FAULT
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keeps whatever the model prints, from Python or below it, out of the report."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
