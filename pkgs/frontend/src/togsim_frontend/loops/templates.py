@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import ClassVar, Self
 
 from attrs import evolve, frozen
@@ -63,6 +64,8 @@ class Contraction:
     windows: tuple[Window, ...]
     column: Shared
     depth: Shared
+    # The share of the work that is not padding.
+    useful: Fraction = Fraction(1)
 
     @property
     def output_dims(self) -> tuple[Dim, ...]:
@@ -93,7 +96,7 @@ class Contraction:
 
     @property
     def macs(self) -> int:
-        return math.prod(dim.extent for dim in self.dims) * self.taps
+        return int(math.prod(dim.extent for dim in self.dims) * self.taps * self.useful)
 
     def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Contraction:
         def moved[T: (Shared, Window)](part: T) -> T:
@@ -107,6 +110,7 @@ class Contraction:
             tuple(moved(window) for window in self.windows),
             moved(self.column),
             moved(self.depth),
+            self.useful,
         )
 
 

@@ -1,6 +1,7 @@
 """Matrix products and convolutions."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import reduce
 from itertools import pairwise, product
 
@@ -36,7 +37,9 @@ def _group(
     return Group(work.output_dims, reduced, (out.store(positions, value),), work if on_array else None)
 
 
-def matmul(out: Strided, x: Strided, w: Strided, bias: Strided | None = None) -> list[Group]:
+def matmul(
+    out: Strided, x: Strided, w: Strided, bias: Strided | None = None, useful: Fraction = Fraction(1)
+) -> list[Group]:
     """Every tensor has the same leading batch axes, if any, and the bias has the shape of `out`."""
     *batches, m, n = dims = [Dim.fresh(size) for size in out.sizes]
     work = Contraction(
@@ -47,6 +50,7 @@ def matmul(out: Strided, x: Strided, w: Strided, bias: Strided | None = None) ->
         windows=(plain(m, x.strides[-2]),),
         column=Shared(n, 0, w.strides[-1]),
         depth=Shared(Dim.fresh(x.sizes[-1]), x.strides[-1], w.strides[-2]),
+        useful=useful,
     )
     return [_group(work, out, dims, bias.load(dims) if bias else None)]
 

@@ -1,6 +1,7 @@
 """Lowerings that replace Inductor's, wherever it would call a CPU library or choose for a CPU."""
 
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import sympy
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
+from torch._prims_common import is_non_overlapping_and_dense_or_false
 
 from togsim_frontend.operators import pooling, products, random
 from togsim_frontend.operators.sliding import Sliding
@@ -15,6 +17,7 @@ from togsim_frontend.operators.transposed import transposed_convolution
 from togsim_frontend.torch_private.origins import origin_of, refusal
 from togsim_frontend.torch_private.own_operator import Build, own_operator, own_results, traced_result
 from togsim_frontend.torch_private.rules.common import aten, per_axis, prims
+from togsim_frontend.torch_private.rules.grouped import USEFUL_SHARE
 
 # Inductor's tensors, whose classes change from one release to the next.
 type Box = Any
@@ -37,7 +40,9 @@ def _zeros() -> Box:
 
 
 def _matmul(x: Box, w: Box, out_dtype: torch.dtype | None = None) -> Box:
-    return _zeros() if 0 in (x.get_numel(), w.get_numel()) else _like_traced(products.matmul, x, w)
+    useful = Fraction(*V.graph.current_node.meta.get("custom", {}).get(USEFUL_SHARE, (1, 1)))
+    build = partial(products.matmul, useful=useful)
+    return _zeros() if 0 in (x.get_numel(), w.get_numel()) else _like_traced(build, x, w)
 
 
 def _addmm(bias: Box, x: Box, w: Box, *, beta: float = 1, alpha: float = 1) -> Box:
@@ -112,6 +117,20 @@ def _strided_within(as_strided: Callable[..., Box], x: Box, *arguments: Any, **o
     return view
 
 
+def _strided_scatter(*arguments: Any, **options: Any) -> Box:
+    """Inductor scatters into a copy, whose storage is the original's only if that has neither an offset nor gaps."""
+    x = V.graph.current_node.all_input_nodes[0].meta["val"]
+    if x.storage_offset() or not is_non_overlapping_and_dense_or_false(x):
+        raise refusal(
+            origin_of([V.graph.current_node]), "it writes through a slice of a larger tensor. Clone the slice"
+        )
+    return NotImplemented
+
+
+def _embedding(weight: Box, indices: Box, *about_the_gradient: Any, **options: Any) -> Box:
+    return inductor(aten.embedding.default, weight, indices)
+
+
 def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) -> Box:
     """Each op has a key of its own, so equal ops share a kernel. The driver fills `Program.seeds` at every call."""
     if generator is not None:
@@ -140,6 +159,8 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.avg_pool3d: partial(_average_pool, 3),
     aten.cat: _cat,
     aten.as_strided: partial(_strided_within, lowering.as_strided),
+    aten.as_strided_scatter: _strided_scatter,
+    aten.embedding: _embedding,
     aten.pow: _pow,
     aten.rand: partial(_random, random.uniform),
     aten.randn: partial(_random, random.normal),

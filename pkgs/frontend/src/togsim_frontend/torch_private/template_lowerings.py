@@ -11,6 +11,7 @@ from torch._inductor import lowering
 from togsim_frontend.operators.attention import attention
 from togsim_frontend.operators.scans import scan
 from togsim_frontend.operators.sorting import sort
+from togsim_frontend.torch_private.calls import ATTENTION
 from togsim_frontend.torch_private.own_operator import Build, own_results, traced_result
 
 aten, prims = torch.ops.aten, torch.ops.prims
@@ -88,7 +89,12 @@ def _attention(
     return own_results(build, [q, k, v, attn_mask], results)
 
 
+def _own_attention(q: Box, k: Box, v: Box, mask: Box, is_causal: bool, scale: float) -> list[Box]:
+    return _attention(q, k, v, is_causal=is_causal, attn_mask=mask, scale=scale)
+
+
 TEMPLATE_LOWERINGS: Mapping[Any, Callable[..., Any]] = {
+    ATTENTION: _own_attention,
     aten._scaled_dot_product_flash_attention_for_cpu: _attention,
     aten.cumsum: partial(_accumulate, "add"),
     aten.cumprod: partial(_accumulate, "mul"),

@@ -7,10 +7,13 @@ product then multiplies every tile by its own group's weights.
 import torch
 from attrs import frozen
 from torch import Tensor
+from torch.fx.traceback import annotate
 
 from togsim_frontend.torch_private.rules.common import Rules, aten, widened
 
 _SMALLEST_TILE, _LARGEST_TILE = 8, 512
+# A product's node has, under this key, how many of its rows are real and how many it has.
+USEFUL_SHARE = "togsim_useful_share"
 
 
 @frozen
@@ -40,6 +43,11 @@ class _Schedule:
         slots = (torch.arange(count) + shift[of_row]).clamp(max=tiles * tile - 1)
         return _Schedule(of_tile, rows.clamp(max=count - 1), rows < ends[of_tile, None], slots)
 
+    def product(self, x: Tensor, y: Tensor) -> Tensor:
+        """The report counts no multiply-accumulates for the padding."""
+        with annotate({USEFUL_SHARE: (len(self.slots), self.rows.numel())}):
+            return torch.bmm(x, y)
+
 
 def _by_rows(x: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
     """Rows after the last group are zero."""
@@ -48,7 +56,7 @@ def _by_rows(x: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
     schedule = _Schedule.of(len(x), offsets)
     # The copy of the weights keeps their layout, so it moves whole runs.
     chosen = weights.mT[schedule.groups].mT if weights.stride(1) == 1 else weights[schedule.groups]
-    products = torch.bmm(x[schedule.rows], chosen).flatten(0, 1)
+    products = schedule.product(x[schedule.rows], chosen).flatten(0, 1)
     return torch.where(torch.arange(len(x))[:, None] < offsets[-1], products[schedule.slots], 0)
 
 
@@ -59,7 +67,7 @@ def _by_depth(x: Tensor, y: Tensor, offsets: Tensor) -> Tensor:
         return zeros.to(x.dtype)
     schedule = _Schedule.of(len(y), offsets)
     left, right = (torch.where(schedule.used[..., None], side[schedule.rows], 0) for side in (x.T, y))
-    return zeros.index_add(0, schedule.groups, widened(torch.bmm(left.mT, right))).to(x.dtype)
+    return zeros.index_add(0, schedule.groups, widened(schedule.product(left.mT, right))).to(x.dtype)
 
 
 def grouped_mm(

@@ -41,6 +41,14 @@ def _index_copy(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     return x.scatter(*_slices(index, x, dim, source))
 
 
+def _index_fill(x: Tensor, dim: int, index: Tensor, value: Tensor | float) -> Tensor:
+    """Unlike its kin, this wraps a negative index."""
+    value = value.to(x.dtype) if isinstance(value, Tensor) else x.new_full([], value)
+    axes = x if x.ndim else x[None]
+    filled: Tensor = aten.index_put(axes, [*[None] * (dim % axes.ndim), index.flatten()], value)
+    return filled.view(x.shape)
+
+
 def _index_reduce(x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True) -> Tensor:
     return x.scatter_reduce(*_slices(index, x, dim, source), reduce, include_self=include_self)
 
@@ -134,6 +142,8 @@ RULES: Rules = {
     aten.index_select.default: _index_select,
     aten.index_add.default: _index_add,
     aten.index_copy.default: _index_copy,
+    aten.index_fill.int_Scalar: _index_fill,
+    aten.index_fill.int_Tensor: _index_fill,
     aten.index_reduce.default: _index_reduce,
     aten.scatter_reduce.two: _scatter_reduce,
     aten.scatter.reduce: _scatter_with,
