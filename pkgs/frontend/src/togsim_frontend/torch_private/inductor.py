@@ -8,11 +8,12 @@ from unittest import mock
 
 import torch
 from torch._guards import detect_fake_mode
-from torch._inductor import config, lowering
+from torch._inductor import config, ir, lowering
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
 
+from togsim_frontend.torch_private.in_place import update_inputs_in_place
 from togsim_frontend.torch_private.lowerings import LOWERINGS
 from togsim_frontend.torch_private.origins import origin_of, refusal
 from togsim_frontend.torch_private.template_lowerings import TEMPLATE_LOWERINGS
@@ -30,6 +31,20 @@ _SETTINGS = {
 
 
 class _Lowering(GraphLowering):
+    def run_node(self, n: torch.fx.Node) -> Any:
+        """Stores what several ops use and several whole tensors make, such as a residual sum.
+
+        Inductor would compute it again for each use until it has five terms, so equal layers would get unequal kernels.
+        """
+        result = super().run_node(n)
+        box = result.data if len(n.users) > 1 and isinstance(result, ir.TensorBox) else None
+        if isinstance(box, ir.StorageBox) and isinstance(box.data, ir.Pointwise):
+            size = self.sizevars.optimization_hint
+            reads = {read.name for read in box.data.get_reads()}
+            if sum(size(self.get_numel(name)) >= size(box.get_numel()) > 0 for name in reads) > 1:
+                box.realize()
+        return result
+
     def call_function(self, target: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         packet = getattr(target, "overloadpacket", None)
         own = LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
@@ -47,6 +62,7 @@ class _Lowering(GraphLowering):
 def lowered(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Iterator[GraphLowering]:
     """The graph as Inductor's loops, whose bodies can be run only while this is open."""
     module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
+    update_inputs_in_place(module.graph)
     fake_mode = detect_fake_mode(example_inputs) or FakeTensorMode(allow_non_fake_inputs=True)
     with ExitStack() as stack:
         stack.enter_context(config.patch(_SETTINGS))
