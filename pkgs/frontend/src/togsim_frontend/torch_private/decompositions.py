@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import torch
+import torch._inductor.lowering  # Inductor's rule for max pooling uses it, and does not import it.
 from torch._decomp import get_decompositions
 from torch._inductor.decomposition import select_decomp_table
 
