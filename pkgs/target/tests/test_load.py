@@ -99,9 +99,10 @@ def test_optimizations():
         target.optimizes("fuson")
 
 
-def test_idle_cores_are_announced():
-    with pytest.warns(UserWarning, match="every kernel runs on core 0 alone"):
-        assert load_target("tpuv3", {"num_cores": 2}).peak_macs_per_cycle == 32768
+def test_peaks_count_every_core_and_kernels_fit_every_partition():
+    target = load_target("tpuv3", {"num_cores": 5, "num_partition": 3, "partition": {"core_1": 2, "core_4": 2}})
+    assert (target.peak_macs_per_cycle, target.kernel_cores) == (5 * 32768, 2)
+    assert target.partitions == {0: (0, 2, 3), 2: (1, 4)}
 
 
 @pytest.mark.parametrize(

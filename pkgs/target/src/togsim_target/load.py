@@ -1,7 +1,6 @@
 """Builds a `Target` from a preset or a YAML file, and then overrides."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -58,9 +57,6 @@ def load_target(
             target = _tiled_as(before, target)
     for problem in problems(target):
         raise Error(f"{place}: {problem}")
-    queues = dict(target.partition)
-    if any(queues.get(f"core_{core}", 0) == queues.get("core_0", 0) for core in range(1, target.num_cores)):
-        warnings.warn(f"{place}: num_cores is {target.num_cores}, but every kernel runs on core 0 alone", stacklevel=2)
     return target
 
 

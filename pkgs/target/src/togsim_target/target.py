@@ -137,6 +137,7 @@ class Target:
     l2d_type: Literal["nocache", "datacache"] = "nocache"
     l2d_config: str = "S:128:128:512,32,L:T:m:W:L,A:192:4,32:0,32"
     l2d_hit_latency: Cycles = 10
+    l2d_resident: tuple[str, ...] = ()
 
     scheduler: Literal["simple"] = "simple"
     num_partition: Count = 1
@@ -175,10 +176,16 @@ class Target:
         return self.vpu_num_lanes * self.vpu_spad_size_kb_per_lane * 1024
 
     @property
+    def partitions(self) -> dict[int, tuple[int, ...]]:
+        """The cores of each partition that has any, in order."""
+        assigned = dict(self.partition)
+        queues = [assigned.get(f"core_{core}", 0) for core in range(self.num_cores)]
+        return {queue: tuple(core for core, own in enumerate(queues) if own == queue) for queue in sorted(set(queues))}
+
+    @property
     def kernel_cores(self) -> int:
         """The most cores that one kernel may use: those of the smallest partition."""
-        queues = [dict(self.partition).get(f"core_{core}", 0) for core in range(self.num_cores)]
-        return min(queues.count(queue) for queue in set(queues))
+        return min(map(len, self.partitions.values()))
 
     @property
     def stack_bytes(self) -> int:
@@ -187,8 +194,8 @@ class Target:
 
     @property
     def peak_macs_per_cycle(self) -> int:
-        """Of the one core that runs kernels."""
-        return self.num_systolic_array_per_core * self.sa_rows * self.sa_cols
+        """Of all cores."""
+        return self.num_cores * self.num_systolic_array_per_core * self.sa_rows * self.sa_cols
 
     @property
     def dram_bytes_per_cycle(self) -> float:
