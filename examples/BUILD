@@ -9,6 +9,8 @@ py_module(
     imports = [],
     visibility = ["//:above_all_layers"],
     deps = [
+        "//pkgs/driver",
+        "//pkgs/tile_lang",
         "//third_party:timm",
         "//third_party:torch",
     ],

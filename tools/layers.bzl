@@ -8,6 +8,7 @@ _MAY_USE = {
     "report": ["target"],
     "spike_harness": ["target", "isa_gemmini"],
     "target": [],
+    "tile_lang": ["target", "ir"],
     "togsim_runtime": ["target"],
 }
 

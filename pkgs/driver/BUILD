@@ -4,11 +4,13 @@ py_package(
     name = "driver",
     deps = [
         "//pkgs/frontend",
+        "//pkgs/ir",
         "//pkgs/isa_gemmini",
         "//pkgs/passes",
         "//pkgs/report",
         "//pkgs/spike_harness",
         "//pkgs/target",
+        "//pkgs/tile_lang",
         "//pkgs/togsim_runtime",
         "//third_party:attrs",
         "//third_party:llvm",

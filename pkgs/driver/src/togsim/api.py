@@ -14,6 +14,7 @@ from togsim.mode import Mode
 from togsim.session import Session
 from togsim_report import Report
 from togsim_target import Error, Target, load_target
+from togsim_tile.language.kernel import Kernel
 
 TargetLike = Target | str | os.PathLike[str]
 
@@ -67,6 +68,10 @@ class Simulator:
     def report(self) -> Report:
         """Everything that has run so far."""
         return self._session.report()
+
+    def call(self, kernel: Kernel, /, *arguments: Any, **keywords: Any) -> None:
+        """Runs a kernel of the tile language on torch tensors. Its outputs are written in place."""
+        self._session.call_kernel(kernel, arguments, keywords)
 
     def __enter__(self) -> Self:
         if self._open is not None:

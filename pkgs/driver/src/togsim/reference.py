@@ -6,13 +6,16 @@ from typing import Any
 
 import torch
 
+from togsim.tile_program import TileCall
 from togsim_target import Error
+from togsim_tile.language.kernel import Kernel
 
 
 def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> dict[str, Any]:
     """The model's `output`, and its `inputs` afterwards.
 
-    It may update its inputs and its own buffers, so it runs on copies, made together to keep their aliasing.
+    It may update its inputs and its own buffers, so it runs on copies, made together to keep their aliasing. A tile
+    kernel runs on its interpreter.
     """
     state = [*model.parameters(), *model.buffers()] if isinstance(model, torch.nn.Module) else []
     tensors = [value for value in (*state, *inputs) if isinstance(value, torch.Tensor)]
@@ -20,6 +23,10 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> dict[str, A
         raise Error("the model or its inputs are meta tensors, which have no values. Use --mode timing")
     # deepcopy refuses the results of differentiable ops, such as an input that an embedding layer made.
     copies = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
+    if isinstance(model, Kernel):
+        inputs = deepcopy(inputs, copies)
+        TileCall.of(model, inputs, {}).interpret()
+        return {"output": None, "inputs": inputs}
     model, inputs = deepcopy((model, inputs), copies)
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
         return {"output": model(*inputs), "inputs": inputs}

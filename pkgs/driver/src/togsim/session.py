@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from togsim.recording import Call, Recording
 from togsim.runner import Loaded, Runner
 from togsim.script import Script
 from togsim.stopwatch import Stopwatch
+from togsim.tile_program import TileCall
 from togsim_frontend.memory_plan import plan_memory
 from togsim_frontend.program import Program
 from togsim_frontend.torch_private.capture import Graph
@@ -27,6 +28,7 @@ from togsim_frontend.torch_private.capture_scope import call_captured
 from togsim_frontend.torch_private.capture_watch import recording_host_ops
 from togsim_report import Report
 from togsim_target import Target
+from togsim_tile.language.kernel import Kernel
 
 if TYPE_CHECKING:
     from togsim_frontend.torch_private.capture_split import Split
@@ -53,6 +55,7 @@ class Session:
         self._lowerer = Lowerer(target, self._builder, allow_host_ops)
         self._loaded: WeakKeyDictionary[Graph, Loaded | Split] = WeakKeyDictionary()
         self._runner = Runner(target, mode, fast_handlers, self._builder, self._stopwatch, self._observer)
+        self._by_hand: dict[object, Loaded] = {}
         self._host_ops: list[str] = []
         self._reused: list[str] = []
 
@@ -68,6 +71,9 @@ class Session:
 
     def call(self, model: Callable[..., Any], inputs: Sequence[Any], place: tuple[str, int]) -> Any:
         """Runs a whole model, as if called at that file and line. Returns its outputs, if the mode computes any."""
+        if isinstance(model, Kernel):
+            self.call_kernel(model, inputs, {})
+            return None
         allowed = self._lowerer.allow_host_ops
         self._observer.progress("Capturing the model", 0, 0)
         with self._stopwatch.phase("capture"):
@@ -76,6 +82,14 @@ class Session:
                 return None
             with running_graphs(self.execute, keep_graphs=False):
                 return call_captured(model, inputs, BACKEND, place, self._host_ops.append if allowed else None)
+
+    def call_kernel(self, kernel: Kernel, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+        with self._stopwatch.phase("capture"):
+            call = TileCall.of(kernel, arguments, keywords)
+        with self._stopwatch.phase("compile"):
+            if call.graph not in self._by_hand:
+                self._by_hand[call.graph] = self._load(call.program(self._target.for_tiling))
+        self._runner.run(self._by_hand[call.graph], call.tensors, "meta")
 
     def play(self, script: Script) -> None:
         """Runs a call that is already lowered, in a mode without values."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from togsim_frontend.codegen.addressing import addressing
 from togsim_frontend.codegen.kernel import KernelText, spaces_of, write_kernel
@@ -112,6 +112,8 @@ class Kernels:
 
     def launch(self, number: int, group: Group, tuned: tuple[Choice, str] | None = None) -> Launch:
         """`tuned` is a choice to use, and who made it."""
+        if group.prebuilt is not None:
+            return evolve(group.prebuilt, name=f"k{number}_{group.prebuilt.name}")
         job, ops, source = self.job(group), group.origin.ops, group.origin.source
         choice, chosen_by = tuned or self._untuned(group, job)
         if (choice, source) not in self._texts:

@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 from togsim_frontend.loops.algebra import as_index, rewrite
 from togsim_frontend.loops.expr import Dim, Expr, Given, Index, Load, intern, postorder
 from togsim_frontend.loops.templates import Template
+from togsim_frontend.program import Launch
 from togsim_ir import DType
 
 
@@ -40,7 +41,8 @@ class Store:
 class Group:
     """Stores over a nest of parallel dimensions, whose values may reduce over further ones or come from a template.
 
-    `feeds` are the expressions that the template takes in, by the names that it knows them by.
+    `feeds` are the expressions that the template takes in, by the names that it knows them by. A `prebuilt` launch
+    runs in place of the stores, which then only say what it writes.
     """
 
     parallel: tuple[Dim, ...]
@@ -49,6 +51,7 @@ class Group:
     template: Template | None = None
     feeds: tuple[tuple[str, Expr], ...] = ()
     origin: Origin = field(factory=Origin, eq=False)
+    prebuilt: Launch | None = field(default=None, eq=False)
 
     @property
     def dims(self) -> tuple[Dim, ...]:
@@ -73,7 +76,7 @@ class Group:
 
     @cached_property
     def reads(self) -> tuple[str, ...]:
-        operands = self.template.buffers if self.template else ()
+        operands = self.template.buffers if self.template else self.prebuilt.arguments if self.prebuilt else ()
         return tuple(dict.fromkeys([*operands, *(load.buffer for load in self.loads)]))
 
     @cached_property

@@ -16,6 +16,7 @@ from torch._subclasses import FakeTensorMode
 from togsim_frontend.torch_private.in_place import update_inputs_in_place
 from togsim_frontend.torch_private.lowerings import LOWERINGS
 from togsim_frontend.torch_private.origins import origin_of, refusal
+from togsim_frontend.torch_private.prebuilt_lowering import prebuilt_lowering
 from togsim_frontend.torch_private.template_lowerings import TEMPLATE_LOWERINGS
 from togsim_target import Error
 
@@ -47,7 +48,7 @@ class _Lowering(GraphLowering):
 
     def call_function(self, target: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         packet = getattr(target, "overloadpacket", None)
-        own = LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
+        own = prebuilt_lowering(self.current_node) or LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
         try:
             result = own(*args, **kwargs) if own else NotImplemented
             return super().call_function(target, args, kwargs) if result is NotImplemented else result

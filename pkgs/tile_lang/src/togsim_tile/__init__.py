@@ -1,0 +1,66 @@
+"""The tile language: kernels written by hand, which become the same IR as the frontend's.
+
+The names here, and those of `togsim_tile.ops`, are the public interface. `togsim.Simulator.call` runs a kernel.
+"""
+
+from togsim_ir import DType as _DType
+from togsim_tile import ops
+from togsim_tile.language.functions import (
+    accumulator,
+    cos,
+    erf,
+    exp,
+    full,
+    iota,
+    log,
+    maximum,
+    minimum,
+    sin,
+    sqrt,
+    tanh,
+    where,
+)
+from togsim_tile.language.kernel import kernel
+from togsim_tile.language.loops import tiles
+from togsim_tile.language.tensor import Out, Tensor
+from togsim_tile.language.tile import Tile
+
+bool = _DType.BOOL
+i8, i16, i32, i64 = _DType.I8, _DType.I16, _DType.I32, _DType.I64
+u8, u16, u32, u64 = _DType.U8, _DType.U16, _DType.U32, _DType.U64
+f16, bf16, f32, f64 = _DType.F16, _DType.BF16, _DType.F32, _DType.F64
+
+__all__ = [
+    "Out",
+    "Tensor",
+    "Tile",
+    "accumulator",
+    "bf16",
+    "bool",
+    "cos",
+    "erf",
+    "exp",
+    "f16",
+    "f32",
+    "f64",
+    "full",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "iota",
+    "kernel",
+    "log",
+    "maximum",
+    "minimum",
+    "ops",
+    "sin",
+    "sqrt",
+    "tanh",
+    "tiles",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "where",
+]

@@ -1,0 +1,1 @@
+"""From a recorded graph to the togsim IR, for one target."""

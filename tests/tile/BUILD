@@ -1,0 +1,34 @@
+load("//tools:defs.bzl", "pytest_test")
+
+_DEPS = [
+    "//pkgs/driver",
+    "//pkgs/ir",
+    "//pkgs/tile_lang",
+    "//third_party:numpy",
+    "//third_party:torch",
+]
+
+_WHOLE_MATRIX = "test_whole_matrix.py"
+
+pytest_test(
+    name = "tile",
+    size = "large",
+    srcs = glob(
+        ["*.py"],
+        exclude = [_WHOLE_MATRIX],
+    ),
+    data = ["//docs:tile_language.md"],
+    deps = _DEPS + ["//examples"],
+)
+
+pytest_test(
+    name = "whole_matrix",
+    size = "large",
+    srcs = [
+        "op_matrix.py",
+        "tile_support.py",
+        _WHOLE_MATRIX,
+    ],
+    tags = ["manual"],
+    deps = _DEPS,
+)
