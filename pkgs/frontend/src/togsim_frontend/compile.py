@@ -13,11 +13,13 @@ from togsim_frontend.loops.expr import Dim, Expr, Load, intern
 from togsim_frontend.loops.fusion import fuse, fuse_reduction_epilogues, without_dead_stores
 from togsim_frontend.loops.group import Group, Store
 from togsim_frontend.loops.prologue import fuse_prologues
+from togsim_frontend.loops.recompute import recomputed
 from togsim_frontend.loops.reshape import simplified
 from togsim_frontend.loops.split_depth import split_depth
 from togsim_frontend.loops.templates import Contraction
 from togsim_frontend.mapping.file import read_mappings
 from togsim_frontend.mapping.tuning import Measure, tuned
+from togsim_frontend.mapping.xla import under_profile
 from togsim_frontend.program import Buffer, Program, View
 from togsim_frontend.torch_private.reader import read_graph
 from togsim_frontend.torch_private.recorder import dtype_of, torch_dtype
@@ -60,7 +62,7 @@ def _fused(groups: Sequence[Group], kept: Collection[str], kernels: Kernels) -> 
     target = kernels.target
     if not target.optimizes("fusion"):
         return groups
-    fused = _fitting(groups, kept, kernels)
+    fused = _fitting(recomputed(groups, kept, target) if target.codegen_profile == "xla" else groups, kept, kernels)
     if target.optimizes("prologue"):
         fused = fuse_prologues(fused, kept, kernels.estimate)
     if target.optimizes("reduction_epilogue"):
@@ -89,12 +91,13 @@ def compile_graph(
 
     A target that asks for autotuning needs `measure`.
     """
+    target = under_profile(target)
     graph = read_graph(module, example_inputs, target)
     buffers = dict(graph.buffers)
     kept = {*filter(None, graph.inputs), *(view.buffer for view in graph.outputs if isinstance(view, View))}
     kept |= graph.assertions
     groups = without_dead_stores([simplified(group) for group in _apart(graph.groups, buffers)], kept)
-    kernels = Kernels(buffers, target, read_mappings(target))
+    kernels = Kernels(buffers, target, read_mappings(target), {name for group in groups for name in group.writes})
     groups = list(_shared_out(_fused(groups, kept, kernels), buffers, kernels))
     made = tuple(kernels.launch(number, group) for number, group in enumerate(groups))
     used = kept.union(*(launch.arguments for launch in made))

@@ -1,7 +1,7 @@
 """Turns groups into launches."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from attrs import define, evolve, field, frozen
 
@@ -14,6 +14,7 @@ from togsim_frontend.loops.algebra import true
 from togsim_frontend.loops.expr import Checked, Expr, Given, Load, postorder
 from togsim_frontend.loops.group import Group
 from togsim_frontend.mapping.keys import keys_of
+from togsim_frontend.mapping.xla import profile_pins
 from togsim_frontend.program import Buffer, Launch
 from togsim_frontend.torch_private.recorder import dtype_of
 from togsim_target import Error, Target
@@ -39,11 +40,12 @@ def _sources(group: Group, offsets: Sequence[Expr]) -> frozenset[str]:
 
 @define
 class Kernels:
-    """Equal work is planned once, and written once for each source line."""
+    """Equal work is planned once, and written once for each source line. The graph writes the `computed` buffers."""
 
     buffers: Mapping[str, Buffer]
     target: Target
     pinned: Mapping[str, Pins]
+    computed: Collection[str]
     _jobs: dict[object, Job] = field(factory=dict)
     _external: dict[Job, Choice] = field(factory=dict)
     _texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
@@ -54,10 +56,11 @@ class Kernels:
             new: (dtype_of(self.buffers[old].dtype, group.origin), self.buffers[old].elements)
             for old, new in names.items()
         }
-        key = anonymous, tuple(arguments.values())
+        pins = profile_pins(group, self.computed, self.target)
+        key = anonymous, tuple(arguments.values()), tuple(pins.items())
         if key not in self._jobs:
             spaces = spaces_of(anonymous, arguments, self.target)
-            choice = best_of(searches(spaces, {}, self.target))
+            choice = best_of(searches(spaces, pins, self.target))
             self._jobs[key] = Job(arguments, spaces, keys_of(anonymous, arguments), choice)
         return self._jobs[key]
 

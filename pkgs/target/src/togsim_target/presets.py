@@ -57,6 +57,8 @@ PRESETS: Mapping[str, Settings] = {
         "num_systolic_array_per_core": 4,
         "vpu_num_lanes": 256,
         "vpu_spad_size_kb_per_lane": 512,
+        "sa_weight_rows_per_cycle": 2,
+        "kernel_launch_cycles": 2200,
         "icnt_injection_ports_per_core": 32,
         "dram_standard": "HBM3",
         "dram_channels": 32,

@@ -10,15 +10,18 @@ from togsim_frontend.codegen.factors import Factors
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Space, all_of, among, array_tile, tile, tile_names
+from togsim_frontend.codegen.space import Parameter, Space, all_of, among, array_tile, tile, tile_names
 from togsim_frontend.codegen.steps import MapStep
 from togsim_frontend.codegen.widths import vector_shape, vector_shapes, widest
 from togsim_frontend.loops.algebra import const, padded
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Contraction
+from togsim_frontend.loops.templates import Contraction, Shared, Window
 from togsim_ir import Loop
-from togsim_target import Target
+from togsim_ir.lanes import rows_of
+from togsim_target import Error, Target
+
+_OTHER_FACTOR = {"inputs": "weights", "weights": "inputs"}
 
 
 @frozen
@@ -36,7 +39,12 @@ class _Planner:
     def plan(self, schedule: Schedule, values: Sequence[int]) -> Plan:
         work = self.work
         loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, values, strict=False)}
-        *whole_taps, sub_tiles = map(bool, values[len(loops) :])
+        switches = map(bool, values[len(loops) :])
+        whole_taps = [window.taps == 1 or next(switches) for window in work.windows]
+        sub_tiles, hold_inputs, hold_weights = switches
+        sides = (loops[part.dim] for part in (work.column, work.depth))
+        if (hold_inputs or hold_weights) and any(loop.trips > 1 and loop.tile % self.target.lanes for loop in sides):
+            raise Error(f"to hold a factor, TILE_N and TILE_K must be multiples of {self.target.lanes}")
         geometry = Geometry(self.layout, {dim: loops[dim] for dim in work.output_dims})
         factors = Factors(work, geometry, loops, whole_taps, self.target)
         summed = [loops[work.depth.dim], *(slide.taps for slide in factors.patch.slides)]
@@ -49,9 +57,12 @@ class _Planner:
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
         sums = scope.scratch("sums", work.sum_dtype, frozenset(work.output_dims))
         pipeline.body.append(OnTrip(summed, False, [MapStep(geometry, {}, [(const(0, work.sum_dtype), sums)])]))
-        inputs = factors.load_inputs(scope, work.inputs) if work.inputs else self._prologue(scope, "inputs", loops)
+        if work.inputs:
+            inputs = factors.load_inputs(scope, work.inputs, hold_inputs)
+        else:
+            inputs = self._prologue(scope, "inputs", loops)
         if work.weights:
-            weights = factors.load_weights(scope, work.weights, sub_tiles)
+            weights = factors.load_weights(scope, work.weights, sub_tiles, hold_weights)
         else:
             weights = self._prologue(scope, "weights", loops)
         scope.provide(self.group, [sums])
@@ -79,25 +90,74 @@ class _Planner:
         return staged
 
 
-def contraction_spaces(group: Group, work: Contraction, arguments: Arguments, target: Target) -> Iterator[Space]:
-    row, column, depth, most = work.windows[-1].dim, work.column.dim, work.depth.dim, widest(group)
-    names = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
-    switches = {
-        f"ALL_TAPS_{number}": among(0, 1) if window.taps > 1 else among(1)
-        for number, window in enumerate(work.windows, 1)
-    }
-    all_taps = range(len(names), len(names) + len(switches))
-    switches["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0)
-    starts = [(), all_taps, (len(names) - 1, *all_taps)]
-    for number, shape in enumerate(vector_shapes(row.extent, most, target)):
-        layout = VectorLayout(shape, column, row)
-        sizes = {dim: tile(dim.extent, layout.span(dim)) for dim in work.dims}
-        sizes[column] = array_tile(column.extent, target.sa_cols, target.lanes)
-        sizes[depth] = array_tile(depth.extent, target.sa_rows, target.lanes)
-        # A reduction in the epilogue finds all of its dimensions in one tile of sums.
-        sizes |= {dim: all_of(sizes[dim]) for dim in group.reduced}
-        parameters = dict(zip(names, sizes.values(), strict=True)) | switches
-        for outside in (False, True):
-            fixed = {"COLUMNS_OUTSIDE": int(outside), "VECTOR_WIDTH": shape.width}
-            planner = _Planner(group, work, arguments, layout, most, outside, target)
-            yield Space(fixed, parameters, planner.plan, starts, preferred=not number)
+def can_hold(work: Contraction, target: Target) -> tuple[bool, bool]:
+    """Whether a tile of the inputs, and of the weights, can be a part of one that holds all of them."""
+    full = target.sa_rows == target.sa_cols == target.lanes
+    return full and bool(work.inputs) and all(each.is_plain for each in work.windows), full and bool(work.weights)
+
+
+def _transposed(work: Contraction) -> Contraction:
+    """The same GEMM or BMM with its factors exchanged, so that M is on the lanes."""
+
+    def exchanged(part: Shared) -> Shared:
+        return Shared(part.dim, part.weight_stride, part.input_stride)
+
+    (rows,), column = work.windows, work.column
+    window = Window(column.dim, column.weight_stride, column.dim.extent)
+    batches, depth = tuple(map(exchanged, work.batches)), exchanged(work.depth)
+    return Contraction(
+        work.weights, work.inputs, work.dtype, batches, (window,), Shared(rows.dim, 0, rows.input_stride), depth
+    )
+
+
+def _orientations(group: Group, work: Contraction, target: Target) -> Iterator[tuple[Group, Contraction, bool]]:
+    """Each has another dimension along the rows of vectors, and says whether it is worth the heuristic's time."""
+    yield group, work, True
+    last, longest = work.windows[-1], max(work.windows, key=lambda window: window.dim.extent)
+    if longest is not last and last.dim.extent > 1:
+        windows = (*(window for window in work.windows if window is not longest), longest)
+        yield group, evolve(work, windows=windows), last.dim.extent < min(rows_of(8, target), longest.dim.extent)
+    if len(work.windows) == 1 and last.is_plain and last.dim.extent > 1 and last.dim not in group.reduced:
+        feeds = tuple((_OTHER_FACTOR[name], value) for name, value in group.feeds)
+        # A reduction along rows stays within its lanes, and few columns would leave most lanes idle.
+        narrow = 2 * work.column.dim.extent <= min(target.sa_cols, last.dim.extent)
+        yield evolve(group, feeds=feeds), _transposed(work), narrow or work.column.dim in group.reduced
+
+
+def _parameters(
+    group: Group, named: Contraction, work: Contraction, layout: VectorLayout, target: Target
+) -> dict[str, Parameter]:
+    """In the order that `work` has its dimensions, under the names that they have in `named`."""
+    letters = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
+    names = dict(zip(named.dims, letters, strict=True))
+    sizes = {dim: tile(dim.extent, layout.span(dim)) for dim in work.dims}
+    sizes[work.column.dim] = array_tile(work.column.dim.extent, target.sa_cols, target.lanes)
+    sizes[work.depth.dim] = array_tile(work.depth.dim.extent, target.sa_rows, target.lanes)
+    # A reduction in the epilogue finds all of its dimensions in one tile of sums.
+    parameters = {names[dim]: all_of(size) if dim in group.reduced else size for dim, size in sizes.items()}
+    for window in work.windows:
+        if window.taps > 1:
+            parameters[f"ALL_TAPS_{named.windows.index(window) + 1}"] = among(0, 1)
+    parameters["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0)
+    for factor, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
+        parameters[f"HOLD_{factor}"] = among(0, also=[1] if can and work.column == named.column else [])
+    return parameters
+
+
+def contraction_spaces(group: Group, named: Contraction, arguments: Arguments, target: Target) -> Iterator[Space]:
+    most, depth = widest(group), len(named.dims) - 1
+    taps = range(depth + 1, depth + 1 + sum(window.taps > 1 for window in named.windows))
+    starts = [(), taps, (depth - 1, *taps), (depth - 2, depth - 1, depth, *taps)]
+    for oriented, work, promising in _orientations(group, named, target):
+        row = work.windows[-1]
+        for number, shape in enumerate(vector_shapes(row.dim.extent, most, target)):
+            layout = VectorLayout(shape, work.column.dim, row.dim)
+            parameters = _parameters(group, named, work, layout, target)
+            for outside in (0, 1):
+                fixed = {
+                    "COLUMNS_OUTSIDE": outside,
+                    "ROW_AXIS": named.output_dims.index(row.dim) - len(work.batches) + 1,
+                    "VECTOR_WIDTH": shape.width,
+                }
+                planner = _Planner(oriented, work, arguments, layout, most, bool(outside), target)
+                yield Space(fixed, parameters, planner.plan, starts, promising and not number)

@@ -8,12 +8,9 @@ from functools import cache
 
 from attrs import evolve, frozen
 
+from togsim_frontend.codegen.dram_rate import share_of_peak
 from togsim_ir import Axis, Loop, Tile
 from togsim_target import Target
-
-# Of the peak: what a stream reaches in spite of refresh and turnarounds, and what one request for each opened row does.
-_STREAMING = 0.85
-_ROW_MISSING = 0.3
 
 
 @frozen
@@ -70,10 +67,11 @@ def transfer_cycles(
             run_bytes += max(0, length - 1) * stride
         elif length > 1:
             runs, pitch = runs * length, min(pitch, stride)
-    bandwidth = target.dram_bytes_per_cycle
-    if target.dram_type != "simple":
-        channels = target.dram_channels
-        row_hits = max(1, run_bytes / (channels * request)) * max(1, channels * target.dram_page_bytes / pitch)
-        bandwidth *= min(_STREAMING, _ROW_MISSING * row_hits)
+    apart = int(pitch) if math.isfinite(pitch) else None if scattered else 0
+    bandwidth = target.dram_bytes_per_cycle * share_of_peak(run_bytes, apart, target)
     bandwidth = min(bandwidth, target.icnt_injection_ports_per_core * request)
-    return max(runs * (run_bytes + request / 2) / bandwidth, tile.slots / target.dma_spad_rows_per_cycle)
+    # Each transfer breaks into another's stream, and may have to close its rows.
+    switching = (
+        0 if target.dram_type == "simple" else target.dram_rc_clocks * target.core_freq_mhz / target.dram_freq_mhz
+    )
+    return max(switching + runs * (run_bytes + request / 2) / bandwidth, tile.slots / target.dma_spad_rows_per_cycle)

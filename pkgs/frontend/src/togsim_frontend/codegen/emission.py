@@ -23,7 +23,8 @@ from togsim_target import Target
 class Staged:
     """A scratchpad buffer for `copies` of a value that is laid out as `layout`.
 
-    A copy holds `stacked` such tiles one after another, and is cut into `pieces` parts that land separately.
+    A copy holds `stacked` such tiles one after another, and is cut into `pieces` parts that land separately. One that
+    is `held` has the whole of a tensor.
     """
 
     layout: Tile
@@ -33,6 +34,7 @@ class Staged:
     stacked: int = 1
     pieces: int = 1
     loaded: bool = False
+    held: bool = False
 
     @property
     def part_elements(self) -> int:

@@ -52,16 +52,38 @@ class Factors:
         column = self.work.column.dim
         return counts | {axis_name(column): ceil_div(self.geometry.size(column), self.target.lanes)}
 
-    def load_inputs(self, scope: Scope, source: Operand) -> Staged:
-        patch = self.patch
+    @property
+    def _uncut(self) -> "Factors":
+        """The same factors in one tile each, of which ours are parts."""
+        loops = {dim: evolve(loop, tile=loop.trips * loop.tile) for dim, loop in self.loops.items()}
+        geometry = evolve(self.geometry, loops={dim: loops[dim] for dim in self.geometry.loops})
+        return evolve(self, geometry=geometry, loops=loops, whole_taps=[True] * len(self.whole_taps))
+
+    def _loops_within(self, staged: Staged) -> dict[Loop, int]:
+        """For each of our loops that does not move a factor's buffer, the elements that a position moves within it."""
+        tile, taps = staged.layout, (slide.taps for slide in self.patch.slides)
+        return {
+            loop: tile.slot_strides[loop.name] * (1 if loop.name == tile.lane else tile.lanes)
+            for loop in (*self.loops.values(), *taps)
+            if staged.held and loop.trips > 1 and loop.name in tile.axes
+        }
+
+    def load_inputs(self, scope: Scope, source: Operand, held: bool = False) -> Staged:
+        """A `held` factor is loaded whole before any work starts."""
+        patch = (self._uncut if held else self).patch
         layout = evolve(patch.tiles[0], name=f"inputs{len(scope.buffers)}")
-        staged = scope.pipeline.stage(layout, self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked)
+        staged = scope.pipeline.stage(
+            layout, self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked, held=held
+        )
         for number, tile in enumerate(patch.tiles):
             scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, staged, patch.start(number)))
         return scope.keep(staged)
 
-    def load_weights(self, scope: Scope, source: Operand, sub_tiles: bool) -> Staged:
+    def load_weights(self, scope: Scope, source: Operand, sub_tiles: bool, held: bool = False) -> Staged:
         """In sub-tiles, the first columns are multiplied while the others are still on their way."""
+        return (self._uncut if held else self)._load_weights(scope, source, sub_tiles and not held, held)
+
+    def _load_weights(self, scope: Scope, source: Operand, sub_tiles: bool, held: bool) -> Staged:
         work, (depth, depth_axis) = self.work, self.patch.lane
         axes = {
             axis_name(part.dim): Axis(self.geometry.size(part.dim), part.weight_stride, self.loops[part.dim])
@@ -75,7 +97,7 @@ class Factors:
         tile = build_tile(name, self.target.lanes, axes, list(axes), lane, dram_offset=source.offset)
         counts = self._weight_tiles if sub_tiles else {}
         pieces = math.prod(counts.values())
-        staged = scope.pipeline.stage(tile, work.dtype, frozenset(), loaded=True, pieces=pieces)
+        staged = scope.pipeline.stage(tile, work.dtype, frozenset(), loaded=True, pieces=pieces, held=held)
         sub_tile = tuple(axis.size // counts.get(name, 1) for name, axis in axes.items()) if pieces > 1 else None
         scope.pipeline.prefetched.append(
             Move(Direction.LOAD, source.buffer, tile, staged, channel=1, sub_tile=sub_tile)
@@ -88,4 +110,5 @@ class Factors:
         lanes, (name, axis) = self.target.lanes, self.patch.lane
         inner = [Level(ceil_div(axis.size, lanes), x[name], lanes, 0)]
         depth = axis.size * len(self.patch.tiles) if self.patch.folded else min(axis.size, lanes)
-        return Product(self.patch, inputs, weights, sums, outer, inner, depth, self.target)
+        within = {staged: self._loops_within(staged) for staged in (inputs, weights)}
+        return Product(self.patch, inputs, weights, sums, outer, inner, depth, within, self.target)

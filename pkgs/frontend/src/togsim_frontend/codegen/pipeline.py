@@ -84,15 +84,24 @@ class Pipeline:
         return ceil_div(self._items, ceil_div(self._items, self.schedule.cores))
 
     def stage(
-        self, tile: Tile, dtype: DType, dims: frozenset[Dim], loaded: bool, stacked: int = 1, pieces: int = 1
+        self,
+        tile: Tile,
+        dtype: DType,
+        dims: frozenset[Dim],
+        loaded: bool,
+        stacked: int = 1,
+        pieces: int = 1,
+        held: bool = False,
     ) -> Staged:
-        """A buffer for a tile that goes to or from DRAM, with a second copy if the tile ever moves."""
+        """A buffer for a tile that goes to or from DRAM, with a second copy if one could be in transit while in use."""
         period, moving = 1, tile.loops
         for loop in reversed(self.loops):
             if loop in moving:
                 break
             period *= loop.trips
-        staged = Staged(tile, dtype, dims, self.schedule.buffers if period < self.trips else 1, stacked, pieces, loaded)
+        # A result that takes several trips has left before the next is written.
+        doubled = period < self.trips and (loaded or period == 1)
+        staged = Staged(tile, dtype, dims, self.schedule.buffers if doubled else 1, stacked, pieces, loaded, held)
         self._periods[staged] = period
         return staged
 

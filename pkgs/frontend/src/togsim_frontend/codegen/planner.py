@@ -12,19 +12,15 @@ from togsim_frontend.codegen.frame import Resident
 from togsim_frontend.codegen.geometry import Geometry
 from togsim_frontend.codegen.moves import Move
 from togsim_frontend.codegen.pipeline import Pipeline
+from togsim_frontend.codegen.registers import is_leaf
 from togsim_frontend.codegen.steps import MapStep, ReduceStep
 from togsim_frontend.loops.algebra import true
-from togsim_frontend.loops.expr import Dim, Expr, Given, Inside, Load, Reduce, postorder
+from togsim_frontend.loops.expr import Dim, Expr, Load, Reduce, postorder
 from togsim_frontend.loops.group import Group, Store
 from togsim_ir import DType, Tile
 from togsim_ir.transfer import Direction
 
 type Arguments = Mapping[str, tuple[DType, int]]
-
-
-def is_leaf(node: Expr) -> bool:
-    """Whether a step finds this value in the scratchpad, rather than computing it."""
-    return isinstance(node, Load | Reduce | Given) and not isinstance(node, Inside)
 
 
 @frozen(eq=False)

@@ -1,7 +1,7 @@
 """The action that multiplies one tile of inputs by one tile of weights on the arrays."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 import sympy
@@ -10,15 +10,17 @@ from attrs import frozen
 from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.windows import Patch
+from togsim_ir import Loop
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div
 from togsim_ir.matmul import Factor, Matmul, RowRun
+from togsim_ir.scalars import Scalar
 from togsim_target import Target
 
 # The most rows in one pass, which bounds what waits in an array's queues.
 MOST_ROWS = 512
 # Cycles of the vector unit for each round, and for each run of rows on each array.
-_ROUND_CYCLES, _RUN_CYCLES = 40, 4
+_ROUND_CYCLES, _RUN_CYCLES = 40, 8
 
 
 @frozen
@@ -62,7 +64,10 @@ def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: Targ
 
 @frozen(eq=False)
 class Product:
-    """`outer` levels pick the batch and the columns, and `inner` ones the depth. Taps are innermost."""
+    """`outer` levels pick the batch and the columns, and `inner` ones the depth. Taps are innermost.
+
+    `within` says how far into a held factor each loop's position is.
+    """
 
     patch: Patch
     inputs: Staged
@@ -71,6 +76,7 @@ class Product:
     outer: Sequence[Level]
     inner: Sequence[Level]
     depth: int
+    within: Mapping[Staged, Mapping[Loop, int]]
     target: Target
 
     @property
@@ -109,11 +115,15 @@ class Product:
             slot = sympy.Add(extra, *(step * stride for step, stride in zip(steps, slots, strict=True)))
             return slot * self.target.lanes
 
+        def factor(staged: Staged, first: sympy.Expr) -> Factor:
+            offset = sum((here.at[loop] * step for loop, step in self.within[staged].items()), Scalar(0))
+            return Factor(here.place(staged) + offset, here.tag(staged), affine_map([first], symbols))
+
         inputs = start([level.inputs for level in levels], self.patch.tap_slot(taps))
         weights = start([level.weights for level in levels], sum(t * s for t, s in zip(taps, tap_slots, strict=True)))
         Matmul(
-            inputs=Factor(here.place(self.inputs), here.tag(self.inputs), affine_map([inputs], symbols)),
-            weights=Factor(here.place(self.weights), here.tag(self.weights), affine_map([weights], symbols)),
+            inputs=factor(self.inputs, inputs),
+            weights=factor(self.weights, weights),
             sums=here.place(self.sums),
             sums_start=affine_map([start([level.sums for level in levels], sympy.S.Zero)], symbols),
             passes=(*(level.count for level in levels), *(count for count in self._taps if count > 1)),

@@ -9,15 +9,26 @@ from attrs import define, field, frozen
 from togsim_frontend.codegen.pipeline import Schedule
 from togsim_frontend.codegen.planner import Plan
 from togsim_frontend.codegen.space import Parameter, Space, among
-from togsim_ir.scratchpad import stack_bytes
 from togsim_target import Error, Target
 
 type Point = tuple[int, ...]
 type Pins = Mapping[str, int]
 
+_XLA_WORKING_BYTES = 32 << 20
+
 
 def plan_bytes(plan: Plan, target: Target) -> int:
-    return stack_bytes(target) + sum(buffer.size_bytes for buffer in plan.buffers)
+    return target.stack_bytes + sum(buffer.size_bytes for buffer in plan.buffers)
+
+
+def working_bytes(target: Target) -> int:
+    """The most scratchpad that a kernel may use for anything but factors that it holds."""
+    return min(target.spad_bytes, _XLA_WORKING_BYTES) if target.codegen_profile == "xla" else target.spad_bytes
+
+
+def _fits(plan: Plan, target: Target) -> bool:
+    needed, held = plan_bytes(plan, target), sum(buffer.size_bytes for buffer in plan.buffers if buffer.held)
+    return needed <= target.spad_bytes and needed - held <= working_bytes(target)
 
 
 @frozen(eq=False)
@@ -58,8 +69,7 @@ class Search:
             values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
             *own, buffers, cores = values.values()
             plan = self.space.make(Schedule(buffers, cores), own)
-            fits = plan_bytes(plan, self.target) <= self.target.spad_bytes
-            cycles = plan.pipeline.cost(self.target).core if fits else math.inf
+            cycles = plan.pipeline.cost(self.target).core if _fits(plan, self.target) else math.inf
             self._tried[point] = Choice(plan, cycles, {**values, **self.space.fixed})
         return self._tried[point].cycles
 
@@ -78,10 +88,20 @@ class Search:
                 return
             point = min(larger, key=self._cycles)
 
+    def _corner(self, origin: Point, axes: Sequence[int]) -> Point:
+        """These parameters as large as they can be; the largest of them gives way until the tiles fit."""
+        options = list(self._options.values())
+        point = self._moved(origin, dict.fromkeys(axes, max(map(len, options))))
+        while math.isinf(self._cycles(point)) and (
+            sizes := {axis: options[axis][point[axis]] for axis in axes if point[axis]}
+        ):
+            point = self._moved(point, {max(sizes, key=sizes.__getitem__): -2})
+        return point
+
     def best(self) -> Choice:
         counts = [len(each) for each in self._options.values()]
         origin = (0,) * len(counts)
-        corners = [self._moved(origin, {axis: counts[axis] for axis in start}) for start in self.space.starts]
+        corners = [self._corner(origin, start) for start in dict.fromkeys(map(tuple, self.space.starts))]
         point = min([origin, *(grown for corner in corners for grown in self._grow(corner))], key=self._cycles)
         free = [axis for axis, count in enumerate(counts) if count > 1]
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]

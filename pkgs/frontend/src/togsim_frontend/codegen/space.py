@@ -28,14 +28,14 @@ class Parameter:
 class Space:
     """The mappings that agree on `fixed`. `make` takes a value for each parameter, in order.
 
-    Each of `starts` lists parameters that a search begins at their last option. Only `preferred` spaces are searched
+    Each of `starts` lists parameters that a search begins as large as they fit. Only `preferred` spaces are searched
     unless a pin or the autotuner asks for another, and one wins only below `margin` times the time of those before it.
     """
 
     fixed: Mapping[str, int]
     parameters: Mapping[str, Parameter]
     make: Callable[[Schedule, Sequence[int]], Plan]
-    starts: Sequence[Iterable[int]] = ((),)
+    starts: Sequence[Sequence[int]] = ((),)
     preferred: bool = True
     margin: float = 1
 

@@ -1,7 +1,7 @@
 """The actions that run on the vector unit. Each is one compute tile."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from attrs import frozen
 from mlir import ir
@@ -10,8 +10,9 @@ from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.emission import Emission, Staged
 from togsim_frontend.codegen.frame import Frame, Resident
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout
+from togsim_frontend.codegen.registers import Pressure
 from togsim_frontend.loops.algebra import identity_of
-from togsim_frontend.loops.expr import Apply, Dim, Expr, Reduce, postorder
+from togsim_frontend.loops.expr import Apply, Checked, Dim, Expr, Reduce, postorder
 from togsim_ir.control import compute_tile, fold
 from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 from togsim_ir.scalars import Scalar
@@ -22,7 +23,8 @@ type Carried = Sequence[ir.Value]
 
 # Cycles for a tile's call and set-up, for one trip of a loop, and for one instruction that waits for the one before.
 ENTRY_CYCLES, _TRIP_CYCLES, OPERATION_CYCLES = 16, 3, 2
-
+# Below so many vectors in a tile, and above so many expressions, longer code buys little.
+_WORTH_INTERLEAVING, _MOST_INTERLEAVED_NODES = 32, 40
 
 _SLOW = frozenset(
     {*SPECIAL_FUNCTIONS, "truediv", "reciprocal", "sqrt", "rsqrt", "sigmoid", "floordiv", "remainder", "pow"}
@@ -47,11 +49,18 @@ class Sweep:
     def nodes(self) -> list[Expr]:
         return postorder(self.roots, self.resident.__contains__)
 
-    def cycles(self, dims: frozenset[Dim]) -> int:
-        return (
-            sum(self.geometry.vectors(node.dims) * _cycles(node) for node in self.nodes)
-            + self.geometry.vectors(dims) * _TRIP_CYCLES
-        )
+    def _abreast(self, dims: frozenset[Dim]) -> int:
+        """How many vectors are evaluated in lockstep, so that an in-order core has work while one's results are due."""
+        if self.geometry.vectors(dims) < _WORTH_INTERLEAVING or len(self.nodes) > _MOST_INTERLEAVED_NODES:
+            return 1
+        if any(isinstance(node, Checked) for node in self.nodes):
+            return 1
+        pressure, width = Pressure.of(self.roots), self.geometry.layout.shape.width
+        return next((vectors for vectors in (4, 2) if pressure.fits(width, vectors)), 1)
+
+    def cycles(self, dims: frozenset[Dim]) -> float:
+        work = sum(self.geometry.vectors(node.dims) * _cycles(node) for node in self.nodes)
+        return (work + self.geometry.vectors(dims) * _TRIP_CYCLES) / self._abreast(dims) ** 0.5
 
     def start(self, here: Emission) -> Frame:
         """Waits for the loads that the sweep reads."""
@@ -72,10 +81,21 @@ class Sweep:
             key=lambda dim: (self.geometry.vectors([dim]) > 1, -sum(dim in node.dims for node in self.nodes)),
         )
 
-        def trip(vector: Scalar, values: Carried) -> Carried:
-            return self.visit(frame.entered(dim, vector), dims - {dim}, values, body)
+        count = self.geometry.vectors([dim])
+        swept = dims.union(frame.within)
+        abreast = min(count, self._abreast(swept)) if len(dims) == 1 and self.nodes else 1
 
-        return fold(self.geometry.vectors([dim]), carried, trip)
+        def trip(vectors: int, number: Scalar, values: Carried) -> Carried:
+            frames = [frame.entered(dim, number * abreast + vector) for vector in range(vectors)]
+            for node in self.nodes if vectors > 1 else ():
+                for each in frames:
+                    each.settle([node])
+            for each in frames:
+                values = self.visit(each, dims - {dim}, values, body)
+            return values
+
+        trips, left = divmod(count, abreast)
+        return trip(left, Scalar(trips), fold(trips, carried, partial(trip, abreast)))
 
 
 @frozen(eq=False)
@@ -159,8 +179,8 @@ class ReduceStep:
         if self.sweeps:
             partials = self._sweep.visit(frame, self._first.over, partials, self._combine)
         layout = self.geometry.layout
-        for (node, place), partial in zip(places.items(), partials, strict=True):
-            result = Vec(partial, node.dtype)
+        for (node, place), so_far in zip(places.items(), partials, strict=True):
+            result = Vec(so_far, node.dtype)
             if self.finishes and layout.dims[-1] in node.over:
                 result = layout.shape.fold_rows(result, PRIMITIVES[node.primitive])
             if self.finishes and layout.lane in node.over:
@@ -172,8 +192,8 @@ class ReduceStep:
         # The tail is masked here, not by the loads' fill, which anything between a load and this would change.
         inside = frame.inside(self._first.over)
         combined = []
-        for node, partial in zip(self.results, partials, strict=True):
+        for node, so_far in zip(self.results, partials, strict=True):
             value = frame.values[node.operands[0]]
             value = value if inside is None else inside.select(value, identity_of(node))
-            combined.append(PRIMITIVES[node.primitive](Vec(partial, node.dtype), value).value)
+            combined.append(PRIMITIVES[node.primitive](Vec(so_far, node.dtype), value).value)
         return combined

@@ -1,35 +1,13 @@
 """How long a kernel's vectors are."""
 
-from togsim_frontend.codegen.planner import is_leaf
-from togsim_frontend.loops.expr import Expr, Index, Reduce, postorder
+from togsim_frontend.codegen.registers import Pressure
+from togsim_frontend.loops.expr import Reduce
 from togsim_frontend.loops.group import Group
 from togsim_ir.axis import round_up
 from togsim_ir.lanes import VectorShape, rows_of
 from togsim_target import Target
 
-_REGISTERS = 28
 _WIDTHS = (8, 4, 2, 1)
-
-
-def _live_bytes(roots: list[Expr]) -> int:
-    """The most bytes, for each element, that are live at once. Constants travel in scalar registers."""
-    nodes = [node for node in postorder(roots, is_leaf) if node.dims]
-    last_use = {operand: when for when, node in enumerate(nodes) if not is_leaf(node) for operand in node.operands}
-    # What varies with fewer dimensions is computed outside the inner loop, and stays live throughout it.
-    every = max((len(node.dims) for node in nodes), default=0)
-    hoisted = {
-        operand
-        for node in nodes
-        if len(node.dims) == every and not is_leaf(node)
-        for operand in node.operands
-        if 0 < len(operand.dims) < every
-    }
-    live: set[Expr] = set()
-    most = 0
-    for when, node in enumerate(nodes):
-        live = {value for value in live if last_use.get(value, 0) >= when} | {node}
-        most = max(most, sum(4 if isinstance(value, Index) else value.dtype.bytes for value in live | hoisted))
-    return most
 
 
 def widest(group: Group) -> int:
@@ -38,10 +16,8 @@ def widest(group: Group) -> int:
     roots += [fed for _, fed in group.feeds]
     roots += [node.operands[0] for node in group.nodes if isinstance(node, Reduce)]
     roots += [operand for load in group.loads for operand in load.index.operands]
-    needed = max(_live_bytes([root]) for root in roots) + 2 * max(
-        node.dtype.bytes for node in postorder(roots, is_leaf)
-    )
-    return next((width for width in _WIDTHS if needed * width <= 8 * _REGISTERS), 1)
+    pressures = [Pressure.of([root]) for root in roots]
+    return next((width for width in _WIDTHS if all(each.fits(width) for each in pressures)), 1)
 
 
 def vector_shape(rows: int, most: int, target: Target, exact: bool = False) -> VectorShape:

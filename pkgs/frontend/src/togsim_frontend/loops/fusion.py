@@ -1,5 +1,6 @@
 """Fuses each group into the one that produces its input, so that the value never visits DRAM in between."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
@@ -49,6 +50,9 @@ def _joined(producer: Group, consumer: Group, target: Target) -> Group | None:
         if store and (load.index is not store.index or load.stored is not store.dtype):
             return None
     parallel, reduced = producer.parallel, producer.reduced
+    # XLA ends a kernel with its reduction: what sweeps the same elements again is another.
+    if target.codegen_profile == "xla" and set(reduced) & set(consumer.parallel):
+        return None
     if consumer.reduced and reduced:
         if set(consumer.reduced) != set(reduced) or not target.optimizes("reduction_reduction"):
             return None
@@ -69,7 +73,7 @@ def _gathers(group: Group) -> int:
     return sum(not is_direct(load) for load in group.loads) + sum(not store.index.is_affine for store in group.stores)
 
 
-def _fused(producer: Group, consumer: Group, target: Target) -> Group | None:
+def fused_pair(producer: Group, consumer: Group, target: Target) -> Group | None:
     if consumer.template is not None or any(store.scatters for store in producer.stores + consumer.stores):
         return None
     if set(consumer.writes) & set(producer.writes) or not set(consumer.reads) & set(producer.writes):
@@ -110,7 +114,7 @@ def fuse(groups: Sequence[Group], target: Target, starts: Collection[str]) -> li
 
     def join(producer: Group, consumer: Group) -> Group | None:
         barred = (producer.template and consumer.reduced) or any(name in starts for name in consumer.writes)
-        return None if barred else _fused(producer, consumer, target)
+        return None if barred else fused_pair(producer, consumer, target)
 
     return _join_all(groups, join)
 
@@ -129,7 +133,7 @@ def fuse_reduction_epilogues(
         work = producer.template
         if not isinstance(work, Contraction) or producer.reduced or not consumer.reduced:
             return None
-        joined = _fused(producer, consumer, target)
+        joined = fused_pair(producer, consumer, target)
         if joined is None or (
             target.sa_cols < min(target.lanes, work.column.dim.extent) and work.column.dim in joined.reduced
         ):
@@ -138,7 +142,8 @@ def fuse_reduction_epilogues(
             name for name in consumer.reads if readers[name] == 1 and name in producer.writes and name not in kept
         }
         joined = evolve(joined, stores=tuple(store for store in joined.stores if store.buffer not in private))
-        return joined if pays(joined, (producer, consumer), estimate) else None
+        always = target.codegen_profile == "xla" and math.isfinite(estimate(joined))
+        return joined if always or pays(joined, (producer, consumer), estimate) else None
 
     return _join_all(groups, join)
 

@@ -1,0 +1,1 @@
+"""Compares simulated times with a table of measured ones."""

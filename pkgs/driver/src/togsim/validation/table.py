@@ -1,0 +1,88 @@
+"""Reads a CSV table of measurements, as people and spreadsheets save it."""
+
+import csv
+import io
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from togsim.validation.programs import PROGRAMS, columns_of
+from togsim_target import Error
+from togsim_target.values import suggestion
+from togsim_target.yaml_file import read_text
+
+_UNITS = ("cycles", "ns")
+_SEPARATORS = ",;\t|"
+
+
+@frozen
+class Row:
+    """`measured` counts the `unit`, which is cycles or ns."""
+
+    place: str
+    name: str
+    op: str
+    sizes: Mapping[str, int]
+    measured: float
+    unit: str
+
+
+def _records(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    lines = read_text(path).replace("\N{NO-BREAK SPACE}", " ").splitlines()
+    # Excel's hint, comments and blank lines keep their places, for the sake of line numbers.
+    lines = ["" if line.strip().lower().startswith(("#", "sep=")) else line for line in lines]
+    first = next((line for line in lines if line.strip(_SEPARATORS + " ")), "")
+    reader = csv.reader(
+        io.StringIO("\n".join(lines)), delimiter=max(_SEPARATORS, key=first.count), skipinitialspace=True, strict=True
+    )
+    header: list[str] = []
+    try:
+        for record in reader:
+            cells, place = [cell.strip() for cell in record], f"{path}:{reader.line_num}"
+            if not any(cells):
+                continue
+            if not header:
+                header = [cell.lower() for cell in cells]
+                if twice := [name for name in header if name and header.count(name) > 1]:
+                    raise Error(f"{place}: the column {twice[0]} is given twice; keep one")
+                if sum(unit in header for unit in _UNITS) != 1:
+                    raise Error(f"{place}: the header needs one column of measurements, named cycles or ns")
+            elif any(cells[len(header) :]):
+                raise Error(f"{place}: the row has {len(cells)} cells, and the header {len(header)}")
+            else:
+                yield place, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise Error(f"{path}:{reader.line_num}: not valid CSV: {error}") from None
+
+
+def _number(place: str, column: str, text: str, whole: bool) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not (0 < number < 1e18 or (number == 0 and column == "pad")) or (whole and not number.is_integer()):
+        kind = "whole number" if whole else "number"
+        raise Error(f"{place}: {column} must be a positive {kind}, in plain digits, and is {text[:40]!r}")
+    return number
+
+
+def _row(place: str, cells: Mapping[str, str]) -> Row:
+    op = cells.get("op", "gemm").lower()
+    if op not in PROGRAMS:
+        raise Error(f"{place}: the op {op[:40]!r} is none of {', '.join(PROGRAMS)}.{suggestion(op, PROGRAMS)}")
+    columns = columns_of(op)
+    if missing := [name for name, required in columns.items() if required and not cells.get(name)]:
+        raise Error(f"{place}: a row of op {op} needs a value in the columns {', '.join(missing)}")
+    sizes = {name: int(_number(place, name, cells[name], True)) for name in columns if cells.get(name)}
+    unit = next(unit for unit in _UNITS if unit in cells)
+    name = cells.get("workload") or f"{op}_{'x'.join(map(str, sizes.values()))}"
+    return Row(place, name, op, sizes, _number(place, unit, cells[unit], False), unit)
+
+
+def read_table(path: Path) -> list[Row]:
+    rows = [_row(place, cells) for place, cells in _records(path)]
+    if not rows:
+        raise Error(f"{path}: the table has no rows of measurements")
+    return rows

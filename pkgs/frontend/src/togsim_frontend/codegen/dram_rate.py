@@ -1,0 +1,56 @@
+"""Estimates how much of the DRAM's peak a strided tile gets."""
+
+from collections import Counter
+from functools import cache
+
+from togsim_ir.axis import ceil_div
+from togsim_target import Target
+
+# Of the peak: what a stream reaches in spite of refresh and turnarounds.
+_STREAMING = 0.87
+# Opening a row and closing the one before share a command bus.
+_ROW_COMMAND_CLOCKS = 3
+_MOST_SAMPLES = 128
+# An odd pitch beyond any row, which lands on the banks as evenly as random addresses do.
+_FAR_APART = 2_654_435_761
+
+
+def _bank_of(stripe: int, target: Target) -> tuple[int, int, int]:
+    """The pseudo-channel, bank group and row, counted through the banks, of a channel's request of this number."""
+    columns, units = target.dram_page_bytes // target.dram_req_size_byte, target.dram_pseudo_channels
+    interleaves = target.dram_bank_map == "bgi"
+    rest, unit = divmod(stripe if interleaves else stripe // columns, units)
+    rest, group = divmod(rest, target.dram_bank_groups)
+    return unit, group, rest // columns if interleaves else rest
+
+
+@cache
+def _strided(run_bytes: int, pitch: int, target: Target) -> float:
+    """Takes about one queue's worth of a channel's requests, and finds the resource that they keep busy longest."""
+    stripe = target.dram_channels * target.dram_req_size_byte
+    share, length = min(1, run_bytes / stripe), ceil_div(run_bytes, stripe)
+    runs = max(2, min(round(target.dram_read_queue_depth / share), _MOST_SAMPLES) // length)
+    rows = Counter(_bank_of(run * pitch // stripe + step, target) for run in range(runs) for step in range(length))
+    clocks: Counter[object] = Counter()
+    for (unit, group, row), count in rows.items():
+        requests = round(1000 * count * share)
+        opened = min(1000, requests)
+        clocks["bus", unit] += requests * target.dram_ccd_s_clocks
+        clocks["group", unit, group] += requests * target.dram_ccd_l_clocks
+        clocks["opening", unit] += opened * max(target.dram_rrd_s_clocks, target.dram_faw_clocks // 4)
+        clocks["bank", unit, group, row % target.dram_banks_per_group] += opened * target.dram_rc_clocks
+        clocks["commands"] += opened * _ROW_COMMAND_CLOCKS
+    least = 1000 * runs * length * share * target.dram_bl_clocks / target.dram_pseudo_channels
+    return _STREAMING * min(1, least / max(1, *clocks.values()))
+
+
+def share_of_peak(run_bytes: float, pitch: int | None, target: Target) -> float:
+    """For runs of bytes that start `pitch` apart, or anywhere if that is None."""
+    if target.dram_type == "simple":
+        return 1
+    if run_bytes >= _MOST_SAMPLES * target.dram_channels * target.dram_req_size_byte or pitch == 0:
+        return _STREAMING
+    # Few distinct lengths keep the cache useful.
+    whole = max(target.dram_req_size_byte, int(run_bytes))
+    rounded = whole >> (cut := max(0, whole.bit_length() - 2)) << cut
+    return _strided(rounded, pitch or _FAR_APART, target)
