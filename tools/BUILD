@@ -18,14 +18,18 @@ py_tool(
     ],
 )
 
-py_tool(
-    name = "compile",
-    srcs = ["compile.py"],
+[py_tool(
+    name = name,
+    srcs = [name + ".py"],
     deps = [
         ":invocation",
         "//pkgs/driver",
     ],
-)
+) for name in [
+    "compile",
+    "llm",
+    "sweep",
+]]
 
 py_tool(
     name = "opt",

@@ -13,9 +13,13 @@ py_package(
         "//pkgs/tile_lang",
         "//pkgs/togsim_runtime",
         "//third_party:attrs",
+        "//third_party:dask",
         "//third_party:llvm",
+        "//third_party:matplotlib",
         "//third_party:numpy",
+        "//third_party:rich",
         "//third_party:torch",
+        "//third_party:transformers",
     ],
 )
 
@@ -29,5 +33,6 @@ pytest_test(
         "//pkgs/frontend",
         "//pkgs/target",
         "//third_party:torch",
+        "//third_party:transformers",
     ],
 )

@@ -3,13 +3,35 @@
 Importing this package registers the `torch.compile` backend "togsim".
 """
 
+try:
+    import mlir.ir as _  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "togsim needs MLIR's Python bindings, which come from conda-forge; the package of that name on PyPI is empty.\n"
+        "  Make the environment with `conda env create -f environment.yml`, from togsim's repository, or add them to\n"
+        "  this one with `conda install -c conda-forge mlir-python-bindings=19.1.7`.",
+        name=error.name,
+    ) from None
+
 from togsim.api import Result, Simulator, run
 from togsim.backend import BACKEND as _BACKEND
+from togsim.sweeps.sweep import sweep
 from togsim.tile_op import custom_op
 from togsim_report import Report
 from togsim_runtime import replay_dram
 from togsim_target import Error, Target, load_target
 
-__all__ = ["Error", "Report", "Result", "Simulator", "Target", "custom_op", "load_target", "replay_dram", "run"]
+__all__ = [
+    "Error",
+    "Report",
+    "Result",
+    "Simulator",
+    "Target",
+    "custom_op",
+    "load_target",
+    "replay_dram",
+    "run",
+    "sweep",
+]
 
 _BACKEND.register()

@@ -1,0 +1,1 @@
+"""Prefill and decode times of Hugging Face language models, from their configs alone."""

@@ -1,0 +1,1 @@
+"""One model on every point of a grid of settings."""

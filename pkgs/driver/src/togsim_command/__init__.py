@@ -1,0 +1,52 @@
+"""The `togsim` command: hands its arguments to one of the tools.
+
+It stands outside the package `togsim`, so that it answers at once where it needs no PyTorch, and can explain an import
+that fails.
+"""
+
+import gc
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from togsim_target import VERSION
+from togsim_target.values import suggestion
+
+# Each module has a `main(arguments)` that returns the exit status.
+_TOOLS = {
+    "compile": ("togsim.cli", "compile a model, run it for its values, and simulate it for its cycles"),
+    "sweep": ("togsim.sweeps.cli", "time a model on a grid of hardware settings"),
+    "llm": ("togsim.llm.cli", "time a language model's prefill and decode steps, from its config"),
+}
+_REFUSED, _INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
+    if name in _TOOLS:
+        return _run(_TOOLS[name][0], rest)
+    tools = "\n".join(f"  {tool:<10}{purpose}" for tool, (_, purpose) in _TOOLS.items())
+    usage = f"usage: togsim TOOL [ARGUMENT]...\n\n{tools}\n\n`togsim TOOL --help` lists a tool's arguments."
+    if name in ("-h", "--help", "--version"):
+        print(f"togsim {VERSION}" if name == "--version" else usage)
+        return 0
+    hint = f" Did you mean `togsim compile {name}`?" if name.endswith(".py") else suggestion(name, _TOOLS)
+    print(f"error: {name!r} is no tool.{hint}\n{usage}" if name else usage, file=sys.stderr)
+    return _REFUSED
+
+
+def _run(module: str, arguments: Sequence[str]) -> int:
+    # PyTorch makes a million objects as it loads, all for good. Looking for garbage among them takes a third of the time.
+    gc.disable()
+    try:
+        tool = import_module(module)
+    except ImportError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return _REFUSED
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    finally:
+        gc.freeze()
+        gc.enable()
+    return int(tool.main(arguments))
