@@ -30,9 +30,9 @@ class Job:
     heuristic: Choice
 
 
-def _sources(group: Group, offsets: Sequence[Expr]) -> frozenset[str]:
-    checks = [node for node in group.nodes if isinstance(node, Checked)]
-    nodes = postorder([*offsets, *checks] if offsets else [])
+def _sources(group: Group, roots: Sequence[Expr]) -> frozenset[str]:
+    """The buffers on which the expressions depend."""
+    nodes = postorder(roots)
     if any(isinstance(node, Given) for node in nodes):
         return frozenset(group.reads)
     return frozenset(node.buffer for node in nodes if isinstance(node, Load))
@@ -122,7 +122,8 @@ class Kernels:
         if (choice, source) not in self._texts:
             self._texts[choice, source] = write_kernel(choice.plan, job.arguments, self.target, source)
         text = self._texts[choice, source]
-        offsets = self._offsets(group)
+        offsets, checks = self._offsets(group), [node for node in group.nodes if isinstance(node, Checked)]
+        stored = {name: [store for store in group.stores if store.buffer == name] for name in group.writes}
         return Launch(
             name=f"k{number}_{ops[0].strip('_') if ops else 'copy'}",
             mlir=text.mlir,
@@ -134,7 +135,12 @@ class Kernels:
             macs=group.template.macs if group.template else 0,
             checks=text.checks,
             gathers=bool(offsets),
-            address_sources=_sources(group, offsets),
+            address_sources=_sources(group, [*offsets, *checks]),
+            sources={
+                name: _sources(group, [root for store in stores for root in (store.index, store.value)])
+                for name, stores in stored.items()
+            },
+            module=group.origin.module,
             cores=choice.plan.pipeline.cores,
             mapping={"key": job.keys[0], "chosen_by": chosen_by, "parameters": dict(choice.mapping)},
         )

@@ -50,7 +50,8 @@ class Launch:
     describes each run-time index check, by the site number that its trap carries.
 
     A kernel that `gathers` has a transfer with an offset tile. Its offsets, and whether its checks pass, depend on the
-    contents of `address_sources` and on no other buffer's.
+    contents of `address_sources` and on no other buffer's. `sources` has the buffers from which each written one is
+    computed; one that it leaves out may depend on them all. `module` is the path of the `nn.Module` behind `source`.
 
     After the buffers' addresses, the kernel takes `scalars`. With several `cores`, it runs once on each, and takes the
     core's number last; no two cores write the same byte. `mapping` says how the work was tiled, as plain data.
@@ -70,6 +71,8 @@ class Launch:
     scalars: tuple[int, ...] = ()
     cores: int = 1
     mapping: Mapping[str, object] = field(factory=dict, eq=False)
+    sources: Mapping[str, frozenset[str]] = field(factory=dict, eq=False)
+    module: str = ""
 
 
 @frozen

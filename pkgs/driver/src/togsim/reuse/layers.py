@@ -173,4 +173,8 @@ def _copy(launch: Launch, number: int, period: Period, copy: int) -> Launch:
         arguments=tuple(period.renamed(name, copy) for name in launch.arguments),
         written=frozenset(period.renamed(name, copy) for name in launch.written),
         address_sources=frozenset(period.renamed(name, copy) for name in launch.address_sources),
+        sources={
+            period.renamed(written, copy): frozenset(period.renamed(name, copy) for name in names)
+            for written, names in launch.sources.items()
+        },
     )

@@ -16,13 +16,16 @@ from togsim_ir import DType
 
 @frozen
 class Origin:
-    """The PyTorch ops behind some work, and the user's line that asked for the first of them."""
+    """The PyTorch ops behind some work, and the user's line and `nn.Module` that asked for the first of them."""
 
     ops: tuple[str, ...] = ()
     source: str = ""
+    module: str = ""
 
     def __add__(self, other: Origin) -> Origin:
-        return Origin(tuple(dict.fromkeys(self.ops + other.ops)), self.source or other.source)
+        return Origin(
+            tuple(dict.fromkeys(self.ops + other.ops)), self.source or other.source, self.module or other.module
+        )
 
 
 @frozen
