@@ -5,6 +5,7 @@ py_package(
     deps = [
         "//pkgs/target",
         "//third_party:attrs",
+        "//third_party:numpy",
         "//third_party:rich",
     ],
 )

@@ -57,8 +57,15 @@ def printed(report: Report) -> str:
 def test_totals_follow_from_the_kernels() -> None:
     data = TIMED.to_dict()
     assert (data["schema_version"], data["cycles"], data["time_ns"], data["macs"]) == (1, 2000, 2000, 32_000)
-    assert data["dram"] == {"read_bytes": 5000, "write_bytes": 4000, "row_hit_rate": 0.75}
-    assert data["utilisation"] == pytest.approx({"array": 0.25, "vector": 0.1, "dram": 0.45})
+    assert data["dram"] == {
+        "read_bytes": 5000,
+        "write_bytes": 4000,
+        "row_hit_rate": 0.75,
+        "l2_hit_rate": None,
+        "useful_bytes": 0,
+        "fetched_bytes": 0,
+    }
+    assert data["utilisation"] == pytest.approx({"array": 0.25, "vector": 0.1, "dram": 0.45, "array_occupancy": 0.45})
     assert [(kernel["start_cycle"], kernel["bound"]) for kernel in data["kernels"]] == [(0, "array"), (1000, "dram")]
 
 

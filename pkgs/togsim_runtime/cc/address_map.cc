@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <numeric>
 
 namespace togsim {
 namespace {
@@ -44,6 +45,35 @@ AddressMap::AddressMap(const DramConfig& config)
   banks_.resize(columns * config.units * config.bank_groups * config.banks_per_group);
   row_shift_ = Log2(std::ssize(banks_));
   for (Int stripe = 0; stripe < std::ssize(banks_); ++stripe) banks_[stripe] = Bank(config, columns, stripe);
+}
+
+// Ranges of channels are first marked by their ends, and then summed.
+void AddressMap::Count(std::span<const Run> runs, std::vector<Int>& counts) const {
+  counts.assign(channels_ + 1, 0);
+  const auto mark = [&](Int stripe, Int begin, Int end) {
+    while (begin < end) {
+      // The hash takes an aligned power of two of indices to such a range of channels.
+      const Int fitting = std::bit_floor(static_cast<std::uint64_t>(end - begin));
+      const Int size = begin == 0 ? fitting : std::min(fitting, begin & -begin);
+      const Int first = Channel(stripe, begin) & -size;
+      ++counts[first];
+      --counts[first + size];
+      begin += size;
+    }
+  };
+  for (const Run& run : runs) {
+    const Int first = Stripe(run.first), last = Stripe(run.first + run.count);
+    const Int begin = run.first - first * channels_, end = run.first + run.count - last * channels_;
+    if (first == last) {
+      mark(first, begin, end);
+      continue;
+    }
+    if (begin > 0) mark(first, begin, channels_);
+    counts[0] += last - first - (begin > 0);
+    mark(last, 0, end);
+  }
+  counts.pop_back();
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
 }
 
 }  // namespace togsim

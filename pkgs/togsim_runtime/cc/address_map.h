@@ -41,6 +41,9 @@ class AddressMap {
     }
   }
 
+  // Sets `counts` to how many of the requests go to each channel. The cost follows runs, not requests.
+  void Count(std::span<const Run> runs, std::vector<Int>& counts) const;
+
  private:
   // The channel hash takes in the 13 address bits above the channel's own.
   static constexpr Int kHashedStripes = 1 << 13;

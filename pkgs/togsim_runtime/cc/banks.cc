@@ -64,6 +64,21 @@ void Banks::Issue(Command command, Place place, Int now) {
   Delay(unit.close_all_ready, bank.ready[kPrecharge]);
 }
 
+void Banks::Postpone(Int clocks) {
+  const auto postpone = [clocks](Clocks& times) {
+    for (Int& time : times) time += clocks;
+  };
+  for (Bank& bank : banks_) postpone(bank.ready);
+  for (Clocks& group : groups_) postpone(group);
+  for (UnitState& unit : units_) {
+    postpone(unit.ready);
+    postpone(unit.windows);
+    unit.close_all_ready += clocks;
+    unit.refresh_ready += clocks;
+  }
+  row_bus_ready_ += clocks;
+}
+
 void Banks::HoldRowBus(Int until) {
   row_bus_ready_ = until;
   for (UnitState& unit : units_) {

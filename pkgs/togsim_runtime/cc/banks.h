@@ -36,6 +36,9 @@ class Banks {
   // Returns whether this step was the refresh itself.
   bool IssueRefreshStep(int unit, Int now);
 
+  // Makes every command wait this much longer.
+  void Postpone(Int clocks);
+
  private:
   static constexpr Int kClosed = -1;
   using Clocks = std::array<Int, 4>;  // by Command

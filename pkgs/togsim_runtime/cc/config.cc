@@ -103,7 +103,9 @@ CacheConfig ReadCache(const Reader& in) {
 
 Config ReadConfig(const std::map<std::string, double>& settings) {
   const Reader in(settings);
-  return {.core = ReadCore(in), .memory = {.crossbar = ReadCrossbar(in), .l2 = ReadCache(in), .dram = ReadDram(in)}};
+  return {.cores = in.Whole("num_cores"),
+          .core = ReadCore(in),
+          .memory = {.crossbar = ReadCrossbar(in), .l2 = ReadCache(in), .dram = ReadDram(in)}};
 }
 
 }  // namespace togsim

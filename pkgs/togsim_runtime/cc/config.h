@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -13,6 +14,7 @@ using Int = std::int64_t;
 
 // Core cycles. Parts on other clocks, and parts that do several things a cycle, finish at fractions of one.
 using Time = double;
+inline constexpr Time kForever = std::numeric_limits<Time>::infinity();
 
 // The first whole tick at or after `time`. The slack absorbs the rounding of clock ratios.
 inline Int CeilTick(double time) { return static_cast<Int>(std::ceil(time - 1e-4)); }
@@ -82,6 +84,7 @@ struct MemoryConfig {
 };
 
 struct Config {
+  Int cores = 1;
   CoreConfig core;
   MemoryConfig memory;
 };

@@ -4,9 +4,8 @@
 
 namespace togsim {
 
-Controller::Controller(const DramConfig& config, Ledger& ledger)
-    : ledger_(ledger),
-      banks_(config),
+Controller::Controller(const DramConfig& config)
+    : banks_(config),
       dual_bus_(config.hbm),
       units_(config.units),
       read_latency_(config.timing.cl + config.timing.bl),
@@ -29,32 +28,43 @@ void Controller::AdvanceTo(Int clock) {
   now_ = std::max(now_, clock);
 }
 
-void Controller::Push(Place place, bool write, Int ticket, Int arrival) {
+void Controller::Push(Place place, bool write, Ticket& ticket, Int arrival) {
   if (arrival > now_) AdvanceTo(arrival);
   Queue& queue = queues_[write];
   while (queue.requests == queue.depth) Tick();
-  if (!queue.entries.empty() && queue.entries.back().place == place && queue.entries.back().ticket == ticket) {
-    ++queue.entries.back().count;
+  Ticket* reader = write ? nullptr : &ticket;
+  Entry* last = queue.entries.empty() ? nullptr : &queue.entries.back();
+  if (last && last->place == place && last->reader == reader && last->account == ticket.account) {
+    ++last->count;
   } else {
-    queue.entries.push_back({place, ticket, now_, 1, write, false});
+    queue.entries.push_back({place, reader, ticket.account, now_, 1, write, false});
   }
   ++queue.requests;
-  ++ledger_.requests;
-  if (write) ledger_.finished[ticket] = std::max(ledger_.finished[ticket], now_);
+  ticket.queued_reads += !write;
+  if (write) ticket.finished_clock = std::max<double>(ticket.finished_clock, now_);
   wake_ = now_ + 1;
 }
 
-void Controller::Finish(Int ticket) {
-  watched_ticket_ = ticket;
+bool Controller::Finish(const Ticket& ticket, double limit) {
+  if (ticket.queued_reads == 0) return true;
+  watched_ticket_ = &ticket;
   watched_reads_ = 0;
   for (const auto* entries : {&queues_[0].entries, &activated_}) {
-    for (const Entry& entry : *entries) watched_reads_ += entry.ticket == ticket && !entry.write ? entry.count : 0;
+    for (const Entry& entry : *entries) watched_reads_ += entry.reader == &ticket ? entry.count : 0;
   }
-  while (watched_reads_ > 0) Tick();
+  while (watched_reads_ > 0 && wake_ <= limit) Tick();
+  return watched_reads_ == 0;
 }
 
-void Controller::Drain() {
-  while (queued() > 0) Tick();
+void Controller::Drain(double limit) {
+  while (queued() > 0 && wake_ <= limit) Tick();
+}
+
+void Controller::Skip(Int clock, Int refreshes) {
+  banks_.Postpone(clock - now_);
+  now_ = clock;
+  wake_ = now_ + 1;
+  next_refresh_ += refreshes * refresh_interval_;
 }
 
 void Controller::Tick() {
@@ -132,7 +142,7 @@ void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, C
     claimed_[entry->place.bank] = true;
     activated_.insert(std::ranges::upper_bound(activated_, entry->stamp, {}, &Entry::stamp), *entry)->count = 1;
   } else {
-    ledger_.row_hits += !entry->classed;
+    entry->account->row_hits += !entry->classed;
     Complete(*entry);
   }
   entry->classed = false;
@@ -142,10 +152,12 @@ void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, C
 
 void Controller::Complete(const Entry& entry) {
   const Int clock = entry.write ? now_ : now_ + read_latency_;
-  ledger_.last_clock = std::max(ledger_.last_clock, clock);
+  entry.account->last_clock = std::max<double>(entry.account->last_clock, clock);
+  ++entry.account->served;
   if (entry.write) return;
-  ledger_.finished[entry.ticket] = std::max(ledger_.finished[entry.ticket], clock);
-  watched_reads_ -= entry.ticket == watched_ticket_;
+  entry.reader->finished_clock = std::max<double>(entry.reader->finished_clock, clock);
+  --entry.reader->queued_reads;
+  watched_reads_ -= entry.reader == watched_ticket_;
 }
 
 }  // namespace togsim

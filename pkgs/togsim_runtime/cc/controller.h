@@ -10,15 +10,9 @@
 
 namespace togsim {
 
-// What the controllers of one DRAM write down.
-struct Ledger {
-  std::vector<Int> finished;  // by ticket: the latest read returned or write accepted so far
-  Int last_clock = 0, row_hits = 0, requests = 0;
-};
-
 class Controller {
  public:
-  Controller(const DramConfig& config, Ledger& ledger);
+  explicit Controller(const DramConfig& config);
 
   Int now() const { return now_; }
   Int queued() const { return queues_[0].requests + queues_[1].requests + std::ssize(activated_); }
@@ -26,12 +20,17 @@ class Controller {
   void AdvanceTo(Int clock);
 
   // Hands over a request at `arrival`, or as soon afterwards as its queue has room.
-  void Push(Place place, bool write, Int ticket, Int arrival);
+  void Push(Place place, bool write, Ticket& ticket, Int arrival);
 
-  // Runs until every read of this ticket has issued.
-  void Finish(Int ticket);
+  // Runs until every read of this ticket has issued, but not past the clock `limit`. Says whether they have.
+  bool Finish(const Ticket& ticket, double limit);
 
-  void Drain();
+  void Drain(double limit);
+
+  Int next_refresh() const { return next_refresh_; }
+
+  // Carries the present state forward to `clock`, as if just such traffic had gone on through so many refreshes.
+  void Skip(Int clock, Int refreshes);
 
  private:
   static constexpr Int kNever = std::numeric_limits<Int>::max();
@@ -40,7 +39,9 @@ class Controller {
   // Consecutive requests to one row share an entry, which keeps the search short on streams.
   struct Entry {
     Place place;
-    Int ticket, stamp;
+    Ticket* reader;  // null for writes, which outlive their ticket
+    DramAccount* account;
+    Int stamp;
     int count;
     bool write;
     bool classed;  // the first request has had a command, so it is no row hit
@@ -64,7 +65,6 @@ class Controller {
     return clock <= now_;
   }
 
-  Ledger& ledger_;
   Banks banks_;
   bool dual_bus_;
   Int units_, read_latency_, refresh_interval_;
@@ -74,7 +74,8 @@ class Controller {
   std::vector<char> claimed_;
   bool writing_ = false;
   Int now_ = 0, wake_ = 1, next_refresh_, refreshes_due_ = 0, refreshes_done_ = 0;
-  Int watched_ticket_ = -1, watched_reads_ = 0;
+  const Ticket* watched_ticket_ = nullptr;
+  Int watched_reads_ = 0;
 };
 
 }  // namespace togsim

@@ -25,22 +25,24 @@ T& Named(std::vector<T>& table, Int index, const char* what) {
 
 }  // namespace
 
-Core::Core(const CoreConfig& config, MemorySystem& memory, Int numa_group)
-    : config_(config), memory_(memory), dma_(config.dma, memory, numa_group) {}
+Core::Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler, Int numa_group)
+    : config_(config), port_(memory, scheduler, numa_group), dma_(config.dma, port_) {}
 
-void Core::BeginLaunch(std::span<const TileCost> tiles, std::optional<std::span<const Int>> offsets) {
-  tiles_ = tiles;
+void Core::BeginLaunch(const Assignment& assignment, Account& account) {
+  cycle_ = assignment.start_cycle;
+  tiles_ = assignment.tiles;
   regions_.clear();
   tags_.clear();
   before_next_tile_ = {};
-  arrays_.assign(config_.arrays.count, SystolicArray(config_.arrays));
-  dma_.BeginLaunch(offsets);
-  timing_ = {};
-  timing_.start_cycle = cycle_;
-  cycle_ += config_.launch_cycles;
+  arrays_.assign(config_.arrays.count, SystolicArray(config_.arrays, cycle_, assignment.track_spans));
+  port_.ChargeTo(account);
+  dma_.BeginLaunch(cycle_, assignment.offsets, assignment.track_spans);
+  cycles_ = {};
+  track_ = Track(assignment.track_spans);
+  Hold(config_.launch_cycles, cycles_.launch);
 }
 
-KernelTiming Core::EndLaunch() {
+void Core::EndLaunch() {
   for (const SystolicArray& array : arrays_) {
     if (array.unpopped_rows() > 0)
       throw Error("it ends with " + std::to_string(array.unpopped_rows()) + " rows left in an array");
@@ -48,19 +50,8 @@ KernelTiming Core::EndLaunch() {
   if (dma_.unused_offsets() > 0) {
     throw Error(std::to_string(dma_.unused_offsets()) + " of the offsets given belong to no indirect transfer");
   }
-  WaitUntil(dma_.Landed(dma_.issued()));
-  const auto [idle, memory] = memory_.Drain();
-  WaitUntil(idle);
-  timing_.cycles = cycle_ - timing_.start_cycle;
-  timing_.read_bytes = memory.read_bytes;
-  timing_.write_bytes = memory.write_bytes;
-  timing_.row_hits = memory.row_hits;
-  timing_.row_requests = memory.row_requests;
-  timing_.l2_hits = memory.l2_hits;
-  timing_.l2_requests = memory.l2_requests;
-  timing_.useful_bytes = dma_.counts().useful_bytes;
-  timing_.fetched_bytes = dma_.counts().fetched_bytes;
-  return timing_;
+  WaitFor(dma_.issued());
+  dma_.EndLaunch(cycle_);
 }
 
 void Core::Dma(const togsim_transfer& transfer) {
@@ -74,11 +65,11 @@ void Core::Dma(const togsim_transfer& transfer) {
     after = Named(regions_, transfer.region, "region").readers;
   }
 
-  cycle_ += config_.dma_issue_cycles;
+  Hold(config_.dma_issue_cycles, cycles_.issue);
   const Fence fence = dma_.Issue(transfer, cycle_, after);
   if (reads_offsets) regions_[transfer.offset_region].readers |= fence;
   if (store) regions_[transfer.region].readers |= fence;
-  if (!(transfer.flags & TOGSIM_DMA_ASYNC)) return WaitUntil(dma_.Landed(fence));
+  if (!(transfer.flags & TOGSIM_DMA_ASYNC)) return WaitFor(fence);
 
   Tag& tag = Named(tags_, transfer.tag, "tag");
   tag.transfers |= fence;
@@ -95,12 +86,13 @@ void Core::Uses(Int region, bool writes) {
 
 void Core::Compute(Int tile) {
   CheckIndex(tile, std::ssize(tiles_), "compute tile");
-  WaitUntil(dma_.Landed(std::exchange(before_next_tile_, {})));
+  WaitFor(std::exchange(before_next_tile_, {}));
   const TileCost& cost = tiles_[tile];
-  cycle_ += config_.tile_call_cycles;
+  Hold(config_.tile_call_cycles, cycles_.issue);
   const Int stall = ReplayTraffic(cost, cycle_);
-  cycle_ += cost.cycles + stall;
-  timing_.vector_busy_cycles += cost.cycles;
+  track_.Add(cycle_, cycle_ + cost.cycles + stall, cost.cycles);
+  Hold(cost.cycles, cycles_.busy);
+  Hold(stall, cycles_.array);
 }
 
 // Returns how long the tile's pops hold it up. The core is in order, so a stall delays all that follows it.
@@ -115,7 +107,6 @@ Int Core::ReplayTraffic(const TileCost& tile, Int start) {
       array.PushWeights(traffic.slot, traffic.rows, first, last);
     } else if (traffic.port == kInputs) {
       array.PushInputs(traffic.slot, traffic.rows, first, last);
-      timing_.array_busy_cycles += traffic.rows;
     } else {
       const SystolicArray::Ready ready = array.Pop(traffic.rows);
       stall += std::max<Int>({0, ready.first - first, ready.last - last});
@@ -126,7 +117,7 @@ Int Core::ReplayTraffic(const TileCost& tile, Int start) {
 
 void Core::Barrier(Int tag) {
   Tag& state = Named(tags_, tag, "tag");
-  WaitUntil(dma_.Landed(state.transfers));
+  WaitFor(state.transfers);
   for (const Int region : state.regions) --regions_[region].unawaited_tags;
   state.regions.clear();
 }
@@ -140,10 +131,21 @@ Core::Region& Core::Settled(Int region, const char* use) {
               std::to_string(tag - tags_.begin()) + " first");
 }
 
-void Core::WaitUntil(Time time) {
-  const Int wait = std::max<Int>(0, CeilTick(time) - cycle_);
-  timing_.dma_wait_cycles += wait;
-  cycle_ += wait;
+void Core::WaitFor(Fence fence) {
+  WaitUntil(dma_.Landed({.loads = fence.loads}), cycles_.load);
+  WaitUntil(dma_.Landed({.stores = fence.stores}), cycles_.store);
+}
+
+void Core::WaitUntil(Time time, Int& cause) {
+  if (time <= cycle_) return;
+  const Int end = CeilTick(time);
+  for (SystolicArray& array : arrays_) array.NoteMemoryWait(cycle_, end);
+  Hold(end - cycle_, cause);
+}
+
+void Core::Hold(Int cycles, Int& cause) {
+  cause += cycles;
+  cycle_ += cycles;
 }
 
 }  // namespace togsim

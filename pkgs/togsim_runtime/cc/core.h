@@ -22,22 +22,37 @@ struct TileCost {
   std::span<const ArrayTraffic> traffic;
 };
 
-// Laid out as togsim_runtime.KernelTiming's fields.
-struct KernelTiming {
-  Int start_cycle, cycles, read_bytes, write_bytes, row_hits, row_requests;
-  Int array_busy_cycles, vector_busy_cycles, dma_wait_cycles;
-  Int l2_hits, l2_requests, useful_bytes, fetched_bytes;
+// Running a tile's code; and held by the launch, by issuing tiles and transfers, or by what it waits for.
+struct CoreCycles {
+  Int busy = 0, launch = 0, issue = 0, load = 0, store = 0, array = 0;
+};
+
+// What a core needs for a launch, beside the trace's calls. The spans must outlive the launch.
+struct Assignment {
+  Int start_cycle = 0;
+  std::span<const TileCost> tiles;
+  std::optional<std::span<const Int>> offsets;
+  Int track_spans = 0;
 };
 
 class Core {
  public:
-  Core(const CoreConfig& config, MemorySystem& memory, Int numa_group = 0);
+  Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler, Int numa_group);
+  Core(const Core&) = delete;
 
   Int cycle() const { return cycle_; }
 
-  // Both spans must outlive the launch.
-  void BeginLaunch(std::span<const TileCost> tiles, std::optional<std::span<const Int>> offsets = {});
-  KernelTiming EndLaunch();
+  void BeginLaunch(const Assignment& assignment, Account& account);
+  // Waits for every transfer.
+  void EndLaunch();
+  // Waits for DRAM to write what it has accepted.
+  void AwaitWrites(Time time) { WaitUntil(time, cycles_.store); }
+
+  // Of the last launch.
+  const CoreCycles& cycles() const { return cycles_; }
+  const Track& track() const { return track_; }
+  const DmaEngine& dma() const { return dma_; }
+  std::span<const SystolicArray> arrays() const { return arrays_; }
 
   // The calls of togsim_trace.h.
   void Dma(const togsim_transfer& transfer);
@@ -57,11 +72,13 @@ class Core {
 
   // The region, which must hold no asynchronous load that is still to be waited for.
   Region& Settled(Int region, const char* use);
-  void WaitUntil(Time time);
+  void WaitFor(Fence fence);
+  void WaitUntil(Time time, Int& cause);
+  void Hold(Int cycles, Int& cause);
   Int ReplayTraffic(const TileCost& tile, Int start);
 
   CoreConfig config_;
-  MemorySystem& memory_;
+  MemoryPort port_;
   DmaEngine dma_;
   std::vector<SystolicArray> arrays_;
   Int cycle_ = 0;
@@ -70,7 +87,8 @@ class Core {
   std::vector<Region> regions_;
   std::vector<Tag> tags_;
   Fence before_next_tile_;
-  KernelTiming timing_{};
+  CoreCycles cycles_;
+  Track track_;
 };
 
 }  // namespace togsim

@@ -5,25 +5,15 @@
 namespace togsim {
 
 Crossbar::Crossbar(const CrossbarConfig& config, const AddressMap& map, bool channel_ports)
-    : config_(config), map_(map), channel_ports_(channel_ports), port_free_(map.channels()), counts_(map.channels()) {}
+    : config_(config), map_(map), channel_ports_(channel_ports), port_free_(map.channels()) {}
 
 Crossbar::Route Crossbar::Send(const Batch& batch, Int numa_group) {
   const Int channels = map_.channels();
-  std::ranges::fill(counts_, 0);
-  Int whole_stripes = 0;
-  for (const Run& run : batch.runs) {
-    map_.ForEachStripe(run, [&](Int stripe, Int begin, Int end) {
-      if (end - begin == channels) {
-        ++whole_stripes;
-      } else {
-        for (Int index = begin; index < end; ++index) ++counts_[map_.Channel(stripe, index)];
-      }
-    });
-  }
+  map_.Count(batch.runs, counts_);
   bool remote = false;
   Time passed = batch.last;
   for (Int channel = 0; channel < channels; ++channel) {
-    const Int requests = counts_[channel] + whole_stripes;
+    const Int requests = counts_[channel];
     if (requests == 0) continue;
     remote |= channel * config_.numa_groups / channels != numa_group;
     if (!channel_ports_) continue;

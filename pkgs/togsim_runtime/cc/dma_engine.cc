@@ -2,12 +2,13 @@
 
 namespace togsim {
 
-DmaEngine::DmaEngine(const DmaConfig& config, MemorySystem& memory, Int numa_group)
-    : config_(config), memory_(memory), numa_group_(numa_group), planner_(memory.request_bytes()) {}
+DmaEngine::DmaEngine(const DmaConfig& config, MemoryPort& port)
+    : config_(config), port_(port), planner_(port.memory().request_bytes()) {}
 
-void DmaEngine::BeginLaunch(std::optional<std::span<const Int>> offsets) {
+void DmaEngine::BeginLaunch(Int cycle, std::optional<std::span<const Int>> offsets, Int track_spans) {
   planner_.UseOffsets(offsets);
-  loads_ = stores_ = {};
+  loads_ = stores_ = {.track = Track(track_spans)};
+  clock_ = DmaClock(cycle);
   counts_ = {};
 }
 
@@ -15,29 +16,43 @@ Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after) 
   const bool store = transfer.flags & TOGSIM_DMA_STORE, accumulate = store && (transfer.flags & TOGSIM_DMA_ACCUMULATE);
   RequestPlanner::Plan& plan = planner_.Make(transfer);
   Stream& stream = store ? stores_ : loads_;
+  for (; !stream.landed.empty() && stream.landed.front() <= cycle; ++stream.forgotten) stream.landed.pop_front();
 
   // Stores keep their order among themselves, but one that accumulates also reads.
   if (store) after |= {.loads = LastOverlap(loads_, plan.footprint)};
   if (!store || accumulate) after |= {.stores = LastOverlap(stores_, plan.footprint)};
   const Time room = Landed(stream, stream.issued() + 1 - config_.max_in_flight);
-  Time start = std::max({free_, static_cast<Time>(cycle + config_.setup_cycles), room, Landed(after)});
+  const Time ready = cycle + config_.setup_cycles, start = std::max({clock_.free(), ready, room, Landed(after)});
 
+  const bool strided = !(transfer.flags & TOGSIM_DMA_INDIRECT);
+  const Time injection = port_.memory().InjectionTime(CountRequests(plan.runs));
+  const Time duration = std::max(ScratchpadTime(transfer), injection);
+  Flight& flight = stream.flying.emplace_back(start, plan.footprint);
+  clock_.Send(cycle, ready, start, start + (accumulate ? injection : duration));
+  Time sent = start;
   if (accumulate) {
-    counts_.useful_bytes += plan.useful_bytes;
-    start = memory_.Finish(Send(plan.runs, start, 0));
+    Access read;
+    Send({plan.runs, start, clock_.free(), strided}, read);
+    sent = std::max(clock_.free(), port_.Finish(read));
+    clock_.Land(start, sent, OldestFlight());
+    clock_.Send(sent, sent, sent, sent + duration);
+    flight.access.dram_bytes = read.dram_bytes;
   }
   for (Run& run : plan.runs) run.write = store;
-  counts_.useful_bytes += plan.useful_bytes;
-  stream.flying.push_back({Send(plan.runs, start, ScratchpadTime(transfer)), plan.footprint});
+  Send({plan.runs, sent, clock_.free(), strided}, flight.access);
+  counts_.useful_bytes += plan.useful_bytes * (accumulate ? 2 : 1);
   return store ? Fence{.stores = stream.issued()} : Fence{.loads = stream.issued()};
 }
 
-MemorySystem::Access DmaEngine::Send(std::span<const Run> runs, Time start, Time scratchpad_time) {
-  const Int requests = CountRequests(runs);
-  counts_.fetched_bytes += requests * memory_.request_bytes();
-  free_ = start + std::max(scratchpad_time, memory_.InjectionTime(requests));
-  if (requests == 0) return {.ticket = {}, .served = free_};
-  return memory_.Submit({runs, start, free_}, numa_group_);
+void DmaEngine::Send(const Batch& batch, Access& access) {
+  counts_.fetched_bytes += CountRequests(batch.runs) * port_.memory().request_bytes();
+  access.served = batch.last;
+  if (!batch.runs.empty()) port_.Send(batch, access);
+}
+
+Time DmaEngine::OldestFlight() const {
+  const auto oldest = [](const Stream& stream) { return stream.flying.empty() ? kForever : stream.flying[0].start; };
+  return std::min(oldest(loads_), oldest(stores_));
 }
 
 // The engine walks every row of the tile, those that it only fills or skips too.
@@ -65,13 +80,17 @@ Time DmaEngine::Landed(Fence fence) {
 }
 
 Time DmaEngine::Landed(Stream& stream, Int count) {
-  if (count <= 0) return 0;
-  while (std::ssize(stream.landed) < count) {
-    const Time previous = stream.landed.empty() ? 0 : stream.landed.back();
-    stream.landed.push_back(std::max(previous, memory_.Finish(stream.flying.front().access)));
+  if (count <= stream.forgotten) return 0;
+  while (stream.known() < count) {
+    Flight& flight = stream.flying.front();
+    const Time start = flight.start, begin = std::max(start, stream.last_landed);
+    stream.last_landed = std::max(stream.last_landed, port_.Finish(flight.access));
+    stream.landed.push_back(stream.last_landed);
+    stream.track.Add(begin, stream.last_landed, stream.last_landed - begin, flight.access.dram_bytes);
     stream.flying.pop_front();
+    clock_.Land(start, stream.last_landed, OldestFlight());
   }
-  return stream.landed[count - 1];
+  return stream.landed[count - 1 - stream.forgotten];
 }
 
 }  // namespace togsim

@@ -8,8 +8,10 @@
 #include <optional>
 #include <vector>
 
-#include "memory_system.h"
+#include "dma_clock.h"
+#include "memory_port.h"
 #include "request_planner.h"
+#include "track.h"
 
 namespace togsim {
 
@@ -30,10 +32,12 @@ struct DmaCounts {
 
 class DmaEngine {
  public:
-  DmaEngine(const DmaConfig& config, MemorySystem& memory, Int numa_group);
+  DmaEngine(const DmaConfig& config, MemoryPort& port);
 
   // `offsets` are those of the launch's indirect transfers, if they are known.
-  void BeginLaunch(std::optional<std::span<const Int>> offsets);
+  void BeginLaunch(Int cycle, std::optional<std::span<const Int>> offsets, Int track_spans);
+  // All transfers have landed by `cycle`.
+  void EndLaunch(Int cycle) { clock_.Pause(cycle); }
 
   // Queues a transfer that starts once `after` has landed, and returns the fence just past it.
   Fence Issue(const togsim_transfer& transfer, Int cycle, Fence after);
@@ -44,29 +48,36 @@ class DmaEngine {
   Fence issued() const { return {loads_.issued(), stores_.issued()}; }
   Int unused_offsets() const { return planner_.unused_offsets(); }
   DmaCounts counts() const { return counts_; }
+  const DmaTimes& times() const { return clock_.times(); }
+  const Track& track(bool stores) const { return (stores ? stores_ : loads_).track; }
 
  private:
   struct Flight {
-    MemorySystem::Access access;
+    Time start;
     std::optional<Footprint> footprint;
+    Access access;
   };
   struct Stream {
-    std::vector<Time> landed;
+    Int forgotten = 0;  // transfers that landed before anything that is still to be issued
+    std::deque<Time> landed;
+    Time last_landed = 0;
     std::deque<Flight> flying;  // those whose landing nobody has asked for yet
-    Int issued() const { return std::ssize(landed) + std::ssize(flying); }
+    Track track;
+    Int known() const { return forgotten + std::ssize(landed); }
+    Int issued() const { return known() + std::ssize(flying); }
   };
 
   Time Landed(Stream& stream, Int count);
   static Int LastOverlap(const Stream& stream, const std::optional<Footprint>& footprint);
   Time ScratchpadTime(const togsim_transfer& transfer) const;
-  MemorySystem::Access Send(std::span<const Run> runs, Time start, Time scratchpad_time);
+  Time OldestFlight() const;
+  void Send(const Batch& batch, Access& access);
 
   DmaConfig config_;
-  MemorySystem& memory_;
-  Int numa_group_;
+  MemoryPort& port_;
   RequestPlanner planner_;
   Stream loads_, stores_;
-  Time free_ = 0;
+  DmaClock clock_;
   DmaCounts counts_;
 };
 

@@ -35,27 +35,36 @@ inline Int CountRequests(std::span<const Run> runs) {
 struct Batch {
   std::span<const Run> runs;
   Time first, last;
+  bool strided = false;  // they cover one strided box, so any long stretch of them is like the rest
 };
 
-struct Drained {
-  Time time = 0;
-  Int row_hits = 0, row_requests = 0;
+// What DRAM has done for one launch. `served` counts the requests among which `row_hits` were found.
+struct DramAccount {
+  double last_clock = 0;
+  Int requests = 0, served = 0, row_hits = 0;
 };
 
-// Batches come in order of arrival. A later batch may reorder an earlier one, so times are asked for only when needed:
-// whoever calls Finish or Drain waits, and submits nothing that arrives before the time returned.
+// Follows the batches of one transfer. It must stay in place until they are finished.
+struct Ticket {
+  DramAccount* account = nullptr;
+  double finished_clock = 0;  // the latest read returned or write accepted so far
+  Int queued_reads = 0;
+};
+
+// Batches come in order of arrival. A later batch may reorder an earlier one, so DRAM runs ahead only on request, and
+// no further than the `limit` before which nothing else will arrive.
 class Dram {
  public:
   virtual ~Dram() = default;
 
-  // Returns the batch's ticket.
-  virtual Int Submit(const Batch& batch) = 0;
+  // Returns when the last request entered its queue.
+  virtual Time Submit(const Batch& batch, Ticket& ticket) = 0;
 
-  // When the batch's reads have returned and its writes have been accepted.
-  virtual Time Finish(Int ticket) = 0;
+  // Runs until the ticket's `finished_clock` is final, and says whether it is.
+  virtual bool Finish(Ticket& ticket, Time limit) = 0;
 
-  // Completes everything, writes too, and reports on the batches since the last call. Their tickets expire.
-  virtual Drained Drain() = 0;
+  // Runs until the queues are empty, of writes too.
+  virtual void Drain(Time limit) = 0;
 };
 
 std::unique_ptr<Dram> MakeDram(const DramConfig& config);

@@ -12,44 +12,42 @@ constexpr Int kDealtRequests = 1024;
 ExactDram::ExactDram(const DramConfig& config)
     : clocks_per_cycle_(config.clocks_per_cycle),
       map_(config),
-      controllers_(config.channels, Controller(config, ledger_)),
+      controllers_(config.channels, Controller(config)),
       dealt_(config.channels) {}
 
-Int ExactDram::Submit(const Batch& batch) {
-  const Int ticket = std::ssize(ledger_.finished);
-  ledger_.finished.push_back(0);
+Time ExactDram::Submit(const Batch& batch, Ticket& ticket) {
   const Arrivals arrivals(batch, CountRequests(batch.runs), clocks_per_cycle_);
-  Int sent = 0;
+  Int sent = 0, accepted = 0;
   for (const Run& run : batch.runs) {
     map_.ForEachStripe(run, [&](Int stripe, Int begin, Int end) {
       for (Int index = begin; index < end; ++index) {
         const Int channel = map_.Channel(stripe, index);
         dealt_[channel].push_back({stripe, arrivals.After(++sent), run.write});
-        if (std::ssize(dealt_[channel]) == kDealtRequests) Flush(channel, ticket);
+        if (std::ssize(dealt_[channel]) == kDealtRequests) accepted = std::max(accepted, Flush(channel, ticket));
       }
     });
   }
-  for (Int channel = 0; channel < map_.channels(); ++channel) Flush(channel, ticket);
-  return ticket;
+  for (Int channel = 0; channel < map_.channels(); ++channel) accepted = std::max(accepted, Flush(channel, ticket));
+  ticket.account->requests += sent;
+  return accepted / clocks_per_cycle_;
 }
 
-void ExactDram::Flush(Int channel, Int ticket) {
+Int ExactDram::Flush(Int channel, Ticket& ticket) {
+  if (dealt_[channel].empty()) return 0;
   for (const Request& request : dealt_[channel]) {
     controllers_[channel].Push(map_.Locate(request.stripe), request.write, ticket, request.arrival);
   }
   dealt_[channel].clear();
+  return controllers_[channel].now();
 }
 
-Time ExactDram::Finish(Int ticket) {
-  for (Controller& controller : controllers_) controller.Finish(ticket);
-  return ledger_.finished[ticket] / clocks_per_cycle_;
+bool ExactDram::Finish(Ticket& ticket, Time limit) {
+  for (Controller& controller : controllers_) controller.Finish(ticket, limit * clocks_per_cycle_);
+  return ticket.queued_reads == 0;
 }
 
-Drained ExactDram::Drain() {
-  for (Controller& controller : controllers_) controller.Drain();
-  const Drained drained{ledger_.last_clock / clocks_per_cycle_, ledger_.row_hits, ledger_.requests};
-  ledger_ = {};
-  return drained;
+void ExactDram::Drain(Time limit) {
+  for (Controller& controller : controllers_) controller.Drain(limit * clocks_per_cycle_);
 }
 
 }  // namespace togsim

@@ -13,9 +13,9 @@ class ExactDram final : public Dram {
  public:
   explicit ExactDram(const DramConfig& config);
 
-  Int Submit(const Batch& batch) override;
-  Time Finish(Int ticket) override;
-  Drained Drain() override;
+  Time Submit(const Batch& batch, Ticket& ticket) override;
+  bool Finish(Ticket& ticket, Time limit) override;
+  void Drain(Time limit) override;
 
  private:
   struct Request {
@@ -23,11 +23,11 @@ class ExactDram final : public Dram {
     bool write;
   };
 
-  void Flush(Int channel, Int ticket);
+  // Returns the clock at which the channel took the last of them, or 0 if it was dealt none.
+  Int Flush(Int channel, Ticket& ticket);
 
   double clocks_per_cycle_;
   AddressMap map_;
-  Ledger ledger_;
   std::vector<Controller> controllers_;
   // Dealt but not yet pushed. Serving one channel for a while is kinder to the host's branch predictor.
   std::vector<std::vector<Request>> dealt_;

@@ -1,5 +1,6 @@
 // Bank-level DRAM that follows the critical channel. Channels are independent and a batch ends with its slowest one, so
 // the batch is weighed run by run, and only the requests of the channel that will finish last go through a controller.
+// Of a long stream, only the end does; the rest takes the time that StreamRates has measured for it.
 #pragma once
 
 #include <vector>
@@ -8,6 +9,7 @@
 #include "channel_loads.h"
 #include "controller.h"
 #include "dram.h"
+#include "stream_rates.h"
 
 namespace togsim {
 
@@ -15,9 +17,9 @@ class FastDram final : public Dram {
  public:
   explicit FastDram(const DramConfig& config);
 
-  Int Submit(const Batch& batch) override;
-  Time Finish(Int ticket) override;
-  Drained Drain() override;
+  Time Submit(const Batch& batch, Ticket& ticket) override;
+  bool Finish(Ticket& ticket, Time limit) override;
+  void Drain(Time limit) override;
 
  private:
   struct Channel {
@@ -28,19 +30,24 @@ class FastDram final : public Dram {
   };
 
   double Backlog(Int clock);
+  std::span<const ChannelLoads::Load> WeighStream(const Batch& batch, StreamRates::Rate rate);
   // Pushes the channel's requests, but for the first `skip`.
-  void Feed(const Batch& batch, const Arrivals& arrivals, Int channel, Int skip, Int ticket);
+  void Feed(const Batch& batch, const Arrivals& arrivals, Int channel, Int skip, Ticket& ticket);
+  // Takes as long as pushing the last `count` of the channel's requests, which arrive evenly between the two clocks.
+  void Stream(const Batch& batch, Int channel, Int count, double first, double last, StreamRates::Rate rate,
+              Ticket& ticket);
 
   double clocks_per_cycle_, bus_clocks_per_request_;
-  Int read_latency_;
+  DramTiming timing_;
   AddressMap map_;
   ChannelLoads loads_;
-  Ledger ledger_;
+  StreamRates rates_;
   Controller controller_;
   std::vector<Channel> channels_;
   // Estimated load for each request, and for each real clock, in what the controller was last given.
   double load_per_request_ = 0, load_per_clock_ = 1;
-  Int requests_ = 0;
+  std::vector<Int> counts_;
+  std::vector<ChannelLoads::Load> stream_loads_;
 };
 
 }  // namespace togsim

@@ -1,6 +1,7 @@
 #include "memory_system.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -23,41 +24,57 @@ void MemorySystem::KeepResident(Int address, Int bytes) {
               " that the L2 can hold beside one free way; keep less, or enlarge l2d_config");
 }
 
-MemorySystem::Access MemorySystem::Submit(const Batch& batch, Int numa_group) {
+Time MemorySystem::StripeTime() const {
+  const DramConfig& dram = config_.dram;
+  if (dram.model == DramModel::kSimple) return dram.channels * dram.request_bytes / dram.simple_bytes_per_cycle;
+  return dram.timing.bl / dram.clocks_per_cycle / dram.units;
+}
+
+Time MemorySystem::Submit(const Batch& batch, Int numa_group, Access& access, Account& account) {
   const Crossbar::Route route = crossbar_.Send(batch, numa_group);
-  const Time delay = route.latency + config_.l2.hit_cycles;
-  Access access{.ticket = {}, .served = route.delivered + config_.l2.hit_cycles, .return_latency = route.latency};
-  Batch arriving{batch.runs, batch.first + delay, batch.last + delay};
-  if (!l2_) {
-    access.ticket = ToDram(arriving);
-    return access;
-  }
+  const Time delay = route.latency + config_.l2.hit_cycles, passed = route.delivered - route.latency;
+  access.served = std::max(access.served, route.delivered + config_.l2.hit_cycles);
+  access.return_latency = std::max(access.return_latency, route.latency);
+  Batch arriving{batch.runs, batch.first + delay, batch.last + delay, batch.strided};
+  if (!l2_) return std::max(passed, ToDram(arriving, access.ticket, access, account) - delay);
+
   const L2Cache::Outcome& outcome = l2_->Access(batch.runs);
-  counts_.l2_requests += CountRequests(batch.runs);
-  counts_.l2_hits += outcome.hits;
-  access.ticket = ToDram({outcome.passed, arriving.first, arriving.last});
+  account.counts.l2_requests += CountRequests(batch.runs);
+  account.counts.l2_hits += outcome.hits;
+  arriving.runs = outcome.passed;
+  arriving.strided &= outcome.hits == 0;
+  const Time missed = ToDram(arriving, access.ticket, access, account);
   // Write-backs hold up later requests, and a store that causes them waits for DRAM to take them.
-  const std::optional<Int> evictions = ToDram({outcome.evicted, arriving.first, arriving.last});
-  if (!access.ticket) access.ticket = evictions;
-  return access;
+  Ticket unawaited;
+  Ticket& ticket = outcome.passed.empty() ? access.ticket : unawaited;
+  const Time evicted = ToDram({outcome.evicted, arriving.first, arriving.last}, ticket, access, account);
+  return std::max({passed, missed - delay, evicted - delay});
 }
 
-std::optional<Int> MemorySystem::ToDram(const Batch& batch) {
-  if (batch.runs.empty()) return std::nullopt;
-  for (const Run& run : batch.runs)
-    (run.write ? counts_.write_bytes : counts_.read_bytes) += run.count * request_bytes();
-  return dram_->Submit(batch);
+Time MemorySystem::ToDram(const Batch& batch, Ticket& ticket, Access& access, Account& account) {
+  if (batch.runs.empty()) return 0;
+  const Int bytes = CountRequests(batch.runs) * request_bytes();
+  (batch.runs[0].write ? account.counts.write_bytes : account.counts.read_bytes) += bytes;
+  access.dram_bytes += bytes;
+  ticket.account = &account.dram;
+  return dram_->Submit(batch, ticket);
 }
 
-Time MemorySystem::Finish(const Access& access) {
-  return std::max(access.served, access.ticket ? dram_->Finish(*access.ticket) : 0) + access.return_latency;
+Time MemorySystem::AtDram(Time time) const {
+  return time + config_.crossbar.latency_clocks * config_.crossbar.cycles_per_clock + config_.l2.hit_cycles;
 }
 
-MemorySystem::Summary MemorySystem::Drain() {
-  const Drained drained = dram_->Drain();
-  counts_.row_hits = drained.row_hits;
-  counts_.row_requests = drained.row_requests;
-  return {drained.time, std::exchange(counts_, {})};
+std::optional<Time> MemorySystem::Finish(Access& access, Time horizon) {
+  if (!dram_->Finish(access.ticket, AtDram(horizon))) return std::nullopt;
+  return std::max(access.served, access.ticket.finished_clock / config_.dram.clocks_per_cycle) + access.return_latency;
+}
+
+MemorySystem::Summary MemorySystem::Drain(Account& account, Time horizon) {
+  dram_->Drain(AtDram(horizon));
+  auto [counts, dram] = std::exchange(account, {});
+  counts.row_requests = dram.requests;
+  if (dram.served > 0) counts.row_hits = std::llround(static_cast<double>(dram.row_hits) / dram.served * dram.requests);
+  return {dram.last_clock / config_.dram.clocks_per_cycle, counts};
 }
 
 }  // namespace togsim

@@ -15,13 +15,23 @@ struct MemoryCounts {
   Int row_hits = 0, row_requests = 0, l2_hits = 0, l2_requests = 0;
 };
 
+// What one launch has asked of memory so far.
+struct Account {
+  MemoryCounts counts;
+  DramAccount dram;
+};
+
+// The requests of one transfer, on their way. It must stay in place until they have landed.
+struct Access {
+  Ticket ticket;
+  Time served = 0;  // the earliest that the crossbar and the L2 allow
+  Time return_latency = 0;
+  Int dram_bytes = 0;
+};
+
+// Times are those at the cores' ports.
 class MemorySystem {
  public:
-  struct Access {
-    std::optional<Int> ticket;  // none if nothing went to DRAM
-    Time served = 0;            // the earliest that the crossbar and the L2 allow
-    Time return_latency = 0;
-  };
   struct Summary {
     Time idle;
     MemoryCounts counts;
@@ -31,24 +41,29 @@ class MemorySystem {
   MemorySystem(const MemorySystem&) = delete;
 
   Int request_bytes() const { return config_.dram.request_bytes; }
+  Int channels() const { return map_.channels(); }
   Time InjectionTime(Int requests) const { return crossbar_.InjectionTime(requests); }
+  // The least time that DRAM takes for a request to each channel.
+  Time StripeTime() const;
 
   void KeepResident(Int address, Int bytes);
 
-  // The batch's times are those at which it leaves the core. The caller of Finish and Drain waits, as for a Dram.
-  Access Submit(const Batch& batch, Int numa_group);
-  Time Finish(const Access& access);
-  Summary Drain();
+  // Adds a batch to the access. Returns when memory had room for its last request.
+  Time Submit(const Batch& batch, Int numa_group, Access& access, Account& account);
+  // When the access lands; or none, if that depends on what other cores send from `horizon` on.
+  std::optional<Time> Finish(Access& access, Time horizon);
+  // Lets DRAM write what it has accepted, until other cores need it. Reports on the account, and clears it.
+  Summary Drain(Account& account, Time horizon);
 
  private:
-  std::optional<Int> ToDram(const Batch& batch);
+  Time ToDram(const Batch& batch, Ticket& ticket, Access& access, Account& account);
+  Time AtDram(Time time) const;
 
   MemoryConfig config_;
   AddressMap map_;
   Crossbar crossbar_;
   std::optional<L2Cache> l2_;
   std::unique_ptr<Dram> dram_;
-  MemoryCounts counts_;
 };
 
 }  // namespace togsim

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "dram.h"
 
@@ -12,26 +11,21 @@ class SimpleDram final : public Dram {
  public:
   explicit SimpleDram(const DramConfig& config)
       : cycles_per_request_(config.request_bytes / config.simple_bytes_per_cycle),
-        latency_cycles_(config.simple_latency_clocks / config.clocks_per_cycle) {}
+        clocks_per_cycle_(config.clocks_per_cycle),
+        latency_clocks_(config.simple_latency_clocks) {}
 
-  Int Submit(const Batch& batch) override {
+  Time Submit(const Batch& batch, Ticket& ticket) override {
     free_ = std::max(std::max(free_, batch.first) + CountRequests(batch.runs) * cycles_per_request_, batch.last);
-    done_.push_back(free_ + latency_cycles_);
-    return std::ssize(done_) - 1;
+    ticket.account->last_clock = ticket.finished_clock = free_ * clocks_per_cycle_ + latency_clocks_;
+    return free_;
   }
 
-  Time Finish(Int ticket) override { return done_[ticket]; }
-
-  Drained Drain() override {
-    const Drained drained{.time = done_.empty() ? 0 : done_.back()};
-    done_.clear();
-    return drained;
-  }
+  bool Finish(Ticket&, Time) override { return true; }
+  void Drain(Time) override {}
 
  private:
-  double cycles_per_request_, latency_cycles_;
+  double cycles_per_request_, clocks_per_cycle_, latency_clocks_;
   Time free_ = 0;
-  std::vector<Time> done_;
 };
 
 }  // namespace togsim

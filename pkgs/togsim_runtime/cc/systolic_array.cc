@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 namespace togsim {
 
@@ -23,7 +24,13 @@ void SystolicArray::PushInputs(Int slot, Int rows, Int first, Int last) {
   Slot& state = At(slot);
   const Int start = std::max({first, inputs_free_, state.loaded});
   // Where the core is the slower of the two, all rows are timed by its last push.
-  state.released = inputs_free_ = std::max(start + rows, last + 1);
+  const Int end = std::max(start + rows, last + 1), weights = start - std::max(first, inputs_free_);
+  cycles_.busy += rows;
+  cycles_.weights += weights;
+  cycles_.memory += starved_;
+  cycles_.core += end - inputs_free_ - rows - weights - std::exchange(starved_, 0);
+  track_.Add(start, end, rows);
+  state.released = inputs_free_ = end;
   results_.push_back({inputs_free_ - rows + config_.rows + config_.cols - 1, rows});
   unpopped_rows_ += rows;
 }

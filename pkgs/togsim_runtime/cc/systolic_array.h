@@ -5,8 +5,15 @@
 #include <vector>
 
 #include "config.h"
+#include "track.h"
 
 namespace togsim {
+
+// Taking input rows; and, before the last of them, having none while the core waits for a transfer, having some
+// while their weights still load, and having none while the core does anything else.
+struct ArrayCycles {
+  Int busy = 0, memory = 0, weights = 0, core = 0;
+};
 
 class SystolicArray {
  public:
@@ -15,7 +22,8 @@ class SystolicArray {
     Int first, last;
   };
 
-  explicit SystolicArray(const ArrayConfig& config) : config_(config), slots_(config.slots) {}
+  SystolicArray(const ArrayConfig& config, Int cycle, Int track_spans)
+      : config_(config), slots_(config.slots), inputs_free_(cycle), track_(track_spans) {}
 
   // The core pushes the rows between the cycles `first` and `last`.
   void PushWeights(Int slot, Int rows, Int first, Int last);
@@ -23,7 +31,12 @@ class SystolicArray {
 
   Ready Pop(Int rows);
 
+  // The core waits for a transfer between these cycles.
+  void NoteMemoryWait(Int begin, Int end) { starved_ += std::max<Int>(0, end - std::max(begin, inputs_free_)); }
+
   Int unpopped_rows() const { return unpopped_rows_; }
+  const ArrayCycles& cycles() const { return cycles_; }
+  const Track& track() const { return track_; }
 
  private:
   struct Slot {
@@ -38,8 +51,11 @@ class SystolicArray {
 
   ArrayConfig config_;
   std::vector<Slot> slots_;
-  Int weights_free_ = 0, inputs_free_ = 0, unpopped_rows_ = 0;
+  Int weights_free_ = 0, inputs_free_, unpopped_rows_ = 0;
   std::deque<Results> results_;
+  Int starved_ = 0;  // by memory, since the last input row
+  ArrayCycles cycles_;
+  Track track_;
 };
 
 }  // namespace togsim

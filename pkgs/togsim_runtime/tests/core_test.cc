@@ -12,57 +12,87 @@ constexpr Int kLaunch = 50, kIssue = 8, kSetup = 5, kRoundTrip = 120, kCall = 4;
 // When a launch's first transfer lands, if it has 16 requests.
 constexpr Int kLanded = kLaunch + kIssue + kSetup + 16 + kRoundTrip;
 
-struct Chip {
-  explicit Chip(std::vector<TileCost> costs = {{10, {}}}, const Config& config = SmallChip())
-      : tiles(std::move(costs)), memory(config.memory), core(config.core, memory) {
-    core.BeginLaunch(tiles);
+// One core, which the test drives itself.
+struct Bench {
+  explicit Bench(std::vector<TileCost> costs = {{10, {}}}, const Config& config = SmallChip())
+      : tiles(std::move(costs)), memory(config.memory), core(config.core, memory, scheduler, 0) {
+    core.BeginLaunch({.tiles = tiles, .offsets = {}, .track_spans = 4}, account);
+  }
+  Int End() {
+    core.EndLaunch();
+    return core.cycle();
   }
   std::vector<TileCost> tiles;
+  Account account;
   MemorySystem memory;
+  Scheduler scheduler;
   Core core;
 };
 
 togsim_transfer Row(Int address, Int flags, Int region = 0) { return Tile(address, 1, 128, 0, flags, region); }
 
 Int CyclesOf(const std::vector<togsim_transfer>& transfers, const Config& config = SmallChip()) {
-  Chip chip({}, config);
+  Bench chip({}, config);
   for (const togsim_transfer& transfer : transfers) chip.core.Dma(transfer);
-  return chip.core.EndLaunch().cycles;
+  return chip.End();
 }
 
 TEST(Core, SynchronousLoadHoldsTheCore) {
-  Chip chip;
+  Bench chip;
   chip.core.Dma(Row(0, 0));
   EXPECT_EQ(chip.core.cycle(), kLanded);
 }
 
 TEST(Core, BarrierWaitsOneCycleEarlyAndNotOnTime) {
   for (const Int early : {1, 0}) {
-    Chip chip({{kLanded - kLaunch - kIssue - kCall - early, {}}});
+    Bench chip({{kLanded - kLaunch - kIssue - kCall - early, {}}});
     chip.core.Dma(Row(0, kLoad));
     chip.core.Compute(0);
     chip.core.Barrier(0);
     EXPECT_EQ(chip.core.cycle(), kLanded);
-    EXPECT_EQ(chip.core.EndLaunch().dma_wait_cycles, early);
+    EXPECT_EQ(chip.core.cycles().load, early);
   }
 }
 
 TEST(Core, BarrierOnAnotherTagIsFree) {
-  Chip chip;
+  Bench chip;
   chip.core.Dma(Row(0, kLoad));
   chip.core.Barrier(7);
   EXPECT_EQ(chip.core.cycle(), kLaunch + kIssue);
 }
 
-TEST(Core, LaunchesEndWithTheirStoresAndFollowEachOther) {
-  Chip chip;
-  chip.core.Dma(Row(0, kStore));
-  EXPECT_EQ(chip.core.EndLaunch().cycles, kLanded);
-  chip.core.BeginLaunch(chip.tiles);
-  const KernelTiming second = chip.core.EndLaunch();
-  EXPECT_EQ(second.start_cycle, kLanded);
-  EXPECT_EQ(second.cycles, kLaunch);
-  EXPECT_EQ(second.write_bytes, 0);
+TEST(Core, ALaunchEndsWithItsStores) { EXPECT_EQ(CyclesOf({Row(0, kStore)}), kLanded); }
+
+TEST(Core, EveryCycleHasItsCause) {
+  Bench chip({{1000, {}}});
+  chip.core.Dma(Row(0, kLoad));
+  chip.core.Compute(0);
+  chip.core.Barrier(0);
+  chip.core.Dma(Row(4096, kStore));
+  chip.core.Dma(Row(8192, kLoad));
+  const Int end = chip.End();
+  const CoreCycles& core = chip.core.cycles();
+  EXPECT_EQ(core.busy, 1000);
+  EXPECT_EQ(core.issue, 3 * kIssue + kCall);
+  EXPECT_EQ(core.load, kSetup + 2 * (16 + kRoundTrip) - kIssue);
+  EXPECT_EQ(core.launch + core.busy + core.issue + core.load, end);
+  // The last load waits for the store of its region. Between the first load's landing and the store, DMA is idle.
+  const DmaTimes& dma = chip.core.dma().times();
+  EXPECT_EQ(dma.busy, 3 * 16);
+  EXPECT_EQ(dma.setup, 2 * kSetup);
+  EXPECT_EQ(dma.dependency, kRoundTrip);
+  EXPECT_EQ(dma.memory, 2 * kRoundTrip);
+}
+
+TEST(Core, ATrackStaysShortAndLosesNoWork) {
+  Bench chip;
+  for (int i = 0; i < 1000; ++i) chip.core.Compute(0);
+  const auto spans = chip.core.track().spans();
+  Time busy = 0;
+  for (const Track::Work& work : spans) busy += work.busy;
+  EXPECT_LE(spans.size(), 4);
+  EXPECT_EQ(busy, 10000);
+  EXPECT_EQ(spans.back().end, chip.End());
 }
 
 TEST(Core, TransfersOverlapAllButTheirData) { EXPECT_EQ(CyclesOf({Row(0, kLoad), Row(512, kLoad)}), kLanded + 16); }
@@ -90,12 +120,12 @@ TEST(Core, FillTakesScratchpadTimeAndNoDram) {
 }
 
 TEST(Core, AccumulateReadsAndThenWrites) {
-  Chip chip;
+  Bench chip;
   chip.core.Dma(Row(0, kStore | TOGSIM_DMA_ACCUMULATE));
-  const KernelTiming timing = chip.core.EndLaunch();
-  EXPECT_EQ(timing.cycles, kLanded + 16 + kRoundTrip);
-  EXPECT_EQ(timing.read_bytes, 512);
-  EXPECT_EQ(timing.write_bytes, 512);
+  EXPECT_EQ(chip.End(), kLanded + 16 + kRoundTrip);
+  EXPECT_EQ(chip.account.counts.read_bytes, 512);
+  EXPECT_EQ(chip.account.counts.write_bytes, 512);
+  EXPECT_EQ(chip.core.dma().times().memory, 2 * kRoundTrip);
 }
 
 TEST(Core, OverlapInDramKeepsOrder) {
@@ -117,7 +147,7 @@ TEST(Core, OnlyAWritingTileWaitsForReadersOfItsRegion) {
   gather.shared_axes = 8;
   for (const togsim_transfer& reader : {Row(0, kStore), gather}) {
     for (const bool writes : {false, true}) {
-      Chip chip;
+      Bench chip;
       chip.core.Dma(reader);
       chip.core.Uses(0, writes);
       chip.core.Compute(0);
@@ -127,7 +157,7 @@ TEST(Core, OnlyAWritingTileWaitsForReadersOfItsRegion) {
 }
 
 TEST(Core, MissingWaitIsRefusedEvenLongAfterTheLoadLanded) {
-  Chip chip({{100000, {}}});
+  Bench chip({{100000, {}}});
   chip.core.Dma(Row(0, kLoad));
   togsim_transfer second = Row(512, kLoad);
   second.tag = 3;
@@ -146,7 +176,7 @@ TEST(Arrays, PopStallsOneCycleEarlyAndNotOnTime) {
   for (const Int early : {1, 0}) {
     const ArrayTraffic traffic[] = {
         {kWeights, 0, 0, 8, 0, 0}, {kInputs, 0, 0, 1, 1, 1}, {kResults, 0, 0, 1, 23 - early, 23 - early}};
-    Chip chip({{30, traffic}});
+    Bench chip({{30, traffic}});
     chip.core.Compute(0);
     EXPECT_EQ(chip.core.cycle(), kLaunch + kCall + 30 + early);
   }
@@ -162,28 +192,39 @@ Int PipelinedCycles(Int slots) {
     }
   }
   const ArrayTraffic pops[] = {{kResults, 0, 0, 32, 0, 0}, {kResults, 1, 0, 32, 0, 0}};
-  Chip chip({{1, pushes[0]}, {1, pushes[1]}, {1, pops}});
+  Bench chip({{1, pushes[0]}, {1, pushes[1]}, {1, pops}});
   for (Int round = 0; round < 102; ++round) {
     if (round < 100) chip.core.Compute(round % 2);
     if (round >= 2) chip.core.Compute(2);
   }
-  const KernelTiming timing = chip.core.EndLaunch();
-  EXPECT_EQ(timing.array_busy_cycles, 2 * 100 * 32);
-  return timing.cycles - kLaunch - kCall;
+  const ArrayCycles& array = chip.core.arrays()[0].cycles();
+  EXPECT_EQ(array.busy, 100 * 32);
+  EXPECT_EQ(array.weights, slots == 1 ? 100 * 8 : 8);
+  EXPECT_EQ(array.core, kLaunch + kCall);
+  return chip.End() - kLaunch - kCall;
 }
 
 TEST(Arrays, TwoSlotsHideWeightsFillAndDrain) { EXPECT_EQ(PipelinedCycles(2), 8 + 100 * 32 + 15); }
 
 TEST(Arrays, OneSlotPaysForEveryWeightLoad) { EXPECT_EQ(PipelinedCycles(1), 100 * (8 + 32) + 15); }
 
+TEST(Arrays, OnlyAWaitThatOutlastsTheirRowsStarvesThem) {
+  const ArrayTraffic push[] = {{kInputs, 0, 0, 100, 0, 0}};
+  Bench chip({{1, push}});
+  chip.core.Compute(0);
+  chip.core.Dma(Row(0, 0));
+  chip.core.Compute(0);
+  EXPECT_EQ(chip.core.arrays()[0].cycles().memory, 1 + kLanded - kLaunch - 100);
+}
+
 TEST(Arrays, ImpossibleTrafficIsRefused) {
   for (const ArrayTraffic& traffic :
        {ArrayTraffic{kResults, 0, 0, 1, 0, 0}, {kInputs, 2, 0, 1, 0, 0}, {kWeights, 0, 2, 1, 0, 0}}) {
-    Chip chip({{1, std::span(&traffic, 1)}});
+    Bench chip({{1, std::span(&traffic, 1)}});
     EXPECT_THROW(chip.core.Compute(0), Error);
   }
   const ArrayTraffic unpopped[] = {{kInputs, 0, 0, 1, 0, 0}};
-  Chip chip({{1, unpopped}});
+  Bench chip({{1, unpopped}});
   chip.core.Compute(0);
   EXPECT_THROW(chip.core.EndLaunch(), Error);
 }

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <random>
 #include <set>
 
 #include "controller.h"
@@ -10,14 +11,14 @@ namespace {
 
 // The clocks from hand-over to data of lone reads, each at its own time.
 std::vector<Int> Latencies(const DramConfig& config, const std::vector<std::pair<Int, Place>>& reads) {
-  Ledger ledger;
-  Controller controller(config, ledger);
+  DramAccount account;
+  Controller controller(config);
   std::vector<Int> latencies;
   for (const auto& [clock, place] : reads) {
-    ledger.finished = {0};
-    controller.Push(place, false, 0, clock);
-    controller.Finish(0);
-    latencies.push_back(ledger.finished[0] - clock);
+    Ticket ticket{&account};
+    controller.Push(place, false, ticket, clock);
+    controller.Finish(ticket, kForever);
+    latencies.push_back(ticket.finished_clock - clock);
   }
   return latencies;
 }
@@ -86,6 +87,23 @@ TEST(AddressMap, EveryStripeUsesEveryChannelOnce) {
       EXPECT_EQ(std::ssize(used), channels);
       EXPECT_EQ(*used.rbegin(), channels - 1);
     }
+  }
+}
+
+TEST(AddressMap, CountsRunsAsItsRequests) {
+  std::mt19937 random(0);
+  for (const Int channels : {1, 6, 16, 32}) {
+    const AddressMap map(Hbm2(DramModel::kExact, channels));
+    std::vector<togsim::Run> runs;
+    std::vector<Int> expected(channels), counts;
+    for (int i = 0; i < 200; ++i) {
+      const togsim::Run run = runs.emplace_back(random() % 1000000, 1 + random() % 80, false);
+      for (Int block = run.first; block < run.first + run.count; ++block) {
+        ++expected[map.Channel(map.Stripe(block), block % channels)];
+      }
+    }
+    map.Count(runs, counts);
+    EXPECT_EQ(counts, expected);
   }
 }
 

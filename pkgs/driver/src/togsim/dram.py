@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from togsim_frontend.memory_plan import MemoryPlan
 from togsim_frontend.program import Launch, Program, View
@@ -27,7 +28,7 @@ class Dram:
     def attach(self, arguments: Sequence[Any]) -> None:
         """Makes the arguments and the program's constants the contents of their buffers, and draws its random keys."""
         for name, tensor in zip(self._program.inputs, arguments, strict=True):
-            if name is not None:
+            if name is not None and tensor is not None:
                 self._bytes[name] = self._bytes_of(name, tensor)
         # A result may be a view of a constant, and the caller may then write to it.
         returned = {output.buffer for output in self._program.outputs if isinstance(output, View)}
@@ -35,6 +36,11 @@ class Dram:
         for name, tensor in {**self._program.constants, **keys}.items():
             contents = self._bytes_of(name, tensor)
             self._bytes[name] = contents.clone() if name in returned else contents
+
+    def values(self, arguments: Sequence[Any], known: Sequence[bool]) -> dict[str, NDArray[np.uint8]]:
+        """The bytes of the constants, and of the arguments that are `known`."""
+        self.attach([value if is_known else None for value, is_known in zip(arguments, known, strict=True)])
+        return {name: np.from_dlpack(data).view(np.uint8) for name, data in self._bytes.items()}
 
     def regions(self, launch: Launch) -> list[Region]:
         """All that a launch may touch. `Tensor.numpy` would forbid the caller ever to resize an input."""

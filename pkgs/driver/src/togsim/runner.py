@@ -1,39 +1,28 @@
 """Runs built programs on Spike for their values, and on the timing engine for their cycles."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
-from attrs import fields_dict, frozen
-
-from togsim.binary import Binary, Builder
+from togsim.address_space import AddressSpace
+from togsim.binary import Builder
 from togsim.dram import Dram
+from togsim.indices.finder import Found, IndexFinder
+from togsim.loaded import Loaded, failed_check
 from togsim.mode import Mode
 from togsim.observer import Observer
 from togsim.stopwatch import Stopwatch
-from togsim_frontend.memory_plan import MemoryPlan
-from togsim_frontend.program import Launch, Program
-from togsim_report import Kernel, Timing
-from togsim_runtime import Engine
+from togsim.timeline import Timeline, Work
+from togsim_frontend.program import Launch
+from togsim_report import Kernel
+from togsim_runtime import Job
 from togsim_spike import IndexTrap, Machine
-from togsim_target import Error, Target
+from togsim_target import Target
 
-
-@frozen
-class Loaded:
-    """A program that is ready to run, with the binary of each launch."""
-
-    program: Program
-    plan: MemoryPlan
-    binaries: Sequence[Binary]
-
-    def addresses(self, launch: Launch) -> list[int]:
-        return [self.plan.addresses[name] for name in launch.arguments]
+__all__ = ["Loaded", "Runner"]
 
 
 class Runner:
-    """`kernels` lists every launch so far."""
-
     def __init__(
         self,
         target: Target,
@@ -43,57 +32,87 @@ class Runner:
         stopwatch: Stopwatch,
         observer: Observer,
     ) -> None:
-        self.kernels: list[Kernel] = []
+        self.timeline = Timeline(target, stopwatch, observer)
+        self.addresses = AddressSpace(target, lambda address, size: self.timeline.engine.keep_resident(address, size))
         self._target = target
         self._mode = mode
         self._fast_handlers = fast_handlers
         self._builder = builder
         self._stopwatch = stopwatch
         self._observer = observer
+        self._indices = IndexFinder(lambda: self._machine)
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """Every launch so far."""
+        self.timeline.synchronize()
+        return self.timeline.kernels
 
     @property
     def cycles(self) -> int | None:
-        return self._engine.cycle if self._mode.counts_cycles else None
+        self.timeline.synchronize()
+        return self.timeline.engine.cycle if self._mode.counts_cycles else None
 
     def run(self, loaded: Loaded, arguments: Sequence[Any], blank_device: str) -> list[Any]:
         """The program's outputs. In a mode without values, they are blank tensors on `blank_device`."""
+        found: dict[int, Found] = {}
         if self._mode.computes_values:
             with self._stopwatch.phase("functional"):
-                outputs = self._compute(loaded, arguments)
+                outputs = self._compute(loaded, arguments, found)
         else:
             outputs = Dram(loaded.program, loaded.plan, blank_device).outputs()
-        for index, launch in enumerate(loaded.program.launches):
-            timing = self._time(loaded, index) if self._mode.counts_cycles else None
-            self.kernels.append(
-                Kernel(name=launch.name, ops=launch.ops, source=launch.source, macs=launch.macs, timing=timing)
-            )
+        if self._mode is Mode.TIMING:
+            if any(launch.gathers for launch in loaded.program.launches):
+                with self._stopwatch.phase("functional"):
+                    found = self._indices.find(loaded, arguments, partial(self._observer.progress, "Finding indices"))
+            self._indices.note_call(loaded, arguments, outputs)
+        if self._mode.counts_cycles:
+            with self._stopwatch.phase("timing"):
+                addresses = self.addresses.place(
+                    loaded.program, loaded.plan, arguments, outputs, self.timeline.partition
+                )
+                work = [self._work(loaded, index, addresses, found.get(index)) for index in range(len(loaded.binaries))]
+            self.timeline.add(work)
+        else:
+            self.timeline.kernels += map(_kernel, loaded.program.launches)
         return outputs
 
     @cached_property
     def _machine(self) -> Machine:
         return Machine(self._target, fast=self._fast_handlers)
 
-    @cached_property
-    def _engine(self) -> Engine:
-        return Engine(self._target)
-
-    def _compute(self, loaded: Loaded, arguments: Sequence[Any]) -> list[Any]:
+    def _compute(self, loaded: Loaded, arguments: Sequence[Any], found: dict[int, Found]) -> list[Any]:
         dram = Dram(loaded.program, loaded.plan)
         dram.attach(arguments)
-        for index, (launch, binary) in enumerate(zip(loaded.program.launches, loaded.binaries, strict=True)):
+        for index, launch in enumerate(loaded.program.launches):
+            record = launch.gathers and self._mode.counts_cycles
             try:
-                self._machine.run(binary.executable, loaded.addresses(launch), dram.regions(launch), launch.name)
+                offsets = loaded.run(index, self._machine, dram.regions(launch), record)
             except IndexTrap as trap:
-                complaint = launch.checks[trap.site].describe(trap.value, trap.bound)
-                raise Error(f"{complaint} (kernel {launch.name})") from None
+                raise failed_check(launch, trap) from None
+            if record:
+                found[index] = Found(offsets)
             dram.release(index)
             self._observer.progress("Running on Spike", index + 1, len(loaded.binaries))
         return dram.outputs()
 
-    def _time(self, loaded: Loaded, index: int) -> Timing:
+    def _work(self, loaded: Loaded, index: int, addresses: Mapping[str, int], found: Found | None) -> Work:
         launch, binary = loaded.program.launches[index], loaded.binaries[index]
-        with self._stopwatch.phase("timing"):
-            costs = self._builder.tile_costs(binary)
-            timing = self._engine.launch(binary.trace, loaded.addresses(launch), costs, launch.name)
-        self._observer.progress("Counting cycles", index + 1, len(loaded.binaries))
-        return Timing(**{name: getattr(timing, name) for name in fields_dict(Timing)})
+        arguments = [*(addresses[name] for name in launch.arguments), *launch.scalars]
+        costs, offsets = self._builder.tile_costs(binary), None if found is None else found.offsets
+        job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets)
+        return Work(_kernel(launch, seeded_indices=found is not None and found.seeded), job)
+
+
+def _kernel(launch: Launch, seeded_indices: bool = False) -> Kernel:
+    return Kernel(
+        name=launch.name,
+        ops=launch.ops,
+        source=launch.source,
+        macs=launch.macs,
+        timing=None,
+        module=launch.module,
+        cores=launch.cores,
+        mapping=launch.mapping,
+        seeded_indices=seeded_indices,
+    )

@@ -31,16 +31,21 @@ class MemoryPlan:
     size_bytes: int
 
 
+def padded_bytes(size_bytes: int, target: Target) -> int:
+    """The room that a buffer takes, so that the next one is aligned."""
+    alignment = max(_MIN_ALIGNMENT_BYTES, target.dram_req_size_byte)
+    return -(-max(size_bytes, 1) // alignment) * alignment
+
+
 def plan_memory(program: Program, target: Target) -> MemoryPlan:
     """Places the buffers in order of first use, each in the lowest gap that holds it."""
     lifetimes = _lifetimes(program)
-    alignment = max(_MIN_ALIGNMENT_BYTES, target.dram_req_size_byte)
     addresses: dict[str, int] = {}
     occupied: list[tuple[int, int, Lifetime]] = []
     size_bytes = 0
     for name, lifetime in sorted(lifetimes.items(), key=lambda item: item[1].first):
         occupied = sorted((block for block in occupied if block[2].overlaps(lifetime)), key=lambda block: block[0])
-        needed = -(-max(program.buffers[name].size_bytes, 1) // alignment) * alignment
+        needed = padded_bytes(program.buffers[name].size_bytes, target)
         address = 0
         for start, end, _ in occupied:
             if start - address >= needed:

@@ -6,77 +6,14 @@ from typing import Any, Self
 
 from attrs import asdict, fields_dict, frozen
 
-from togsim_target import Error, Target, load_target
+from togsim_report.kernel import Kernel
+from togsim_report.requests import Request, Stream
+from togsim_report.timing import Timing, UnitTime, Utilisation, summed
+from togsim_target import VERSION, Error, Target, load_target
 
 SCHEMA_VERSION = 1
 
-# A kernel that keeps no unit busy for this share of its time is mostly waiting.
-_BUSY_SHARE = 0.5
-
-
-@frozen(kw_only=True)
-class Timing:
-    """A span of the timeline, and what happened in it. `array_busy_cycles` is summed over the arrays."""
-
-    start_cycle: int
-    cycles: int
-    read_bytes: int
-    write_bytes: int
-    row_hits: int
-    row_requests: int
-    array_busy_cycles: int
-    vector_busy_cycles: int
-    dma_wait_cycles: int
-    useful_bytes: int = 0
-    fetched_bytes: int = 0
-    l2_hits: int = 0
-    l2_requests: int = 0
-
-
-@frozen
-class Utilisation:
-    """Shares of the peak, from 0 to 1: useful multiply-accumulates, the vector unit's busy time, and DRAM bytes."""
-
-    array: float
-    vector: float
-    dram: float
-
-    @classmethod
-    def of(cls, timing: Timing, macs: int, target: Target) -> Self:
-        cycles = max(timing.cycles, 1)
-        return cls(
-            array=macs / (cycles * target.peak_macs_per_cycle),
-            vector=timing.vector_busy_cycles / cycles,
-            dram=(timing.read_bytes + timing.write_bytes) / (cycles * target.dram_bytes_per_cycle),
-        )
-
-
-@frozen(kw_only=True)
-class Kernel:
-    """One launch. `macs` leaves padding out, and `timing` is None in a mode that times nothing.
-
-    A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
-    """
-
-    name: str
-    ops: tuple[str, ...]
-    source: str
-    macs: int
-    timing: Timing | None
-    reused_from: int | None = None
-
-    def utilisation(self, target: Target) -> Utilisation | None:
-        return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)
-
-    def bound(self, target: Target) -> str | None:
-        """The busiest of `array`, `vector` and `dram`, or `latency` if each idles for over half of the kernel."""
-        if self.timing is None:
-            return None
-        busy = asdict(Utilisation.of(self.timing, self.macs, target))
-        # Padding keeps an array busy though it is no useful work.
-        busy["array"] = self.timing.array_busy_cycles / max(self.timing.cycles * target.num_systolic_array_per_core, 1)
-        busiest = max(busy, key=lambda unit: busy[unit])
-        return busiest if busy[busiest] >= _BUSY_SHARE else "latency"
+_MEMORY_KEYS = ("read_bytes", "write_bytes", "row_hit_rate", "l2_hit_rate", "useful_bytes", "fetched_bytes")
 
 
 @frozen(kw_only=True)
@@ -91,7 +28,10 @@ class HostSeconds:
 
 @frozen(kw_only=True)
 class Report:
-    """A run's kernels in launch order. `cycles` is None in a mode that times nothing."""
+    """A run's kernels in launch order. `cycles` is None in a mode that times nothing.
+
+    `tool_version` is that of the togsim that made the report.
+    """
 
     target: Target
     mode: str
@@ -101,6 +41,8 @@ class Report:
     host_seconds: HostSeconds
     host_ops: tuple[str, ...] = ()
     reused: tuple[str, ...] = ()
+    requests: tuple[Request, ...] = ()
+    tool_version: str = VERSION
 
     @property
     def time_ns(self) -> float | None:
@@ -115,32 +57,46 @@ class Report:
         """The whole timeline as one span."""
         if self.cycles is None:
             return None
-        timings = [asdict(kernel.timing) for kernel in self.kernels if kernel.timing]
-        sums = {name: sum(timing[name] for timing in timings) for name in fields_dict(Timing)}
-        return Timing(**sums | {"start_cycle": 0, "cycles": self.cycles})
+        return Timing.total((kernel.timing for kernel in self.kernels if kernel.timing), self.cycles)
 
     @property
     def utilisation(self) -> Utilisation | None:
         total = self.total
         return None if total is None else Utilisation.of(total, self.macs, self.target)
 
+    @property
+    def units(self) -> tuple[UnitTime, ...]:
+        """Each unit of each core, over the whole timeline."""
+        return summed((unit for kernel in self.kernels for unit in kernel.units), self.target)
+
+    @property
+    def streams(self) -> tuple[Stream, ...]:
+        numbers = sorted({request.stream for request in self.requests})
+        return tuple(Stream.of([each for each in self.requests if each.stream == number]) for number in numbers)
+
+    @property
+    def seeded_indices(self) -> list[str]:
+        """The kernels that were timed on seeded uniform indices, since the real ones were not known."""
+        return list(dict.fromkeys(kernel.name for kernel in self.kernels if kernel.seeded_indices))
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data. docs/usage.md explains each key."""
         total, utilisation = self.total, self.utilisation
         return {
             "schema_version": SCHEMA_VERSION,
+            "tool_version": self.tool_version,
             "target": self.target.to_dict(),
             "mode": self.mode,
             "cycles": self.cycles,
             "time_ns": self.time_ns,
             "macs": self.macs,
             "utilisation": utilisation and asdict(utilisation),
-            "dram": {
-                "read_bytes": total and total.read_bytes,
-                "write_bytes": total and total.write_bytes,
-                "row_hit_rate": total and total.row_hits / max(total.row_requests, 1),
-            },
-            "kernels": [self._kernel_dict(kernel) for kernel in self.kernels],
+            "dram": {key: total and getattr(total, key) for key in _MEMORY_KEYS},
+            "units": total and [unit.to_dict(total.cycles) for unit in self.units],
+            "kernels": [kernel.to_dict(self.target) for kernel in self.kernels],
+            "requests": [asdict(request) | {"latency_ns": request.latency_ns} for request in self.requests],
+            "streams": [asdict(stream) for stream in self.streams],
+            "seeded_indices": self.seeded_indices,
             "host_ops": list(self.host_ops),
             "reused": list(self.reused),
             "kernels_compiled": self.kernels_compiled,
@@ -160,38 +116,17 @@ class Report:
                 target=load_target(overrides=data["target"]),
                 mode=data["mode"],
                 cycles=data["cycles"],
-                kernels=tuple(_load_kernel(kernel) for kernel in data["kernels"]),
+                kernels=tuple(map(Kernel.from_dict, data["kernels"])),
                 kernels_compiled=data["kernels_compiled"],
                 host_seconds=HostSeconds(**data["host_seconds"]),
                 host_ops=tuple(data["host_ops"]),
                 reused=tuple(data.get("reused", ())),
+                requests=tuple(
+                    Request(**{name: each[name] for name in fields_dict(Request)}) for each in data.get("requests", ())
+                ),
+                tool_version=data.get("tool_version", "unknown"),
             )
         except KeyError as error:
             raise Error(f"this is no togsim report: it lacks the key {error}") from None
         except TypeError as error:
             raise Error(f"this is no togsim report: {error}") from None
-
-    def _kernel_dict(self, kernel: Kernel) -> dict[str, Any]:
-        utilisation = kernel.utilisation(self.target)
-        return {
-            "name": kernel.name,
-            "ops": list(kernel.ops),
-            "source": kernel.source,
-            "macs": kernel.macs,
-            **(asdict(kernel.timing) if kernel.timing else dict.fromkeys(fields_dict(Timing))),
-            "utilisation": utilisation and asdict(utilisation),
-            "bound": kernel.bound(self.target),
-            "reused_from": kernel.reused_from,
-        }
-
-
-def _load_kernel(data: Mapping[str, Any]) -> Kernel:
-    timing = None if data["cycles"] is None else Timing(**{name: data[name] for name in fields_dict(Timing)})
-    return Kernel(
-        name=data["name"],
-        ops=tuple(data["ops"]),
-        source=data["source"],
-        macs=data["macs"],
-        timing=timing,
-        reused_from=data.get("reused_from"),
-    )

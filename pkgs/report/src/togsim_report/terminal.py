@@ -7,10 +7,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from togsim_report.model import Kernel, Report
+from togsim_report.kernel import Kernel
+from togsim_report.model import Report
+from togsim_report.timing import Timing
 
 # Output that goes to a file has no width, and its lines should stay whole.
 _FILE_COLUMNS = 200
+_NAMED_KERNELS = 5
 
 
 def print_report(report: Report, file: TextIO) -> None:
@@ -18,7 +21,9 @@ def print_report(report: Report, file: TextIO) -> None:
     width = None if file.isatty() else _FILE_COLUMNS
     console = Console(file=file, width=width, markup=False, emoji=False, highlight=False)
     if report.kernels:
-        console.print(_kernel_table(report))
+        console.print(_stream_table(report) if report.requests else _kernel_table(report))
+    if report.kernels and report.cycles:
+        console.print(_unit_table(report, report.cycles))
     for label, text in _totals(report):
         console.print(f"{label:<12} {text}", soft_wrap=True)
 
@@ -37,6 +42,30 @@ def _kernel_table(report: Report) -> Table:
     return table
 
 
+def _stream_table(report: Report) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ("Stream", "Requests", "Mean", "p50", "p99", "Most", "Bytes read", "Written"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for each in report.streams:
+        times = map(duration, (each.mean_ns, each.p50_ns, each.p99_ns, each.max_ns))
+        table.add_row(str(each.stream), f"{each.requests:,}", *times, f"{each.read_bytes:,}", f"{each.write_bytes:,}")
+    return table
+
+
+def _unit_table(report: Report, cycles: int) -> Table:
+    table = Table("Core", "Unit", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ("Busy", "Idle"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("Stalled by")
+    for unit in report.units:
+        causes = sorted(unit.stalled.items(), key=lambda item: -item[1])
+        stalls = ", ".join(f"{cause} {count / cycles:.1%}" for cause, count in causes if count)
+        table.add_row(
+            str(unit.core), unit.unit, f"{unit.busy / cycles:.1%}", f"{unit.idle(cycles) / cycles:.1%}", stalls
+        )
+    return table
+
+
 def _figures(kernel: Kernel, report: Report) -> list[str]:
     utilisation = kernel.utilisation(report.target)
     if kernel.timing is None or utilisation is None:
@@ -44,7 +73,7 @@ def _figures(kernel: Kernel, report: Report) -> list[str]:
     return [
         f"{kernel.timing.cycles:,}",
         f"{kernel.timing.cycles / (report.cycles or 1):.1%}",
-        *(f"{share:.0%}" for share in asdict(utilisation).values()),
+        *(f"{share:.0%}" for share in (utilisation.array, utilisation.vector, utilisation.dram)),
         kernel.bound(report.target) or "",
     ]
 
@@ -59,21 +88,34 @@ def _totals(report: Report) -> list[tuple[str, str]]:
         lines.append(("Total time", f"not simulated in mode {report.mode}"))
     else:
         lines += [
-            ("Total time", f"{_duration(time_ns)} ({total.cycles:,} cycles)"),
-            ("Utilisation", f"arrays {used.array:.1%}, vector unit {used.vector:.1%}, DRAM {used.dram:.1%}"),
-            ("DRAM", f"{total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
+            ("Total time", f"{duration(time_ns)} ({total.cycles:,} cycles)"),
+            ("Arrays", f"{used.array:.1%} of peak in useful MACs, occupied for {used.array_occupancy:.1%}"),
+            ("DRAM", f"{used.dram:.1%} of peak; {total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
+            ("Memory", _locality(total)),
         ]
     if assumed := report.target.tiling_dram != "actual" and dict(report.target.tiling_dram):
         settings = ", ".join(f"{key}={value}" for key, value in assumed.items() if value != "")
         lines.append(("Tiled for", f"{settings}; --set tiling_dram=actual tiles for this DRAM"))
     lines += [("Reused", note) for note in report.reused]
+    if seeded := report.seeded_indices:
+        names = ", ".join(seeded[:_NAMED_KERNELS]) + (", ..." if len(seeded) > _NAMED_KERNELS else "")
+        lines.append(("Indices", f"seeded and uniform in {names}; the real ones depend on tensors without values"))
     if report.host_ops:
         lines.append(("Host ops", f"{', '.join(report.host_ops)} (no cycles counted)"))
     seconds = asdict(report.host_seconds)
     return [*lines, ("Host time", ", ".join(f"{phase} {spent:.2f} s" for phase, spent in seconds.items()))]
 
 
-def _duration(time_ns: float) -> str:
+def _locality(total: Timing) -> str:
+    parts = [f"{total.useful_bytes:,} bytes useful of {total.fetched_bytes:,} fetched"]
+    if total.row_requests:
+        parts.append(f"row hits {total.row_hit_rate:.1%}")
+    if total.l2_hit_rate is not None:
+        parts.append(f"L2 hits {total.l2_hit_rate:.1%}")
+    return ", ".join(parts)
+
+
+def duration(time_ns: float) -> str:
     for unit, size_ns in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
         if time_ns >= size_ns:
             return f"{time_ns / size_ns:.3f} {unit}"

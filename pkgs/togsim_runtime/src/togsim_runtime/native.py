@@ -10,7 +10,11 @@ from attrs import asdict
 from togsim_target import Error, Target
 
 _SETTINGS = (c_int64, c_void_p, c_void_p)
-_LAUNCH = (c_void_p, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_int64, c_void_p, c_void_p)
+_START = (c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p, c_void_p, c_int64, c_void_p)
+
+
+class Part(ctypes.Structure):
+    _fields_ = (("core", c_int64), ("arguments", c_void_p), ("offset_count", c_int64), ("offsets", c_void_p))
 
 
 @cache
@@ -20,11 +24,14 @@ def library() -> ctypes.CDLL:
     for function, arguments in (
         (engine.togsim_engine_create, (*_SETTINGS, c_void_p)),
         (engine.togsim_engine_keep_resident, (c_void_p, c_int64, c_int64)),
-        (engine.togsim_engine_launch, _LAUNCH),
+        (engine.togsim_engine_start, _START),
+        (engine.togsim_engine_resume, (c_void_p, c_int64, c_void_p, c_void_p)),
         (engine.togsim_replay_dram, (*_SETTINGS, c_int64, c_void_p, c_void_p, c_void_p)),
     ):
         function.argtypes, function.restype = arguments, c_char_p
     engine.togsim_engine_destroy.argtypes, engine.togsim_engine_destroy.restype = (c_void_p,), None
+    engine.togsim_engine_activity.argtypes = (c_void_p, c_int64, c_void_p)
+    engine.togsim_engine_activity.restype = c_void_p
     return engine
 
 

@@ -1,0 +1,151 @@
+"""Puts launches on the timing engine: one after another, or as requests that share the chip."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from attrs import define, evolve, field, fields_dict, frozen
+
+from togsim.observer import Observer
+from togsim.stopwatch import Stopwatch
+from togsim_report import Kernel, Request, Timing, Track, UnitTime
+from togsim_runtime import Engine, Job, KernelTiming
+from togsim_target import Error, Target
+
+# The spans of one track that pictures get: for one kernel, and roughly for all of them together.
+_KERNEL_SPANS = range(2, 513)
+_TIMELINE_SPANS = 8192
+
+
+@frozen(eq=False)
+class Work:
+    """A launch for the engine, and its entry in the report, which still lacks its timing."""
+
+    kernel: Kernel
+    job: Job
+
+
+@define(eq=False)
+class _Queued:
+    name: str
+    stream: int
+    partition: int
+    arrival_ns: float
+    work: list[Work] = field(factory=list)
+    timed: list[Kernel] = field(factory=list)
+
+
+class Timeline:
+    """`kernels` and `requests` list what has been timed, in the order in which it was asked for."""
+
+    def __init__(self, target: Target, stopwatch: Stopwatch, observer: Observer) -> None:
+        self.kernels: list[Kernel] = []
+        self.requests: list[Request] = []
+        self._target = target
+        self._stopwatch = stopwatch
+        self._observer = observer
+        self._partitions = list(target.partitions)
+        self._queued: list[_Queued] = []
+        self._open: _Queued | None = None
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self._target)
+
+    @property
+    def partition(self) -> int:
+        """Where the work that is added now will run."""
+        return self._partitions[0] if self._open is None else self._open.partition
+
+    def add(self, work: Sequence[Work]) -> None:
+        """Within a request, it becomes part of that. Otherwise it runs at once, after everything before it."""
+        if self._open is not None:
+            self._open.work += work
+            return
+        self.synchronize()
+        spans = self._spans(len(work))
+        with self._stopwatch.phase("timing"):
+            ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in work)})
+            for done, (each, (_, timing)) in enumerate(zip(work, ended, strict=True), 1):
+                self.kernels.append(_timed(each.kernel, timing))
+                self._observer.progress("Counting cycles", done, len(work))
+
+    @contextmanager
+    def request(self, name: str, stream: int, at_ns: float | None) -> Iterator[None]:
+        """The work added within is one request, unless an error ends the block. It runs at the next `synchronize`."""
+        if self._open is not None:
+            raise Error("a model that is being launched cannot launch another")
+        now_ns = self._ns(self.engine.cycle)
+        if at_ns is not None and self._cycle(at_ns) < self.engine.cycle:
+            raise Error(
+                f"at_ns is {at_ns:g}, and this Simulator has already run until {now_ns:g} ns. Launch all requests "
+                "before synchronize() and before reading the report, or add sim.report.time_ns to at_ns"
+            )
+        partition = self._partitions[stream % len(self._partitions)]
+        self._open = queued = _Queued(name, stream, partition, now_ns if at_ns is None else at_ns)
+        try:
+            yield
+        finally:
+            self._open = None
+        self._queued.append(queued)
+
+    def synchronize(self) -> None:
+        """Runs the requests. Each partition takes its own in order of arrival, one at a time."""
+        queued, self._queued = self._queued, []
+        if not queued:
+            return
+        total = sum(len(request.work) for request in queued)
+        spans, running = self._spans(total), {}
+
+        def jobs(partition: int) -> Iterator[Job]:
+            for request in sorted(queued, key=lambda each: each.arrival_ns):
+                if request.partition == partition:
+                    running[partition] = request
+                    arrival = self._cycle(request.arrival_ns)
+                    yield from (evolve(each.job, not_before_cycle=arrival, track_spans=spans) for each in request.work)
+
+        with self._stopwatch.phase("timing"):
+            ended = self.engine.run({partition: jobs(partition) for partition in self._partitions})
+            for done, (partition, timing) in enumerate(ended, 1):
+                request = running[partition]
+                request.timed.append(_timed(request.work[len(request.timed)].kernel, timing))
+                self._observer.progress("Counting cycles", done, total)
+        for request in queued:
+            self.kernels += (evolve(kernel, request=len(self.requests)) for kernel in request.timed)
+            self.requests.append(self._served(request))
+
+    def _served(self, request: _Queued) -> Request:
+        timings = [kernel.timing for kernel in request.timed if kernel.timing]
+        start_ns = max(self._ns(timings[0].start_cycle), request.arrival_ns) if timings else request.arrival_ns
+        return Request(
+            name=request.name,
+            stream=request.stream,
+            partition=request.partition,
+            arrival_ns=request.arrival_ns,
+            start_ns=start_ns,
+            end_ns=self._ns(timings[-1].end_cycle) if timings else start_ns,
+            read_bytes=sum(timing.read_bytes for timing in timings),
+            write_bytes=sum(timing.write_bytes for timing in timings),
+        )
+
+    def _spans(self, launches: int) -> int:
+        share = _TIMELINE_SPANS // max(len(self.kernels) + launches, 1)
+        return min(max(share, _KERNEL_SPANS[0]), _KERNEL_SPANS[-1])
+
+    def _ns(self, cycle: int) -> float:
+        return cycle * 1000 / self._target.core_freq_mhz
+
+    def _cycle(self, time_ns: float) -> int:
+        """The first that is not earlier. The rounding undoes that of `_ns`."""
+        return math.ceil(round(time_ns * self._target.core_freq_mhz / 1000, 3))
+
+
+def _timed(kernel: Kernel, timing: KernelTiming) -> Kernel:
+    start = (timing.start_cycle, timing.start_cycle, 0, 0)
+    return evolve(
+        kernel,
+        timing=Timing(**{name: getattr(timing, name) for name in fields_dict(Timing)}),
+        units=tuple(UnitTime(unit.core, unit.unit, unit.busy, unit.stalled) for unit in timing.units),
+        tracks=tuple(Track(track.core, track.unit, track.spans - start) for track in timing.tracks),
+    )

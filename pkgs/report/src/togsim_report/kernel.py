@@ -1,0 +1,82 @@
+"""One launch in a report."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from attrs import asdict, field, fields_dict, frozen
+
+from togsim_report.timing import Timing, Track, UnitTime, Utilisation
+from togsim_target import Target
+
+# A kernel that keeps no unit busy for this share of its time is mostly waiting.
+_BUSY_SHARE = 0.5
+# What a dictionary holds as it is. One from an earlier version may lack any of them.
+_PLAIN = ("module", "cores", "mapping", "seeded_indices", "request", "reused_from")
+
+
+@frozen(kw_only=True)
+class Kernel:
+    """One launch. `macs` leaves padding out, and `timing` is None in a mode that times nothing.
+
+    `module` is the path of the `nn.Module` that asked for its first op, and `request` an index into the report's.
+    With `seeded_indices`, it was timed on random indices, since the real ones were not known.
+    A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
+    `tracks` are for drawing, and no dictionary holds them.
+    """
+
+    name: str
+    ops: tuple[str, ...]
+    source: str
+    macs: int
+    timing: Timing | None
+    module: str = ""
+    cores: int = 1
+    mapping: Mapping[str, Any] = field(factory=dict, eq=False)
+    seeded_indices: bool = False
+    request: int | None = None
+    reused_from: int | None = None
+    units: tuple[UnitTime, ...] = field(default=(), hash=False)
+    tracks: tuple[Track, ...] = field(default=(), eq=False, repr=False)
+
+    def utilisation(self, target: Target) -> Utilisation | None:
+        return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)
+
+    def bound(self, target: Target) -> str | None:
+        """The busiest of `array`, `vector` and `dram`, or `latency` if each idles for over half of the kernel."""
+        used = self.utilisation(target)
+        if used is None:
+            return None
+        # Padding keeps an array busy though it is no useful work, and cores that the kernel leaves out do not count.
+        own = target.num_cores / self.cores
+        busy = {"array": used.array_occupancy * own, "vector": used.vector * own, "dram": used.dram}
+        busiest = max(busy, key=lambda unit: busy[unit])
+        return busiest if busy[busiest] >= _BUSY_SHARE else "latency"
+
+    def to_dict(self, target: Target) -> dict[str, Any]:
+        timing, utilisation = self.timing, self.utilisation(target)
+        return {
+            "name": self.name,
+            "ops": list(self.ops),
+            "source": self.source,
+            "macs": self.macs,
+            **{
+                name: timing and getattr(timing, name) for name in (*fields_dict(Timing), "row_hit_rate", "l2_hit_rate")
+            },
+            "utilisation": utilisation and asdict(utilisation),
+            "bound": self.bound(target),
+            **{name: getattr(self, name) for name in _PLAIN},
+            "units": timing and [unit.to_dict(timing.cycles) for unit in self.units],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        timing = None if data["cycles"] is None else Timing(**{name: data[name] for name in fields_dict(Timing)})
+        return cls(
+            name=data["name"],
+            ops=tuple(data["ops"]),
+            source=data["source"],
+            macs=data["macs"],
+            timing=timing,
+            units=tuple(map(UnitTime.from_dict, data.get("units") or ())),
+            **{name: data[name] for name in _PLAIN if name in data},
+        )
