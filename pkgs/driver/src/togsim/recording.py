@@ -13,7 +13,7 @@ from togsim.lowering import Lowerer
 from togsim.reuse.calls import CachedCall
 from togsim.reuse.layers import Omission, lengthen, shorten
 from togsim.reuse.rehearsal import Rehearsal, rehearse
-from togsim.script import Script
+from togsim.script import Results, Script
 from togsim_frontend.program import Program
 from togsim_frontend.torch_private.capture import Graph
 from togsim_frontend.torch_private.capture_rehearsal import truncated
@@ -34,18 +34,19 @@ class Recording:
         calls: list[tuple[Program, Sequence[Any]]] = []
         host_ops = list(self.host_ops)
         lowered = {}
+        of_graphs, of_programs = Results(), Results()
 
         def add(graph: Graph, arguments: Sequence[Any]) -> list[Any]:
             if graph not in lowered:
                 lowered[graph] = lowerer.lower(graph)
             if isinstance(program := lowered[graph], Program):
-                calls.append((program, arguments))
-                return graph.blank_outputs()
+                calls.append((program, of_programs.refer(arguments)))
+                return of_programs.add(graph.blank_outputs())
             host_ops.extend(program.host_ops)
             return program.run(arguments, add, "meta")
 
         for graph, arguments in self.calls:
-            add(graph, arguments)
+            of_graphs.add(add(graph, of_graphs.resolve(arguments)))
         if self.omission is None:
             return Script(calls, tuple(host_ops))
         whole = lengthen(*calls[0], self.omission) if len(calls) == 1 and not host_ops else None
@@ -97,10 +98,11 @@ class Call:
     def _record(self) -> Recording:
         calls: list[tuple[Graph, Sequence[Any]]] = []
         host_ops: list[str] = []
+        results = Results()
 
         def note(graph: Graph, arguments: Sequence[Any]) -> list[Any]:
-            calls.append((graph, tuple(arguments)))
-            return graph.blank_outputs()
+            calls.append((graph, results.refer(arguments)))
+            return results.add(graph.blank_outputs())
 
         with running_graphs(note, keep_graphs=False):
             call_captured(

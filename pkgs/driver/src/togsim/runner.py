@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from hashlib import sha1
 from typing import Any
 
 from togsim.address_space import AddressSpace
@@ -101,7 +102,8 @@ class Runner:
         arguments = [*(addresses[name] for name in launch.arguments), *launch.scalars]
         costs, offsets = self._builder.tile_costs(binary), None if found is None else found.offsets
         job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets)
-        return Work(_kernel(launch, seeded_indices=found is not None and found.seeded), job)
+        kind = binary.key, launch.scalars, launch.cores, *(sha1(each.data).digest() for each in offsets or ())
+        return Work(_kernel(launch, seeded_indices=found is not None and found.seeded), job, kind)
 
 
 def _kernel(launch: Launch, seeded_indices: bool = False) -> Kernel:

@@ -18,7 +18,7 @@ from togsim.mode import Mode
 from togsim.observer import Observer
 from togsim.recording import Call, Recording
 from togsim.runner import Loaded, Runner
-from togsim.script import Script
+from togsim.script import Results, Script
 from togsim.stopwatch import Stopwatch
 from togsim.tile_program import TileCall
 from togsim_frontend.memory_plan import plan_memory
@@ -96,13 +96,16 @@ class Session:
         self._host_ops += script.host_ops
         self._reused += script.reused
         loaded: dict[int, Loaded] = {}
+        results = Results()
         for program, arguments in script.calls:
             if id(program) not in loaded:
                 with self._stopwatch.phase("compile"):
                     loaded[id(program)] = self._load(program)
-            self._runner.run(loaded[id(program)], arguments, "meta")
+            results.add(self._runner.run(loaded[id(program)], results.resolve(arguments), "meta"))
 
     def report(self) -> Report:
+        copied = sum(kernel.reused_from is not None for kernel in self._runner.kernels)
+        note = f"{copied:,} kernels were not simulated: they take the cycles of their like in earlier layers"
         return Report(
             target=self._target,
             mode=self._mode.value,
@@ -111,7 +114,7 @@ class Session:
             kernels_compiled=self._builder.compiled,
             host_seconds=self._stopwatch.read(),
             host_ops=tuple(dict.fromkeys(self._host_ops)),
-            reused=tuple(self._reused),
+            reused=(*self._reused, note) if copied else tuple(self._reused),
         )
 
     def execute(self, graph: Graph, arguments: Sequence[Any]) -> list[Any]:

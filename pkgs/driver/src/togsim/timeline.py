@@ -1,13 +1,14 @@
 """Puts launches on the timing engine: one after another, or as requests that share the chip."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
 from attrs import define, evolve, field, fields_dict, frozen
 
 from togsim.observer import Observer
+from togsim.reuse.steady import blocks, is_settled
 from togsim.stopwatch import Stopwatch
 from togsim_report import Kernel, Request, Timing, Track, UnitTime
 from togsim_runtime import Engine, Job, KernelTiming
@@ -20,10 +21,14 @@ _TIMELINE_SPANS = 8192
 
 @frozen(eq=False)
 class Work:
-    """A launch for the engine, and its entry in the report, which still lacks its timing."""
+    """A launch for the engine, and its entry in the report, which still lacks its timing.
+
+    Launches of one `kind` differ only in where their buffers are.
+    """
 
     kernel: Kernel
     job: Job
+    kind: Hashable
 
 
 @define(eq=False)
@@ -65,11 +70,29 @@ class Timeline:
             return
         self.synchronize()
         spans = self._spans(len(work))
+        # What an L2 holds drifts over many layers, so a few of them cannot stand for the rest.
+        reuses = self._target.reuse_layers and self._target.l2 is None
+        first = len(self.kernels)
         with self._stopwatch.phase("timing"):
-            ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in work)})
-            for done, (each, (_, timing)) in enumerate(zip(work, ended, strict=True), 1):
-                self.kernels.append(_timed(each.kernel, timing))
-                self._observer.progress("Counting cycles", done, len(work))
+            for start, length, repeats in blocks([each.kind for each in work]) if reuses else [(0, len(work), 1)]:
+                cycles: list[int] = []
+                while len(cycles) < repeats and not is_settled(cycles):
+                    began, block = self.engine.cycle, work[start + len(cycles) * length :][:length]
+                    ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in block)})
+                    for each, (_, timing) in zip(block, ended, strict=True):
+                        self.kernels.append(_timed(each.kernel, timing))
+                        self._observer.progress("Counting cycles", len(self.kernels) - first, len(work))
+                    cycles.append(self.engine.cycle - began)
+                for offset in range(len(cycles) * length, repeats * length):
+                    self._copy(first + start + offset % (len(cycles) * length), work[start + offset].kernel)
+
+    def _copy(self, index: int, kernel: Kernel) -> None:
+        """Gives the next kernel the timing of an earlier one."""
+        sample = self.kernels[index]
+        assert sample.timing is not None
+        timing = evolve(sample.timing, start_cycle=self.engine.cycle)
+        self.kernels.append(evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, reused_from=index))
+        self.engine.advance_to(timing.end_cycle)
 
     @contextmanager
     def request(self, name: str, stream: int, at_ns: float | None) -> Iterator[None]:

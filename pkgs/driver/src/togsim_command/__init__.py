@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(module: str, arguments: Sequence[str]) -> int:
-    # PyTorch makes a million objects as it loads, all for good. Looking for garbage among them takes a third of the time.
+    # The objects that PyTorch makes as it loads all stay, so looking for garbage among them only takes time.
     gc.disable()
     try:
         tool = import_module(module)

@@ -28,7 +28,8 @@ class CachedCall:
     def of(cls, cache: Cache, rehearsal: Rehearsal, *settings: object) -> "CachedCall":
         sources = [_contents(file) for file in sorted(rehearsal.files)]
         outline = [(type(module).__name__, [name for name, _ in children_of(module)]) for module in rehearsal.modules]
-        return cls(cache, digest(rehearsal.steps, sources, outline, compiler_settings(), settings), rehearsal)
+        key = digest(rehearsal.steps, rehearsal.placement, sources, outline, compiler_settings(), settings)
+        return cls(cache, key, rehearsal)
 
     def load(self) -> Script | None:
         entry = self.cache.load(self.key)

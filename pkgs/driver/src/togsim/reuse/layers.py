@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from os.path import commonprefix
+from string import digits
 from typing import Any
 
 import torch
@@ -12,6 +14,7 @@ from attrs import evolve, frozen
 from togsim.reuse.periods import Period, Step, numbered, periods
 from togsim.reuse.rehearsal import Rehearsal, rehearse
 from togsim_frontend.program import Launch, Program, View
+from togsim_frontend.torch_private.capture import blank_like
 from togsim_frontend.torch_private.capture_rehearsal import children_of, truncated
 
 # Kernels fuse across the ends of layers, so it takes three layers to see two whole repeats.
@@ -108,7 +111,7 @@ def lengthen(program: Program, arguments: Sequence[Any], omission: Omission) -> 
         for period in periods(steps, length):
             # A block that is only part of a layer, or that leaves out some of its work, has other tensors.
             if Counter(_layout(given[name]) for name in period.born & given.keys()) == omission.tensors:
-                return _lengthened(program, arguments, period, omission.copies)
+                return _lengthened(program, arguments, period, omission)
     return None
 
 
@@ -126,12 +129,21 @@ def _steps(program: Program) -> list[Step]:
     return [(kind(launch), launch.arguments) for launch in program.launches]
 
 
-def _lengthened(program: Program, arguments: Sequence[Any], period: Period, copies: int) -> tuple[Program, list[Any]]:
+def _lengthened(
+    program: Program, arguments: Sequence[Any], period: Period, omission: Omission
+) -> tuple[Program, list[Any]]:
+    copies, stack = omission.copies, _path_of_stack(program, period)
+    layers_a_copy = (omission.layers - omission.kept) // copies
+
+    def module(path: str, copy: int) -> str:
+        pattern = rf"^{re.escape(stack)}(\d+)\b"
+        return re.sub(pattern, lambda match: f"{stack}{int(match[1]) + copy * layers_a_copy}", path)
+
     def versions(name: str) -> list[str]:
         return [period.renamed(name, copy) for copy in range(copies + 1)] if name in period.born else [name]
 
     launches = [
-        _copy(program.launches[index], number, period, copy)
+        _copy(program.launches[index], number, period, copy, module(program.launches[index].module, copy))
         for number, (index, copy) in enumerate(period.stretched(len(program.launches), copies))
     ]
     inputs = list(_spread(program.inputs, period, copies))
@@ -147,7 +159,16 @@ def _lengthened(program: Program, arguments: Sequence[Any], period: Period, copi
         launches=tuple(launches),
         outputs=tuple(evolve(view, buffer=new) for view in views for new in versions(view.buffer)),
     )
-    return whole, [arguments[at].to("meta") if copy else arguments[at] for at, copy, _ in inputs]
+    return whole, [blank_like(arguments[at], "meta") if copy else arguments[at] for at, copy, _ in inputs]
+
+
+def _path_of_stack(program: Program, period: Period) -> str:
+    """What comes before a layer's number in the path of a module."""
+    for index in range(period.end - period.length, period.end):
+        earlier, later = (program.launches[at].module for at in (index - period.length, index))
+        if earlier != later:
+            return commonprefix([earlier, later]).rstrip(digits)
+    return ""
 
 
 def _spread[Name: (str, str | None)](
@@ -166,9 +187,10 @@ def _spread[Name: (str, str | None)](
     return (place[1:] for place in sorted(places, key=lambda place: place[:2]))
 
 
-def _copy(launch: Launch, number: int, period: Period, copy: int) -> Launch:
+def _copy(launch: Launch, number: int, period: Period, copy: int, module: str) -> Launch:
     return evolve(
         launch,
+        module=module,
         name=re.sub(r"\d+", str(number), launch.name, count=1),
         arguments=tuple(period.renamed(name, copy) for name in launch.arguments),
         written=frozenset(period.renamed(name, copy) for name in launch.written),

@@ -45,6 +45,15 @@ class Rehearsal:
     only_pytorch: bool
     computes_indices: bool
 
+    @property
+    def placement(self) -> list[tuple[int, int, bool]]:
+        """Which of the tensors share memory, where each starts in it, and whether it requires a gradient."""
+        numbers: dict[torch.UntypedStorage, int] = {}
+        return [
+            (numbers.setdefault(x.untyped_storage(), len(numbers)), int(x.storage_offset()), x.requires_grad)
+            for x in self.tensors.values()
+        ]
+
 
 def rehearse(model: Callable[..., Any], inputs: Sequence[Any]) -> Rehearsal | None:
     """None if the call needs a tensor's value, fails, or has effects in Python. It is undone in any case."""
@@ -113,16 +122,10 @@ class _Watch(TorchFunctionMode):
 
     def _note(self, call: str, operands: Sequence[torch.Tensor], results: Sequence[torch.Tensor]) -> bool:
         """Adds a step, and says whether it made new tensors."""
-        names, offsets = [], []
-        for tensor in operands:
-            stand_in = self._stand_in(tensor)
-            is_new = id(stand_in) not in self._names
-            names.append(self._name(stand_in))
-            if id(stand_in) not in self._makers:
-                self._tensors.setdefault(names[-1], tensor if is_new else self._stand_ins[id(stand_in)][0])
-                outside = self._tensors[names[-1]]
-                names.append(self._name(outside.untyped_storage()))
-                offsets.append((outside.storage_offset(), outside.requires_grad))
+        names = [self._name(self._stand_in(tensor)) for tensor in operands]
+        for name, tensor in zip(names, operands, strict=True):
+            if id(tensor) not in self._makers:
+                self._tensors.setdefault(name, self._stand_ins[id(tensor)][0])
         made = [tensor for tensor in results if id(tensor) not in self._stand_ins]
         for tensor in made:
             self._stand_ins[id(tensor)] = tensor, tensor
@@ -130,7 +133,7 @@ class _Watch(TorchFunctionMode):
         names += [self._name(tensor) for tensor in results]
         if any(x.is_floating_point() or x.dtype is torch.bool for x in operands):
             self._computes_indices |= any(not (x.is_floating_point() or x.dtype is torch.bool) for x in made)
-        self._steps.append((f"{call} {offsets} {len(results)} {self._callers()}", tuple(names)))
+        self._steps.append((f"{call} {len(results)} {self._callers()}", tuple(names)))
         return bool(made)
 
     def _name(self, value: object) -> str:

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 from distributed import Client, LocalCluster
@@ -30,6 +31,11 @@ def run_on_dask[Tag](
     """Each point's tag and figures, as they arrive. Without a scheduler, it starts one with local workers."""
     finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
     waiting: dict[Any, Tag] = {}
+
+    def call(task: str, *arguments: bytes) -> Any:
+        """It travels by value, so the scheduler needs no togsim, and a worker that lacks it fails only the task."""
+        return getattr(import_module(__name__), task)(*arguments)
+
     with _local_cluster(workers) if scheduler is None else _existing_cluster(scheduler) as (client, check):
 
         def collect(until: int) -> Iterator[tuple[Tag, Figures | None]]:
@@ -54,8 +60,9 @@ def run_on_dask[Tag](
                     sent[job] = client.submit(bytes, pickle.dumps(job), pure=False)
             if design != (job, target.for_tiling):
                 design = job, target.for_tiling
-                script = client.submit(_lower, sent[job], pickle.dumps(target.for_tiling), pure=False)
-            future = client.submit(_time, sent[job], script, pickle.dumps(target), pure=False, priority=1)
+                script = client.submit(call, _lower.__name__, sent[job], pickle.dumps(target.for_tiling), pure=False)
+            task = (_time.__name__, sent[job], script, pickle.dumps(target))
+            future = client.submit(call, *task, pure=False, priority=1)
             waiting[future] = tag
             future.add_done_callback(finished.put)
             yield from collect(_MOST_WAITING)
@@ -144,7 +151,7 @@ def _local_cluster(workers: int) -> Iterator[tuple[Any, Callable[[], None]]]:
         def check() -> None:
             if process.poll() is not None:
                 log.seek(0)
-                complaint = log.read().decode(errors="replace")[-1000:]
+                complaint = log.read().decode(errors="replace")[-4000:]
                 raise Error(f"the local workers stopped; workers=0 runs the sweep in this process.\n{complaint}")
 
         yield stack.enter_context(Client(cluster, set_as_default=False)), check

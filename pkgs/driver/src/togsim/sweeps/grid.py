@@ -37,7 +37,7 @@ class Grid:
         return math.prod(map(len, self.values.values()))
 
     def by_design(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each point's number and settings. Those that differ only in their DRAM, and so share kernels, come together."""
+        """Each point's number and settings. Those that differ only in DRAM, and so share kernels, come together."""
         keys = sorted(self.values, key=DRAM_KEYS.__contains__)
         for choice in itertools.product(*(range(len(self.values[key])) for key in keys)):
             chosen, number = dict(zip(keys, choice, strict=True)), 0

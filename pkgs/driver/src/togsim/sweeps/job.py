@@ -1,8 +1,7 @@
 """What a sweep asks of a process: to lower a recording for a design, and to time the result on a point."""
 
-import io
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import Any
@@ -18,6 +17,7 @@ from togsim.mode import Mode
 from togsim.recording import Recording
 from togsim.script import Script
 from togsim.session import Session
+from togsim.sweeps.packing import packed, unpacked
 from togsim.tile_program import TileCall
 from togsim_frontend.torch_private.capture import Graph
 from togsim_frontend.torch_private.capture_pickle import dump_graphs, is_portable, load_graphs
@@ -40,9 +40,8 @@ class Job:
     """A recording that can be pickled, with the values of its arguments only if an address may depend on them."""
 
     def __init__(self, recording: Recording, allow_host_ops: bool) -> None:
-        if not any(_may_gather(graph) for graph, _ in recording.calls):
-            recording = evolve(recording, calls=[(graph, _blank(values)) for graph, values in recording.calls])
-        self._recording = recording
+        needs_values = any(_may_gather(graph) for graph, _ in recording.calls)
+        self._recording = recording if needs_values else unpacked(*packed(recording, values=False))
         self._allow_host_ops = allow_host_ops
         self._version = _own_version()
 
@@ -53,13 +52,10 @@ class Job:
     @cached_property
     def key(self) -> str:
         """Equal for jobs that give equal figures."""
-        recording, calls = self._recording, []
-        for graph, arguments in recording.calls:
-            constants = [
-                getattr(graph.module, str(node.target)) for node in graph.module.graph.find_nodes(op="get_attr")
-            ]
-            calls.append((graph.module.code, [_identify(value) for value in (*arguments, *constants)]))
-        return digest(calls, recording.host_ops, repr(recording.omission), self._allow_host_ops)
+        recording, memories = packed(self._recording, values=True)
+        calls = [(graph.module.code, _constants(graph), repr(arguments)) for graph, arguments in recording.calls]
+        contents = [memory if isinstance(memory, int) else sha256(memory.data).hexdigest() for memory in memories]
+        return digest(calls, contents, recording.host_ops, repr(recording.omission), self._allow_host_ops)
 
     def lower(self, design: Target) -> Script | Figures | None:
         """A script, or the error of all the design's points; None if it needs a recording with every layer."""
@@ -111,20 +107,18 @@ class Job:
     @cached_property
     def _tensors(self) -> list[torch.Tensor]:
         arguments = (value for _, values in self._recording.calls for value in values)
-        return [value for value in arguments if isinstance(value, torch.Tensor) and not value.is_meta]
+        return [value for value in arguments if isinstance(value, torch.Tensor)]
 
     def __getstate__(self) -> tuple[Any, ...]:
-        recording = self._recording
+        recording, memories = packed(self._recording, values=True)
         graphs = list(dict.fromkeys(graph for graph, _ in recording.calls))
-        calls = [(graphs.index(graph), _detached(arguments)) for graph, arguments in recording.calls]
-        # Unlike pickle, torch.save keeps tensors that share memory together.
-        torch.save(calls, saved := io.BytesIO())
-        return dump_graphs(graphs), saved.getvalue(), evolve(recording, calls=[]), self._allow_host_ops, self._version
+        calls = [(graphs.index(graph), arguments) for graph, arguments in recording.calls]
+        return dump_graphs(graphs), calls, memories, evolve(recording, calls=[]), self._allow_host_ops, self._version
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        dumped, saved, recording, self._allow_host_ops, self._version = state
-        graphs, calls = load_graphs(dumped), torch.load(io.BytesIO(saved))
-        self._recording = evolve(recording, calls=[(graphs[index], arguments) for index, arguments in calls])
+        dumped, calls, memories, recording, self._allow_host_ops, self._version = state
+        graphs = load_graphs(dumped)
+        self._recording = unpacked(evolve(recording, calls=[(graphs[at], values) for at, values in calls]), memories)
 
 
 class KernelJob(Job):
@@ -162,21 +156,8 @@ def _may_gather(graph: Graph) -> bool:
     return any(isinstance(x, torch.Tensor) and not (x.is_floating_point() or x.dtype is torch.bool) for x in values)
 
 
-def _blank(arguments: Sequence[Any]) -> list[Any]:
-    def blank(x: torch.Tensor) -> torch.Tensor:
-        return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
-
-    return [blank(value) if isinstance(value, torch.Tensor) else value for value in arguments]
-
-
-def _detached(arguments: Sequence[Any]) -> list[Any]:
-    return [value.detach() if isinstance(value, torch.Tensor) else value for value in arguments]
-
-
-def _identify(value: Any) -> str:
-    if not isinstance(value, torch.Tensor):
-        return repr(value)
-    layout = f"{value.dtype}{value.shape}{value.stride()}"
-    if value.is_meta or type(value) not in (torch.Tensor, torch.nn.Parameter):
-        return layout
-    return layout + sha256(value.detach().flatten().contiguous().view(torch.uint8).numpy().data).hexdigest()
+def _constants(graph: Graph) -> list[str]:
+    tensors = (getattr(graph.module, str(node.target)) for node in graph.module.graph.find_nodes(op="get_attr"))
+    return [
+        repr((x.dtype, x.shape, x.tolist() if type(x) is torch.Tensor and not x.is_meta else None)) for x in tensors
+    ]
