@@ -19,6 +19,7 @@ _PASSES = {
     ],
     "dep_analysis": [],
     "dma_fine_grained": [],
+    "legalize_vector_ops": [],
     "lower_to_emitc": [_ISA],
     "lower_to_llvm": [],
     "lower_to_vcix": [
@@ -32,6 +33,10 @@ _PASSES = {
     "lower_vector_ops": [":llvm_ops"],
     "outline_tiles": [],
     "peel_wide_transfers": [_ISA],
+    "select_instructions": [
+        ":patterns",
+        _ISA,
+    ],
 }
 
 py_module(
@@ -48,6 +53,12 @@ py_module(
 py_module(
     name = "llvm_ops",
     srcs = [_SOURCES + "llvm_ops.py"],
+    deps = _COMMON,
+)
+
+py_module(
+    name = "patterns",
+    srcs = [_SOURCES + "patterns.py"],
     deps = _COMMON,
 )
 
@@ -73,7 +84,11 @@ py_module(
 py_module(
     name = "passes",
     srcs = [_SOURCES + "pipeline.py"],
-    deps = _COMMON + [":base"] + [":" + name for name in _PASSES],
+    deps = _COMMON + [
+        ":base",
+        ":patterns",
+        _ISA,
+    ] + [":" + name for name in _PASSES],
 )
 
 pytest_test(
@@ -84,5 +99,6 @@ pytest_test(
     deps = [
         ":passes",
         "//pkgs/target",
+        _ISA,
     ],
 )

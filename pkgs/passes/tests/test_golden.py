@@ -2,7 +2,7 @@
 
 The result must equal CASE.expected.mlir, which --update-goldens writes. A comment in the case can change that:
 `// unchanged` if the pass must leave it alone, `// error: TEXT` if the pass must refuse it, and `// after: PASS...` for
-passes to run first.
+passes to run first. `// set: KEY=VALUE` changes the target, which has one added instruction.
 """
 
 import re
@@ -11,10 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from togsim_passes.pipeline import PASSES, run_passes
+from togsim_isa_gemmini import AddedInstruction
+from togsim_passes.pipeline import PASSES, Additions, run_passes
 from togsim_target import Error, load_target
 
-TARGET = load_target("small8")
+
+def square_add(x, y):
+    return x * x + y
+
+
+ADDITIONS = Additions([(AddedInstruction("square_add", 0x0B, 0, 1, 2, "float32", square_add, 1, 1), [square_add])])
 CASES = sorted(path for path in Path(__file__).parent.glob("golden/*/*.mlir") if ".expected" not in path.suffixes)
 
 
@@ -26,14 +32,15 @@ def directive(name: str, text: str) -> str | None:
 @pytest.mark.parametrize("case", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_case(case: Path, golden: Callable[[Path, str], None]) -> None:
     text, name = case.read_text(), case.parent.name
-    before = run_passes(text, (directive("after", text) or "").split(), TARGET)
+    target = load_target("small8", dict(setting.split("=") for setting in (directive("set", text) or "").split()))
+    before = run_passes(text, (directive("after", text) or "").split(), target)
     if message := directive("error", text):
         with pytest.raises(Error, match=re.escape(message)):
-            run_passes(before, [name], TARGET)
+            run_passes(before, [name], target, ADDITIONS)
     elif directive("unchanged", text) is not None:
-        assert run_passes(before, [name], TARGET) == before
+        assert run_passes(before, [name], target, ADDITIONS) == before
     else:
-        golden(case.with_suffix(".expected.mlir"), run_passes(before, [name], TARGET))
+        golden(case.with_suffix(".expected.mlir"), run_passes(before, [name], target, ADDITIONS))
 
 
 def test_every_pass_has_a_golden_and_every_golden_a_case() -> None:

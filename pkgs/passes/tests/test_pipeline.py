@@ -60,5 +60,5 @@ def test_a_wait_is_a_barrier_in_the_trace_and_no_instruction() -> None:
 
 
 def test_an_unknown_pass_is_refused_with_the_known_ones() -> None:
-    with pytest.raises(Error, match="there is no pass 'unroll'; the passes are dma_fine_grained, "):
+    with pytest.raises(Error, match="there is no pass 'unroll'; the passes are select_instructions, "):
         run_passes("", ["unroll"], TARGET)

@@ -15,6 +15,7 @@ except ImportError as error:
 
 from togsim.api import Result, Simulator, run
 from togsim.backend import BACKEND as _BACKEND
+from togsim.extensions import compiler_pass, instruction
 from togsim.sweeps.sweep import sweep
 from togsim.tile_op import custom_op
 from togsim_report import Report
@@ -27,7 +28,9 @@ __all__ = [
     "Result",
     "Simulator",
     "Target",
+    "compiler_pass",
     "custom_op",
+    "instruction",
     "load_target",
     "replay_dram",
     "run",

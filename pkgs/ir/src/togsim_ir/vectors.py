@@ -14,7 +14,7 @@ from togsim_ir.scratchpad import Place
 type Operand = Vec | Number
 
 # arith.cmpf's predicate, then arith.cmpi's for signed and for unsigned integers. Only `ne` holds for a NaN.
-_PREDICATES = {"eq": (1, 0, 0), "ne": (13, 1, 1), "lt": (4, 2, 6), "le": (5, 3, 7), "gt": (2, 4, 8), "ge": (3, 5, 9)}
+PREDICATES = {"eq": (1, 0, 0), "ne": (13, 1, 1), "lt": (4, 2, 6), "le": (5, 3, 7), "gt": (2, 4, 8), "ge": (3, 5, 9)}
 _INTEGER_OF_BYTES = {1: DType.I8, 2: DType.I16, 4: DType.I32, 8: DType.I64}
 
 
@@ -119,7 +119,7 @@ class Vec:
     def compare(self, relation: str, other: Operand) -> Vec:
         mask = vector_type(self.width, DType.BOOL.register_type())
         op = "arith.cmpf" if self.dtype.is_float else "arith.cmpi"
-        predicate = {"predicate": self.by_kind(*_PREDICATES[relation])}
+        predicate = {"predicate": self.by_kind(*PREDICATES[relation])}
         return Vec(emit_value(op, [self.value, self.like(other).value], mask, predicate), DType.BOOL)
 
     def select(self, if_true: Vec, if_false: Operand) -> Vec:

@@ -112,7 +112,8 @@ _RULES: Mapping[str, Callable[[ir.Operation, Target], Faults]] = {
 }
 
 
-def _where(op: ir.Operation) -> str:
+def place_of(op: ir.Operation) -> str:
+    """`file:line: `, to start a message with; nothing for an op without a line."""
     place = re.search(r'"([^"]*)":(\d+)', str(op.location))
     return f"{place[1]}:{place[2]}: " if place else ""
 
@@ -127,4 +128,4 @@ def verify(module: ir.Module, target: Target) -> None:
         except (KeyError, ValueError, IndexError, RuntimeError) as error:
             fault = f"its operands or attributes are malformed ({error})"
         if fault:
-            raise Error(f"{_where(op)}{op.name}: {fault}")
+            raise Error(f"{place_of(op)}{op.name}: {fault}")

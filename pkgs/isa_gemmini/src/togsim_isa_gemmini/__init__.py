@@ -1,5 +1,6 @@
 """The NPU's instruction set: encodings, the DMA descriptor and the core's memory map."""
 
+from togsim_isa_gemmini.added import AddedInstruction
 from togsim_isa_gemmini.codec import Decoded, decode, disassemble, encode
 from togsim_isa_gemmini.descriptor import DESCRIPTOR_BYTES, MAX_OFFSET_STRIDE, Descriptor, descriptor_offset
 from togsim_isa_gemmini.instructions import (
@@ -36,6 +37,7 @@ __all__ = [
     "SPAD_BASE",
     "SPECIAL_FUNCTIONS",
     "WEIGHT_PUSH",
+    "AddedInstruction",
     "ArrayType",
     "Decoded",
     "Descriptor",

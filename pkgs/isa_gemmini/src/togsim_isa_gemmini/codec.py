@@ -1,6 +1,6 @@
 """Instruction words to and from their operands, and to text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
@@ -36,17 +36,17 @@ def encode(instruction: Instruction, **operands: int) -> int:
     return instruction.match | sum(field.place(operands[field.name], instruction.name) for field in fields)
 
 
-def decode(word: int) -> Decoded:
-    """The inverse of `encode`."""
-    for instruction in INSTRUCTIONS:
+def decode(word: int, added: Sequence[Instruction] = ()) -> Decoded:
+    """The inverse of `encode`, for the table's instructions and those that plug-ins have `added`."""
+    for instruction in (*INSTRUCTIONS, *added):
         if 0 <= word < 1 << 32 and word & instruction.mask == instruction.match:
             return Decoded(instruction, {operand.name: operand.field.extract(word) for operand in instruction.operands})
     raise Error(f"{word:#010x} is not an NPU instruction.")
 
 
-def disassemble(word: int) -> str:
+def disassemble(word: int, added: Sequence[Instruction] = ()) -> str:
     """The word as text, such as `weight_push array=1, v8, bf16, slot=0, first`."""
-    decoded = decode(word)
+    decoded = decode(word, added)
     instruction, values = decoded.instruction, decoded.operands
     immediate = values.get("immediate", 0)
     parts = [

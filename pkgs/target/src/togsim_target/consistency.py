@@ -34,8 +34,6 @@ def problems(target: Target) -> Iterator[str]:
 def _compiler(target: Target) -> Iterator[str]:
     if target.codegen_mapping_strategy.startswith("external") and not target.codegen_external_mapping_file:
         yield "codegen_mapping_strategy asks for a file, which needs a codegen_external_mapping_file"
-    if target.vpu_unsupported:
-        yield "vpu_unsupported must be empty: the compiler has no other way to compute a vector operation"
 
 
 def _core(target: Target) -> Iterator[str]:

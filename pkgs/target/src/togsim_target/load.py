@@ -106,6 +106,8 @@ def _layer(given: Mapping[str, object], folder: Path, place: str, lines: Mapping
     for key in _PATH_KEYS:
         if settings.get(key):
             settings[key] = _locate(settings[key], folder)
+    if "plugins" in settings:
+        settings["plugins"] = tuple(dict.fromkeys(_locate(path, folder) for path in settings["plugins"]))
     preset, file = settings.get("dram_preset"), settings.get("ramulator_config_path")
     if preset and file:
         raise located("dram_preset", "dram_preset and ramulator_config_path both name a DRAM device; keep one")

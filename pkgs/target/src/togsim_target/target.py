@@ -53,6 +53,7 @@ class Target:
     vpu_spad_size_kb_per_lane: Annotated[int, Range(1, 1 << 19)] = 128
     core_spad_size_kb: Annotated[int, Range(0, 1 << 30)]
     vpu_unsupported: tuple[str, ...] = ()
+    plugins: tuple[str, ...] = ()
 
     core_issue_width: Count = 12
     core_scalar_units: Count = 4

@@ -13,6 +13,7 @@ from attrs import fields
 
 from togsim_target.error import Error
 from togsim_target.target import Optimization, Range, Target
+from togsim_target.vector_ops import ELEMENT_TYPES, VECTOR_OPS
 
 _TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Target)}
 DRAM_KEYS = tuple(key for key in _TYPES if key.startswith(("dram_", "ramulator_")))
@@ -42,6 +43,10 @@ def _convert(key: str, value: object) -> object:
     kind = _TYPES[key]
     if key == "partition":
         return _partition(value)
+    if key == "vpu_unsupported":
+        return _unsupported(value)
+    if key == "plugins":
+        return _paths(value)
     if key == "tiling_dram":
         return _tiling_dram(value)
     if key == "codegen_compiler_optimization":
@@ -98,6 +103,29 @@ def _names(value: object) -> list[str]:
     if isinstance(value, list | tuple | set | frozenset) and all(isinstance(item, str) for item in value):
         return list(value)
     raise Error("must be a list of names")
+
+
+def _unsupported(value: object) -> tuple[str, ...]:
+    entries = set()
+    for entry in _names(re.sub(r"\s*:\s*", ":", value) if isinstance(value, str) else value):
+        op, colon, element_type = entry.partition(":")
+        try:
+            entries.add(_choice(op, VECTOR_OPS) + (colon and colon + _choice(element_type, ELEMENT_TYPES)))
+        except Error as error:
+            raise Error(
+                f"each entry is an op, or an op and a type as in xor:int32; in {entry!r}, a part {error}"
+            ) from None
+    return tuple(sorted(entries))
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    """They keep their order, and may hold spaces."""
+    if isinstance(value, str):
+        value = [part for part in (each.strip(" '\"") for each in value.strip().strip("[]").split(",")) if part]
+    paths = [] if value is None else value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise Error("must be a list of Python files")
+    return tuple(map(os.fspath, paths))
 
 
 def _optimizations(value: object) -> tuple[str, ...]:

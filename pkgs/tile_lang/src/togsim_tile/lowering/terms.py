@@ -47,9 +47,13 @@ def in_order(root: Term) -> list[Term]:
     return list(ordered)
 
 
-def rounded(vector: Vec, dtype: DType) -> Vec:
+def elementwise(node: Const | Apply | Cast, operands: Sequence[Vec], width: int) -> Vec:
     """16-bit floats are held as fp32 and rounded after every op, so no value depends on what is fused."""
-    return vector.cast(dtype).cast(dtype.computed_as)
+    if isinstance(node, Const):
+        vector = Vec.constant(node.value, node.dtype.computed_as, width)
+    else:
+        vector = node.op.lowering(*operands) if isinstance(node, Apply) else operands[0]
+    return vector.cast(node.dtype).cast(node.dtype.computed_as)
 
 
 @frozen(eq=False)
@@ -109,21 +113,17 @@ class Frame:
         if term.buffer is not None:
             return Vec.load(self.place(Seen(term.buffer, term.axes)), node.dtype, self.width)
         match node:
-            case Const():
-                return rounded(Vec.constant(node.value, node.dtype.computed_as, self.width), node.dtype)
             case Iota():
                 axis, first = term.axes[node.axis], self.here.position(node.start)
                 first += 0 if axis is None else self.vectors[axis] * self.grid.span(axis)
                 return self._steps(axis, node.dtype) + Vec.splat(first, node.dtype, self.width)
-            case Apply():
-                return rounded(node.op.lowering(*operands), node.dtype)
             case Zeroed():
                 inside = self.inside(axis for axis in [term.axes[node.axis]] if axis is not None)
                 return operands[0] if inside is None else inside.select(operands[0], 0)
             case Checked():
                 return self._checked(node, operands[0], self.inside(term.varies_along))
-        assert isinstance(node, Cast), "other values are in buffers"
-        return rounded(operands[0], node.dtype)
+        assert isinstance(node, Const | Apply | Cast), "other values are in buffers"
+        return elementwise(node, operands, self.width)
 
     def _checked(self, node: Checked, index: Vec, inside: Vec | None) -> Vec:
         wide = index.cast(DType.I64 if index.dtype.bytes == 8 or node.dtype is DType.I64 else DType.I32)

@@ -1,0 +1,34 @@
+"""Elementwise expressions in the tile language, outside any kernel: the patterns that an added instruction replaces."""
+
+from collections.abc import Callable
+
+from togsim_ir import DType
+from togsim_ir.vectors import Vec
+from togsim_target import Error
+from togsim_tile.graph import Apply, Cast, Const, Node
+from togsim_tile.language.recording import Block, make, recording
+from togsim_tile.language.tile import Tile
+from togsim_tile.lowering.terms import elementwise
+
+
+def vector_function(function: Callable[..., Tile], sources: int, dtype: DType) -> Callable[..., Vec]:
+    """What a function of tiles does to vectors. It is recorded now, so that its errors come now."""
+    with recording(body := Block("")):
+        variables = [make(Node, shape=(), dtype=dtype) for _ in range(sources)]
+        result = function(*map(Tile, variables))
+        root = result.node() if isinstance(result, Tile) else None
+    needed = {root}
+    for statement in reversed(body.statements):
+        if statement in needed and isinstance(statement, Node):
+            needed.update(statement.operands)
+    nodes = [each for each in body.statements if each in needed and isinstance(each, Const | Apply | Cast)]
+    if not isinstance(root, Apply | Cast) or root.dtype is not dtype or needed != {*variables, *nodes}:
+        raise Error(f"a pattern must compute a tile of {dtype.value} from all of its arguments, by elementwise ops")
+
+    def lowered(*vectors: Vec) -> Vec:
+        values = dict(zip(variables, vectors, strict=True))
+        for node in nodes:
+            values[node] = elementwise(node, [values[operand] for operand in node.operands], vectors[0].width)
+        return values[root]
+
+    return lowered
