@@ -106,27 +106,33 @@ def _stretches_to(short: Sequence[Step], copies: int, whole: Sequence[Step]) -> 
 def lengthen(program: Program, arguments: Sequence[Any], omission: Omission) -> tuple[Program, list[Any]] | None:
     """The program and the arguments of the whole model; None if the launches do not repeat as the ops do."""
     given = {name: value for name, value in zip(program.inputs, arguments, strict=True) if name is not None}
-    steps = _steps(program)
+    steps = [(_kind(launch, program), launch.arguments) for launch in program.launches]
     for length in range(1, len(steps) // 2 + 1):
         for period in periods(steps, length):
             # A block that is only part of a layer, or that leaves out some of its work, has other tensors.
-            if Counter(_layout(given[name]) for name in period.born & given.keys()) == omission.tensors:
+            tensors = Counter(_layout(given[name]) for name in period.born if name in given)
+            if tensors == omission.tensors and _keeps_roles(program, period):
                 return _lengthened(program, arguments, period, omission)
     return None
 
 
-def _steps(program: Program) -> list[Step]:
-    results = {output.buffer for output in program.outputs if isinstance(output, View)}
-    inputs = set(program.inputs)
+def _kind(launch: Launch, program: Program) -> tuple[object, ...]:
+    sizes = [program.buffers[name].size_bytes for name in launch.arguments]
+    return launch.mlir, launch.scalars, launch.cores, launch.ops, launch.source, *sizes
 
-    def kind(launch: Launch) -> tuple[object, ...]:
-        roles = [
-            (program.buffers[name].size_bytes, name in inputs, name in program.constants, name in results)
-            for name in launch.arguments
-        ]
-        return launch.mlir, launch.scalars, launch.cores, launch.ops, launch.source, *roles
 
-    return [(kind(launch), launch.arguments) for launch in program.launches]
+def _results(program: Program) -> set[str]:
+    return {output.buffer for output in program.outputs if isinstance(output, View)}
+
+
+def _keeps_roles(program: Program, period: Period) -> bool:
+    """A buffer of the last block alone may be a result."""
+    inputs, constants, results = set(program.inputs), program.constants, _results(program)
+    return all(
+        (new in inputs, new in constants) == (old in inputs, old in constants)
+        and (new in results or old not in results)
+        for new, old in period.born.items()
+    )
 
 
 def _lengthened(
@@ -150,14 +156,20 @@ def _lengthened(
     constants = {
         new: list(program.constants.values())[at] for at, _, new in _spread(list(program.constants), period, copies)
     }
-    views = [output for output in program.outputs if isinstance(output, View)]
+    results = _results(program)
+    outputs = [
+        evolve(view, buffer=new)
+        for view in program.outputs
+        if isinstance(view, View)
+        for new in versions(view.buffer)[0 if period.born.get(view.buffer) in results else -1 :]
+    ]
     whole = evolve(
         program,
         buffers={new: evolve(buffer, name=new) for name, buffer in program.buffers.items() for new in versions(name)},
         inputs=tuple(name for _, _, name in inputs),
         constants=constants,
         launches=tuple(launches),
-        outputs=tuple(evolve(view, buffer=new) for view in views for new in versions(view.buffer)),
+        outputs=tuple(outputs),
     )
     return whole, [blank_like(arguments[at], "meta") if copy else arguments[at] for at, copy, _ in inputs]
 

@@ -12,13 +12,13 @@ type Step = tuple[Hashable, tuple[str, ...]]
 class Period:
     """The `length` steps before `end` repeat those before them.
 
-    They are the first to name the values in `born`. `carried` maps each value that they take over from the block before
-    to its counterpart among those.
+    `born` maps each value that they are the first to name to its counterpart in the block before. `carried` maps each
+    value that they take over from that block to its counterpart among their own.
     """
 
     end: int
     length: int
-    born: frozenset[str]
+    born: Mapping[str, str]
     carried: Mapping[str, str]
 
     def renamed(self, name: str, copy: int) -> str:
@@ -61,7 +61,7 @@ def _period(
     successor = dict(pairs)
     if not len(pairs) == len(successor) == len(set(successor.values())):
         return None
-    born = frozenset(name for name in successor.values() if first[name] >= middle)
+    born = {new: old for old, new in pairs if first[new] >= middle}
     carried = {}
     for old, new in pairs:
         if new in born:
