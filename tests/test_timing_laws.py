@@ -64,3 +64,26 @@ def test_a_gather_waits_for_its_offsets() -> None:
 
     assert latencies_paid(lambda x, i: x[i], normal(9, 8), whole(0, 9, 4)) == 3
     assert latencies_paid(torch.neg, normal(4, 8)) == 2
+
+
+def test_more_bandwidth_never_slows_a_stream() -> None:
+    """A change of DRAM keeps the machine code, and so the mapping."""
+    for sweep in (
+        [{"dram_channels": channels} for channels in (1, 2, 3, 4, 8, 16, 32)],
+        [{"dram_type": "simple", "dram_bandwidth_gbps_total": rate} for rate in (50, 100, 400, 401, 1600)],
+    ):
+        cycles = [timed(torch.add, (2**20,), (2**20,), **settings).cycles for settings in sweep]
+        assert cycles == sorted(cycles, reverse=True)
+        assert cycles[0] > 5 * cycles[-1]
+
+
+def test_traffic_falls_towards_the_compulsory_bytes_as_the_scratchpad_grows() -> None:
+    reports = [timed(torch.mm, (2048, 2048), (2048, 2048), vpu_spad_size_kb_per_lane=kb) for kb in (8, 32, 128, 1024)]
+    traffic = [(report.total.read_bytes + report.total.write_bytes) / (3 * 4 * 2048**2) for report in reports]
+    assert traffic == sorted(traffic, reverse=True)
+    assert traffic[0] > 3 and 1 <= traffic[-1] < 1.4
+
+
+def test_two_cores_with_twice_the_channels_nearly_halve_a_product() -> None:
+    shapes = (2048, 2048), (2048, 2048)
+    assert timed(torch.mm, *shapes).cycles >= 1.7 * timed(torch.mm, *shapes, num_cores=2, dram_channels=32).cycles

@@ -32,6 +32,15 @@ py_tool(
 ]]
 
 py_tool(
+    name = "validate",
+    srcs = ["validate.py"],
+    deps = [
+        ":invocation",
+        "//pkgs/driver",
+    ],
+)
+
+py_tool(
     name = "opt",
     srcs = ["opt.py"],
     visibility = ["//tests:__pkg__"],

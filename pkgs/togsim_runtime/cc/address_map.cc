@@ -10,6 +10,9 @@ namespace {
 // A primitive polynomial over GF(2) of each degree; bit i is the coefficient of x^i.
 constexpr std::array<Int, 11> kPolynomials = {0x1, 0x3, 0x7, 0xB, 0x13, 0x25, 0x43, 0x83, 0x11D, 0x211, 0x409};
 
+// Enough requests to one row to cover the time between two activations.
+constexpr Int kHashedBurst = 4;
+
 int Log2(Int value) { return std::bit_width(static_cast<std::uint64_t>(value)) - 1; }
 
 Int Remainder(Int value, int degree) {
@@ -24,9 +27,15 @@ Int Bank(const DramConfig& config, Int columns, Int stripe) {
     stripe /= size;
     return field;
   };
-  if (!config.interleave_bank_groups) take(columns);
-  const Int unit = take(config.units), group = take(config.bank_groups);
-  if (config.interleave_bank_groups) take(columns);
+  const Int burst = config.hash_bank_groups         ? std::min(kHashedBurst, columns)
+                    : config.interleave_bank_groups ? 1
+                                                    : columns;
+  take(burst);
+  const Int turns = config.units * config.bank_groups;
+  Int turn = take(turns);
+  for (Int above = stripe; config.hash_bank_groups && turns > 1 && above > 0; above /= turns) turn ^= above % turns;
+  const Int unit = turn % config.units, group = turn / config.units;
+  take(columns / burst);
   return (unit * config.bank_groups + group) * config.banks_per_group + take(config.banks_per_group);
 }
 

@@ -73,6 +73,7 @@ DramConfig ReadDram(const Reader& in) {
           .banks_per_group = in.Whole("dram_banks_per_group"),
           .page_bytes = in.Whole("dram_page_bytes"),
           .interleave_bank_groups = in.Is("dram_bank_map", "bgi"),
+          .hash_bank_groups = in.Is("dram_bank_map", "hashed"),
           .hbm = !in.Is("dram_standard", "DDR4"),
           .refresh = in.Whole("dram_refresh") != 0,
           .read_queue_depth = in.Whole("dram_read_queue_depth"),

@@ -59,6 +59,8 @@ struct DramConfig {
   // A unit is a pseudo-channel or a rank: banks that share a data bus.
   Int units, bank_groups, banks_per_group, page_bytes;
   bool interleave_bank_groups;
+  // A few columns at a time go to one unit and group, which the higher address bits permute.
+  bool hash_bank_groups = false;
   // HBM has separate row and column command buses, and an ACT takes two clocks of the former.
   bool hbm;
   bool refresh;

@@ -20,6 +20,7 @@ def test_bounds(model):
         return len(addresses) / 16 / replay_dram(device(dram_model=model, dram_refresh=False, **settings), addresses)
 
     assert 0.97 < share_of_peak(SEQUENCE, dram_bank_map="bgi") < 1
+    assert 0.97 < share_of_peak(SEQUENCE, dram_bank_map="hashed") < 1
     # With no row hits, each request takes three clocks of the row command bus.
     assert 0.30 < share_of_peak(RANDOM) < 1 / 3
     # A pitch of one stripe stays on one channel, unless the channel is hashed.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from attrs import frozen
 
 from togsim.binary import Builder
+from togsim.measure import measure
 from togsim_frontend.program import Program
 from togsim_frontend.torch_private.capture import Graph
 from togsim_frontend.torch_private.capture_watch import HOST_OPS_HINT
@@ -29,7 +31,7 @@ class Lowerer:
 
         target = self.target.for_tiling
         try:
-            return compile_graph(graph.module, graph.example_inputs, target)
+            return compile_graph(graph.module, graph.example_inputs, target, partial(measure, target, self.builder))
         except Error as error:
             split = split_for_host(graph, target)
             if split is None:

@@ -8,6 +8,7 @@ from togsim import toolchain
 from togsim.binary import Binary
 from togsim.files import prepare_folder, write_file
 from togsim.observer import Observer
+from togsim_frontend.mapping.file import mappings_text
 from togsim_frontend.program import Launch
 from togsim_report import Report
 from togsim_target import Target
@@ -22,7 +23,7 @@ class CommandOutput(Observer):
         self._target = target
         self._directory = directory
         self._activity = ""
-        self._kernels = 0
+        self._launches: list[Launch] = []
         self._assembly: dict[str, bytes] = {}
 
     def __enter__(self) -> Self:
@@ -53,11 +54,12 @@ class CommandOutput(Observer):
             "kernel.elf": binary.elf,
             "trace.cc": binary.trace_source,
         }
-        folder = self._directory / "kernels" / f"{self._kernels:03}_{launch.name}"
-        self._kernels += 1
+        folder = self._directory / "kernels" / f"{len(self._launches):03}_{launch.name}"
+        self._launches.append(launch)
         for name, contents in files.items():
             write_file(folder / name, contents, durable=False)
 
     def keep_report(self, report: Report) -> None:
         if self._directory is not None:
+            write_file(self._directory / "mappings.json", mappings_text(self._launches))
             write_file(self._directory / "report.json", report.to_json() + "\n")

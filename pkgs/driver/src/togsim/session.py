@@ -51,7 +51,8 @@ class Session:
         self._observer = observer or Observer()
         self._stopwatch = Stopwatch()
         self._cache = Cache.from_environment()
-        self._builder = builder or Builder(target, self._cache, traces=mode is not Mode.FUNCTIONAL)
+        times = mode is not Mode.FUNCTIONAL or target.autotunes
+        self._builder = builder or Builder(target, self._cache, traces=times)
         self._lowerer = Lowerer(target, self._builder, allow_host_ops)
         self._loaded: WeakKeyDictionary[Graph, Loaded | Split] = WeakKeyDictionary()
         self._runner = Runner(target, mode, fast_handlers, self._builder, self._stopwatch, self._observer)

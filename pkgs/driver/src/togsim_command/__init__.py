@@ -17,6 +17,7 @@ _TOOLS = {
     "compile": ("togsim.cli", "compile a model, run it for its values, and simulate it for its cycles"),
     "sweep": ("togsim.sweeps.cli", "time a model on a grid of hardware settings"),
     "llm": ("togsim.llm.cli", "time a language model's prefill and decode steps, from its config"),
+    "validate": ("togsim.validation.command", "compare simulated times with a table of measured ones"),
 }
 _REFUSED, _INTERRUPTED = 2, 130
 

@@ -105,7 +105,7 @@ def compile_graph(
     program = Program(
         {name: buffers[name] for name in buffers if name in used}, graph.inputs, constants, made, graph.outputs
     )
-    if not target.codegen_mapping_strategy.endswith("autotune"):
+    if not target.autotunes:
         return program
     if measure is None:
         raise Error("autotuning needs the timing engine: give compile_graph a `measure`, or use togsim.run")

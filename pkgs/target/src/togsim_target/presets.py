@@ -64,7 +64,7 @@ PRESETS: Mapping[str, Settings] = {
         "dram_channels": 32,
         "dram_freq_mhz": 3200,
         "dram_rows": 32768,
-        "dram_bank_map": "bgi",
+        "dram_bank_map": "hashed",
         **_timing(4, 52, 52, 28, 52, 96, 148, 48, 12, 16, 4, 8, 16, 16, 16, 24, 48, 1120, 12480),
     },
     "small32": {**_TPUV3, "vpu_num_lanes": 32, "vpu_spad_size_kb_per_lane": 32},

@@ -104,7 +104,7 @@ class Target:
     dram_rows: Annotated[int, Range(1, 1 << 24)] = 65536
     dram_page_bytes: Annotated[int, Range(8, 65536, power_of_two=True)] = 1024
     dram_channel_map: Literal["xor", "linear"] = "xor"
-    dram_bank_map: Literal["standard", "bgi"] = "standard"
+    dram_bank_map: Literal["standard", "bgi", "hashed"] = "standard"
     dram_refresh: bool = True
     dram_read_queue_depth: Count = 64
     dram_write_queue_depth: Count = 64
@@ -219,9 +219,13 @@ class Target:
         return parse_cache_config(self.l2d_config) if self.l2d_type == "datacache" else None
 
     @property
+    def autotunes(self) -> bool:
+        return self.codegen_mapping_strategy.endswith("autotune")
+
+    @property
     def for_tiling(self) -> Self:
         """The chip for which the compiler chooses tiles: this one, with the DRAM that `tiling_dram` describes."""
-        assumed = {} if self.tiling_dram == "actual" else dict(self.tiling_dram)
+        assumed = {} if self.tiling_dram == "actual" or self.autotunes else dict(self.tiling_dram)
         return evolve(self, **assumed, tiling_dram=())
 
     def optimizes(self, name: str) -> bool:

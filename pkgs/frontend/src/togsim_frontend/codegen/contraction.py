@@ -147,7 +147,7 @@ def _parameters(
 def contraction_spaces(group: Group, named: Contraction, arguments: Arguments, target: Target) -> Iterator[Space]:
     most, depth = widest(group), len(named.dims) - 1
     taps = range(depth + 1, depth + 1 + sum(window.taps > 1 for window in named.windows))
-    starts = [(), taps, (depth - 1, *taps), (depth - 2, depth - 1, depth, *taps)]
+    starts = [(), taps, (depth - 1, *taps), (depth - 1, depth, *taps, taps.stop), range(depth - 2, taps.stop)]
     for oriented, work, promising in _orientations(group, named, target):
         row = work.windows[-1]
         for number, shape in enumerate(vector_shapes(row.dim.extent, most, target)):

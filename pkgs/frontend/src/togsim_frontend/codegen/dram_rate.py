@@ -18,10 +18,13 @@ _FAR_APART = 2_654_435_761
 def _bank_of(stripe: int, target: Target) -> tuple[int, int, int]:
     """The pseudo-channel, bank group and row, counted through the banks, of a channel's request of this number."""
     columns, units = target.dram_page_bytes // target.dram_req_size_byte, target.dram_pseudo_channels
-    interleaves = target.dram_bank_map == "bgi"
-    rest, unit = divmod(stripe if interleaves else stripe // columns, units)
-    rest, group = divmod(rest, target.dram_bank_groups)
-    return unit, group, rest // columns if interleaves else rest
+    burst = min(columns, {"standard": columns, "bgi": 1, "hashed": 4}[target.dram_bank_map])
+    turns = units * target.dram_bank_groups
+    above, turn = divmod(stripe // burst, turns)
+    hashed = above % (columns // burst * target.dram_banks_per_group) if target.dram_bank_map == "hashed" else 0
+    while hashed and turns > 1:
+        hashed, turn = hashed // turns, turn ^ hashed % turns
+    return turn % units, turn // units, above // (columns // burst)
 
 
 @cache

@@ -118,8 +118,13 @@ class Pipeline:
         ]
         stores = [action for action in actions if isinstance(action, Move) and action.direction is Direction.STORE]
         # Nothing overlaps the first loads, one trip's work, or the last stores.
-        ends = sum(cost.dma / move.staged.pieces for move, cost in loads) + total_cost(stores, target).dma
-        busy = max(total.core, total.dma - ends + (total.core / trips if ends < total.dma else 0))
+        trip, first = total.core / trips, sum(cost.dma for _, cost in loads)
+        # Work on sub-tiles starts with the first piece, and cannot end before the last.
+        ends = (
+            max(sum(cost.dma / move.staged.pieces for move, cost in loads), first - trip)
+            + total_cost(stores, target).dma
+        )
+        busy = max(total.core, total.dma - ends + (trip if ends < total.dma else 0))
         stalls = 0 if trips == 1 else max(0, latency_cycles(target) - busy / trips) * trips
         return Cost(ends + busy + stalls + 2 * latency_cycles(target), total.dma)
 

@@ -55,7 +55,7 @@ def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: Targ
     def timed(window: int, taken: int) -> Cut:
         rows = taken * math.prod(sizes[window + 1 :])
         passes = weight_tiles * math.prod(sizes) // rows
-        streaming = max(rows, loading) if target.sa_weight_buffer_depth > 1 else rows + loading
+        streaming = max(rows, loading + _RUN_CYCLES) if target.sa_weight_buffer_depth > 1 else rows + loading
         feeding = _ROUND_CYCLES + arrays * _RUN_CYCLES * ceil_div(rows, min(sizes[-1], 32))
         return Cut(window, taken, ceil_div(passes, arrays) * max(streaming, feeding))
 

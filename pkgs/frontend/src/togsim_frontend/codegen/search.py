@@ -6,6 +6,7 @@ from itertools import permutations
 
 from attrs import define, field, frozen
 
+from togsim_frontend.codegen.cost import Cost
 from togsim_frontend.codegen.pipeline import Schedule
 from togsim_frontend.codegen.planner import Plan
 from togsim_frontend.codegen.space import Parameter, Space, among
@@ -15,6 +16,8 @@ type Point = tuple[int, ...]
 type Pins = Mapping[str, int]
 
 _XLA_WORKING_BYTES = 32 << 20
+# Transfers that the estimate hides behind compute still collide now and then, so the leaner of two plans wins a tie.
+_TRAFFIC_WEIGHT = 0.08
 
 
 def plan_bytes(plan: Plan, target: Target) -> int:
@@ -69,7 +72,8 @@ class Search:
             values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
             *own, buffers, cores = values.values()
             plan = self.space.make(Schedule(buffers, cores), own)
-            cycles = plan.pipeline.cost(self.target).core if _fits(plan, self.target) else math.inf
+            cost = plan.pipeline.cost(self.target) if _fits(plan, self.target) else Cost(math.inf)
+            cycles = cost.core + _TRAFFIC_WEIGHT * cost.dma
             self._tried[point] = Choice(plan, cycles, {**values, **self.space.fixed})
         return self._tried[point].cycles
 
@@ -98,18 +102,22 @@ class Search:
             point = self._moved(point, {max(sizes, key=sizes.__getitem__): -2})
         return point
 
-    def best(self) -> Choice:
-        counts = [len(each) for each in self._options.values()]
-        origin = (0,) * len(counts)
-        corners = [self._corner(origin, start) for start in dict.fromkeys(map(tuple, self.space.starts))]
-        point = min([origin, *(grown for corner in corners for grown in self._grow(corner))], key=self._cycles)
-        free = [axis for axis, count in enumerate(counts) if count > 1]
+    def _descend(self, point: Point) -> Point:
+        free = [axis for axis, each in enumerate(self._options.values()) if len(each) > 1]
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]
         while True:
             nearby = min([point, *(self._moved(point, step) for step in steps)], key=self._cycles)
             if self._cycles(nearby) >= 0.995 * self._cycles(point):
-                return self._tried[point]
+                return point
             point = nearby
+
+    def best(self) -> Choice:
+        origin = (0,) * len(self._options)
+        corners = dict.fromkeys(self._corner(origin, start) for start in self.space.starts)
+        grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in corners})
+        first, *others = sorted(grown, key=self._cycles)
+        close = [point for point in others[:1] if self._cycles(point) < 1.15 * self._cycles(first)]
+        return self._tried[min(map(self._descend, [first, *close]), key=self._cycles)]
 
 
 def _objections(space: Space, pins: Pins, target: Target) -> list[str]:
@@ -127,7 +135,7 @@ def searches(spaces: Sequence[Space], pins: Pins, target: Target) -> list[Search
     """A search of each preferred space that admits the pins, or failing those, of the first few others that do."""
     admitting = [space for space in spaces if not pins or not _objections(space, pins, target)]
     if not admitting:
-        raise Error(min((_objections(space, pins, target) for space in reversed(spaces)), key=len)[0])
+        raise Error(min((_objections(space, pins, target) for space in spaces), key=len)[0])
     chosen = [space for space in admitting if space.preferred] or admitting[:2]
     return [Search(target, space, pins) for space in chosen]
 

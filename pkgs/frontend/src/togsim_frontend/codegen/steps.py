@@ -1,5 +1,6 @@
 """The actions that run on the vector unit. Each is one compute tile."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -60,7 +61,7 @@ class Sweep:
 
     def cycles(self, dims: frozenset[Dim]) -> float:
         work = sum(self.geometry.vectors(node.dims) * _cycles(node) for node in self.nodes)
-        return (work + self.geometry.vectors(dims) * _TRIP_CYCLES) / self._abreast(dims) ** 0.5
+        return (work + self.geometry.vectors(dims) * _TRIP_CYCLES) / math.sqrt(self._abreast(dims))
 
     def start(self, here: Emission) -> Frame:
         """Waits for the loads that the sweep reads."""

@@ -1,0 +1,81 @@
+"""`togsim validate`: simulates each row of a table of measurements, and prints the errors."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from togsim.api import run
+from togsim.arguments import ExitStatus, parser_for, status_of
+from togsim.files import prepare_folder, write_file
+from togsim.validation.programs import build
+from togsim.validation.results import Outcome, csv_text, plot, summary
+from togsim.validation.table import Row, read_table
+from togsim_target import PRESET_NAMES, Error, Target, load_target
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def main(arguments: Sequence[str]) -> ExitStatus:
+    parser = parser_for("validate", "Compares simulated times with measured ones, under codegen_profile=xla.")
+    parser.set_defaults(target="")
+    add = parser.add_argument
+    add("table", type=Path, help="a CSV file; without --target, its name must contain a preset's")
+    add("--dtype", choices=_DTYPES, help="default: bf16 on tpuv6e, and otherwise fp32")
+    add("--rows", type=_slice, default=slice(None), metavar="START:STOP:STEP", help="only these, counted from 0")
+    add("--out", type=Path, default=Path(), metavar="DIR", help="where the CSV and the plot go (default: here)")
+    options = parser.parse_args(arguments)
+    return status_of(lambda: _command(options))
+
+
+def _slice(text: str) -> slice:
+    try:
+        chosen = slice(*(int(part) if part else None for part in text.split(":")))
+        chosen.indices(0)
+    except (TypeError, ValueError):
+        raise argparse.ArgumentTypeError(f"{text!r} must be a slice as in Python, such as 0:100 or 1::4") from None
+    return chosen
+
+
+def _preset_for(table: Path) -> str:
+    for name in PRESET_NAMES:
+        if name in table.stem.lower():
+            return name
+    raise Error(f"{table}: its name does not say which chip was measured; give --target")
+
+
+def _simulate(row: Row, target: Target, dtype: torch.dtype, allow_host_ops: bool) -> Outcome:
+    try:
+        model, inputs = build(row.op, row.sizes, dtype)
+        report = run(model, *inputs, target=target, mode="timing", allow_host_ops=allow_host_ops).report
+    except (Error, RuntimeError, OverflowError) as error:
+        raise Error(f"{row.place}: {row.name}: {error}") from error
+    return Outcome(row, float((report.cycles if row.unit == "cycles" else report.time_ns) or 0))
+
+
+def _command(options: argparse.Namespace) -> ExitStatus:
+    rows = read_table(options.table)[options.rows]
+    if not rows:
+        raise Error(f"--rows selects none of the rows of {options.table}")
+    target = load_target(options.target or _preset_for(options.table), {"codegen_profile": "xla", **dict(options.set)})
+    dtype = options.dtype or ("bf16" if "tpuv6e" in target.name else "fp32")
+    prepare_folder(options.out)
+    stem, width = options.out / f"{options.table.stem}_errors", max(len(row.name) for row in rows)
+    print(f"{target.name}, {dtype}, profile {target.codegen_profile}; times in {rows[0].unit}")
+    print(f"{'Workload':{width}} {'Measured':>12} {'Simulated':>12} {'Error':>8}")
+    outcomes: list[Outcome] = []
+    try:
+        for row in rows:
+            outcomes.append(outcome := _simulate(row, target, _DTYPES[dtype], options.allow_host_ops))
+            print(
+                f"{row.name:{width}} {row.measured:12,.0f} {outcome.simulated:12,.0f} {outcome.error:+8.1%}", flush=True
+            )
+    finally:
+        if outcomes:
+            write_file(Path(f"{stem}.csv"), csv_text(outcomes))
+    print(f"\n{summary(outcomes)}")
+    write_file(Path(f"{stem}.png"), plot(outcomes, f"{options.table.name} on {target.name}"))
+    print(f"Wrote {stem}.csv and {stem}.png", file=sys.stderr)
+    return ExitStatus.GOOD
