@@ -1,9 +1,22 @@
-exports_files(["pyproject.toml"])
+load("//tools/install:wheel.bzl", "wheel")
+
+exports_files([
+    "environment.yml",
+    "pyproject.toml",
+])
+
+wheel(
+    name = "wheel",
+    pyproject = "pyproject.toml",
+    visibility = ["//tools/install:__pkg__"],
+    deps = ["//pkgs/driver"],
+)
 
 # What sits on top of every layer, and so may depend on any of them.
 package_group(
     name = "above_all_layers",
     packages = [
+        "//",
         "//benchmarks/...",
         "//examples/...",
         "//pkgs/driver/...",

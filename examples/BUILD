@@ -1,5 +1,7 @@
 load("//tools:defs.bzl", "py_module", "pytest_test")
 
+exports_files(["llama3_8b.json"])
+
 py_module(
     name = "examples",
     srcs = glob(

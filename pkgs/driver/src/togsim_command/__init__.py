@@ -7,10 +7,8 @@ that fails.
 import gc
 import sys
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib import import_module
-
-from togsim_target import VERSION
-from togsim_target.values import suggestion
 
 # Each module has a `main(arguments)` that returns the exit status.
 _TOOLS = {
@@ -29,9 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tools = "\n".join(f"  {tool:<10}{purpose}" for tool, (_, purpose) in _TOOLS.items())
     usage = f"usage: togsim TOOL [ARGUMENT]...\n\n{tools}\n\n`togsim TOOL --help` lists a tool's arguments."
     if name in ("-h", "--help", "--version"):
-        print(f"togsim {VERSION}" if name == "--version" else usage)
+        print(f"togsim {import_module('togsim_target').VERSION}" if name == "--version" else usage)
         return 0
-    hint = f" Did you mean `togsim compile {name}`?" if name.endswith(".py") else suggestion(name, _TOOLS)
+    meant = [f"compile {name}"] if name.endswith(".py") else get_close_matches(name, _TOOLS, n=1)
+    hint = f" Did you mean `togsim {meant[0]}`?" if meant else ""
     print(f"error: {name!r} is no tool.{hint}\n{usage}" if name else usage, file=sys.stderr)
     return _REFUSED
 

@@ -1,0 +1,40 @@
+load("//tools:defs.bzl", "pytest_test")
+
+# These take minutes, so //... leaves them out.
+
+pytest_test(
+    name = "cluster",
+    size = "large",
+    srcs = ["test_cluster.py"],
+    tags = ["manual"],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:dask",
+        "//third_party:torch",
+    ],
+)
+
+pytest_test(
+    name = "real_sizes",
+    size = "large",
+    srcs = ["test_real_sizes.py"],
+    data = ["//examples:llama3_8b.json"],
+    tags = ["manual"],
+    deps = ["//pkgs/driver"],
+)
+
+# Start it with `bazel run`, which keeps your network settings.
+pytest_test(
+    name = "generation",
+    size = "enormous",
+    srcs = ["test_generation.py"],
+    tags = [
+        "manual",
+        "requires-network",
+    ],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:torch",
+        "//third_party:transformers",
+    ],
+)
