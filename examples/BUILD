@@ -13,6 +13,7 @@ py_module(
     deps = [
         "//pkgs/driver",
         "//pkgs/tile_lang",
+        "//third_party:numpy",
         "//third_party:timm",
         "//third_party:torch",
     ],

@@ -17,8 +17,14 @@ pytest_test(
         ["*.py"],
         exclude = [_WHOLE_MATRIX],
     ),
-    data = ["//docs:tile_language.md"],
-    deps = _DEPS + ["//examples"],
+    data = [
+        "//docs:extending.md",
+        "//docs:tile_language.md",
+    ],
+    deps = _DEPS + [
+        "//examples",
+        "//pkgs/target",
+    ],
 )
 
 pytest_test(

@@ -20,7 +20,9 @@ def square_add(x, y):
     return x * x + y
 
 
-ADDITIONS = Additions([(AddedInstruction("square_add", 0x0B, 0, 1, 2, "float32", square_add, 1, 1), [square_add])])
+ADDITIONS = Additions(
+    [AddedInstruction("square_add", 0x0B, 0, 1, 2, "float32", square_add, 1, 1)], {"square_add": [square_add]}
+)
 CASES = sorted(path for path in Path(__file__).parent.glob("golden/*/*.mlir") if ".expected" not in path.suffixes)
 
 

@@ -73,6 +73,9 @@ TOGSIM_EXPORT int togsim_spike_resume(Machine* machine, int64_t milliseconds, Fa
   return status;
 }
 
+// Null unless the last resume stopped at an added instruction.
+TOGSIM_EXPORT const Request* togsim_spike_request(const Machine* machine) { return machine->request(); }
+
 // The answer lasts until the machine's next start.
 TOGSIM_EXPORT const int64_t* togsim_spike_offsets(const Machine* machine, size_t* count) {
   *count = machine->offsets().size();

@@ -68,9 +68,9 @@ void Hart::Load(const Image& image) {
   processor_->get_mmu()->flush_tlb();
 }
 
-void Hart::PoisonStorage() {
-  memory_.PoisonScratchpad();
-  Poison(processor_->VU.reg_file, kRegisters * processor_->VU.vlenb);
+void Hart::PoisonStorage(uint64_t pattern) {
+  memory_.PoisonScratchpad(pattern);
+  Poison(processor_->VU.reg_file, kRegisters * processor_->VU.vlenb, pattern);
 }
 
 void Hart::PrepareCall(std::span<const uint64_t> arguments, uint64_t background) {

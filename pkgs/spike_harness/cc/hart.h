@@ -36,7 +36,7 @@ class Hart : private simif_t {
   void Load(const Image& image);
   // Sets up a call by the standard convention. Every other integer register is `background`.
   void PrepareCall(std::span<const uint64_t> arguments, uint64_t background);
-  void PoisonStorage();
+  void PoisonStorage(uint64_t pattern = kPoison);
 
   // A number below `instruction_count` for each address in the text.
   size_t InstructionIndex(uint64_t pc) const {

@@ -39,12 +39,17 @@ bool TunedPath::Run(const TunedOp& op) {
 }
 
 Machine::Machine(const Settings& settings, Tuning tuning)
-    : tuning_(tuning), hart_(settings), extension_(settings, hart_, tuning), tuned_path_(hart_, tuning) {}
+    : tuning_(tuning),
+      hart_(settings),
+      extension_(settings, hart_, tuning),
+      tuned_path_(hart_, tuning),
+      added_(settings),
+      poison_(settings["poison"] < 0 ? kPoison : settings["poison"]) {}
 
 void Machine::Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments,
                     std::span<const Region> dram, bool record_offsets) {
   hart_.Load(image);
-  hart_.PoisonStorage();
+  hart_.PoisonStorage(poison_);
   hart_.PrepareCall(arguments, kPoison);
   extension_.BeginKernel(dram, record_offsets);
   steps_.assign(hart_.instruction_count(), {});
@@ -54,7 +59,7 @@ void Machine::Start(const Image& image, uint64_t entry, std::span<const uint64_t
 Machine::Step Machine::Decode(uint64_t pc) {
   const Fetched fetched = hart_.Fetch(pc);
   const Word word = fetched.word;
-  if (!word.is_vector_arithmetic() && !word.is_vector_memory()) return {fetched};
+  if (!word.is_vector_arithmetic() && !word.is_vector_memory()) return {fetched, nullptr, added_.Find(word)};
   const auto [place, fresh] = vector_ops_.try_emplace(word.bits);
   if (fresh && tuning_ != Tuning::kReference) place->second.tuned = FindTunedOp(word);
   return {fetched, &place->second};
@@ -63,6 +68,7 @@ Machine::Step Machine::Decode(uint64_t pc) {
 bool Machine::Resume(std::chrono::milliseconds slice) {
   constexpr unsigned kStepsBetweenClocks = 256;
   const StandardFloats standard_floats;
+  request_.reset();
   const auto deadline = std::chrono::steady_clock::now() + slice;
   for (unsigned count = 1; pc_ != kReturnAddress; ++count) {
     if (count % kStepsBetweenClocks == 0 && std::chrono::steady_clock::now() > deadline) return false;
@@ -74,6 +80,10 @@ bool Machine::Resume(std::chrono::milliseconds slice) {
         continue;
       }
       ++step.vector->fallbacks;
+    } else if (step.added) {
+      request_ = added_.Prepare(*step.added, step.fetched.word, VectorStateOf(hart_.processor()));
+      pc_ += 4;
+      return false;
     }
     pc_ = hart_.Execute(step.fetched, pc_);
   }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "pkgs/spike_harness/cc/added_instructions.h"
 #include "pkgs/spike_harness/cc/extension.h"
 #include "pkgs/spike_harness/cc/hart.h"
 #include "pkgs/spike_harness/cc/tuned_unit.h"
@@ -36,8 +37,10 @@ class Machine {
   void Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments, std::span<const Region> dram,
              bool record_offsets = false);
   // Runs for about so long, and says whether the kernel has returned. Throws a Fault or an IndexTrap.
+  // It stops early at an added instruction, whose `request` the caller must carry out before it resumes.
   bool Resume(std::chrono::milliseconds slice);
 
+  const Request* request() const { return request_ ? &*request_ : nullptr; }
   uint64_t pc() const { return pc_; }
   // The element offsets of the indirect transfers so far, in order, if the kernel was started to record them.
   std::span<const int64_t> offsets() const { return extension_.offsets(); }
@@ -52,6 +55,7 @@ class Machine {
   struct Step {
     Fetched fetched;
     VectorOp* vector = nullptr;
+    std::optional<unsigned> added = {};
   };
 
   Step Decode(uint64_t pc);
@@ -60,6 +64,9 @@ class Machine {
   Hart hart_;
   NpuExtension extension_;
   TunedPath tuned_path_;
+  AddedInstructions added_;
+  std::optional<Request> request_;
+  uint64_t poison_;
   // By instruction word, and kept from kernel to kernel.
   std::unordered_map<uint32_t, VectorOp> vector_ops_;
   // By address, filled in as the kernel reaches them. Text cannot be written, so they never go stale.

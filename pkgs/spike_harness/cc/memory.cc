@@ -14,10 +14,10 @@ constexpr size_t kLineBytes = 64;
 // More than code with 32-bit displacements can address.
 constexpr uint64_t kMaxScratchpadBytes = uint64_t{1} << 32;
 
-void Poison(void* start, size_t bytes) {
+void Poison(void* start, size_t bytes, uint64_t pattern) {
   const size_t words = bytes / sizeof(wchar_t);
-  std::wmemset(static_cast<wchar_t*>(start), static_cast<wchar_t>(kPoison), words);
-  for (size_t i = words * sizeof(wchar_t); i < bytes; ++i) static_cast<uint8_t*>(start)[i] = kPoison >> i % 8 * 8;
+  std::wmemset(static_cast<wchar_t*>(start), static_cast<wchar_t>(pattern), words);
+  for (size_t i = words * sizeof(wchar_t); i < bytes; ++i) static_cast<uint8_t*>(start)[i] = pattern >> i % 4 * 8;
 }
 
 AlignedBytes::AlignedBytes(size_t bytes) : allocation_(std::calloc(bytes + kLineBytes, 1), &std::free) {

@@ -37,7 +37,8 @@ struct Image {
 
 // A NaN as fp16, bf16, fp32 and fp64, and far out of range as an index.
 inline constexpr uint64_t kPoison = 0x7fff7fff7fff7fff;
-void Poison(void* start, size_t bytes);
+// Repeats the low 32 bits of the pattern.
+void Poison(void* start, size_t bytes, uint64_t pattern = kPoison);
 
 // Zeroed bytes that start on a cache line. Pages cost nothing until they are touched.
 class AlignedBytes {
@@ -58,7 +59,7 @@ class CoreMemory {
 
   // Takes a fresh copy of the sections, and opens as much scratchpad as the image declares.
   void Load(const Image& image);
-  void PoisonScratchpad() { Poison(scratchpad_.data, scratchpad_.size); }
+  void PoisonScratchpad(uint64_t pattern) { Poison(scratchpad_.data, scratchpad_.size, pattern); }
   void ZeroScratchpad();
 
   // The host address of a range that lies wholly in the scratchpad or in one section; otherwise null.

@@ -23,7 +23,8 @@ Pipeline::Pipeline(const Settings& settings)
                            "vpu_memory_units", "vpu_cross_lane_units", "vpu_special_units"}) {
     units_.emplace_back(settings[name]);
   }
-  units_.resize(kArrayPorts + kPorts * settings["num_systolic_array_per_core"], std::vector<int64_t>(1));
+  units_.resize(kArrayPorts + kPorts * settings["num_systolic_array_per_core"] + settings["added_instructions"],
+                std::vector<int64_t>(1));
 }
 
 // A load chains behind a store to the same bytes, as the reload of a spill does.

@@ -14,7 +14,7 @@ namespace togsim::spike {
 // One numbering for every register that carries a dependence. kVectorConfig is vl and vtype.
 inline constexpr unsigned kIntegers = 0, kFloats = 32, kVectors = 64, kVectorConfig = 96;
 
-// The three ports of array i are units kArrayPorts + 3 * i + port.
+// The three ports of array i are units kArrayPorts + 3 * i + port. After those, each added instruction has one.
 enum Unit : unsigned {
   kScalar,
   kAddUnit,

@@ -16,7 +16,7 @@ bool Is(Word word) {
 }  // namespace
 
 TileCoster::TileCoster(const Settings& settings)
-    : settings_(settings), hart_(settings), scalar_model_(settings), vector_model_(settings) {}
+    : settings_(settings), hart_(settings), scalar_model_(settings), vector_model_(settings), added_(settings) {}
 
 void TileCoster::Unknown(Word word) const {
   Fail("the pipeline model has no cost for instruction %#010x (%s)", word.bits, hart_.Disassemble(word).c_str());
@@ -26,6 +26,7 @@ TileCoster::Step TileCoster::Decode() {
   const Fetched fetched = hart_.Fetch(pc_);
   const Word word = fetched.word;
   if (IsSpecialFunction(word.bits)) return {Kind::kSpecial, fetched};
+  if (added_.Find(word)) return {Kind::kAdded, fetched};
   if (Is<isa::WeightPush>(word)) return {Kind::kWeightPush, fetched};
   if (Is<isa::InputPush>(word)) return {Kind::kInputPush, fetched};
   if (Is<isa::Pop>(word)) return {Kind::kPop, fetched};
@@ -100,6 +101,11 @@ void TileCoster::TimeVector(const Step& step, Pipeline& pipeline) {
     case Kind::kSpecial:
       pipeline.Issue(vector_model_.Stream(kSpecialUnit, isa::Exp::result(bits), isa::Exp::source(bits), state));
       break;
+    case Kind::kAdded: {
+      const unsigned number = *added_.Find(word), unit = kArrayPorts + kPorts * open_runs_.size() + number;
+      pipeline.Issue(vector_model_.Added(unit, added_[number], word, state));
+      break;
+    }
     case Kind::kWeightPush:
       TimePort(kWeights, isa::WeightPush::array(bits), isa::WeightPush::source(bits), isa::WeightPush::immediate(bits),
                pipeline);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "pkgs/spike_harness/cc/added_instructions.h"
 #include "pkgs/spike_harness/cc/hart.h"
 #include "pkgs/spike_harness/cc/scalar_demand.h"
 #include "pkgs/spike_harness/cc/vector_demand.h"
@@ -28,7 +29,18 @@ class TileCoster {
   uint64_t pc() const { return pc_; }
 
  private:
-  enum class Kind { kUndecoded, kScalar, kArithmetic, kMemory, kSpecial, kWeightPush, kInputPush, kPop, kCompute };
+  enum class Kind {
+    kUndecoded,
+    kScalar,
+    kArithmetic,
+    kMemory,
+    kSpecial,
+    kAdded,
+    kWeightPush,
+    kInputPush,
+    kPop,
+    kCompute
+  };
   struct Step {
     Kind kind = Kind::kUndecoded;
     Fetched fetched;
@@ -47,6 +59,7 @@ class TileCoster {
   Hart hart_;
   ScalarModel scalar_model_;
   VectorModel vector_model_;
+  AddedInstructions added_;
   std::vector<Step> steps_;
   uint64_t pc_ = kReturnAddress;
   std::vector<Traffic> traffic_;

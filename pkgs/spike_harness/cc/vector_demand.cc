@@ -174,4 +174,14 @@ Demand VectorModel::Stream(unsigned unit, std::optional<unsigned> result, std::o
   return demand;
 }
 
+Demand VectorModel::Added(unsigned unit, const AddedInstruction& added, Word word, const VectorState& state) const {
+  Demand demand = Stream(unit, word.rd(), {}, state);
+  demand.occupancy *= added.cycles_per_register;
+  demand.latency = added.latency_cycles;
+  for (unsigned i = 0; i < added.sources; ++i) {
+    Read(demand, Operand(AddedInstruction::SourcesOf(word)[i], Shape::kSingle, state));
+  }
+  return demand;
+}
+
 }  // namespace togsim::spike

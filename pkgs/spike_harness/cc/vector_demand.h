@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "pkgs/spike_harness/cc/added_instructions.h"
 #include "pkgs/spike_harness/cc/vector_class.h"
 
 namespace togsim::spike {
@@ -17,6 +18,7 @@ class VectorModel {
   // An NPU instruction: it streams one group in, one out, or both, at a register a cycle.
   Demand Stream(unsigned unit, std::optional<unsigned> result, std::optional<unsigned> source,
                 const VectorState& state) const;
+  Demand Added(unsigned unit, const AddedInstruction& added, Word word, const VectorState& state) const;
 
   int64_t Rows(size_t elements) const { return (elements + lanes_ - 1) / lanes_; }
 

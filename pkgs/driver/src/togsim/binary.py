@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +14,14 @@ from attrs import astuple, frozen
 from togsim import toolchain
 from togsim.cache import Cache, digest
 from togsim.fingerprint import code_fingerprint, cost_fingerprint
+from togsim.plugins import load_plugins
 from togsim_frontend.program import Launch
-from togsim_passes.pipeline import lower_kernel
+from togsim_passes.pipeline import LoweredKernel, lower_kernel
 from togsim_runtime import Trace
 from togsim_spike import Executable, cost_tiles
 from togsim_target import ArrayPort, ArrayTraffic, Error, Target, TileCost
+
+_HAS_A_LINE = re.compile(r"[^:\n]+:\d+: ")
 
 
 @frozen
@@ -52,6 +56,7 @@ class Builder:
 
     def __init__(self, target: Target, cache: Cache, traces: bool = True) -> None:
         self.compiled = 0
+        self.plugins = load_plugins(target)
         self._traces = traces
         self._target = target
         self._cache = cache
@@ -72,10 +77,10 @@ class Builder:
 
     def tile_costs(self, binary: Binary) -> tuple[TileCost, ...]:
         if binary.key not in self._costs:
-            key = digest(binary.key, cost_fingerprint(self._target))
+            key = digest(binary.key, cost_fingerprint(self._target, self.plugins.instructions))
             entry = self._cache.load(key)
             if entry is None:
-                costs = cost_tiles(self._target, binary.executable, binary.tiles)
+                costs = cost_tiles(self._target, binary.executable, binary.tiles, self.plugins.instructions)
                 entry = {"costs": json.dumps([astuple(cost) for cost in costs]).encode()}
                 self._cache.store(key, entry)
             self._costs[binary.key] = tuple(
@@ -85,21 +90,27 @@ class Builder:
         return self._costs[binary.key]
 
     def _obtain(self, launch: Launch, fingerprint: str) -> tuple[Binary, bool]:
-        key = digest(launch.mlir, fingerprint)
-        entry = cached = self._cache.load(key)
-        if entry is None or (self._traces and not entry["trace_library"]):
-            cached = None
-            try:
-                entry = _compile(launch.mlir, self._target, self._traces)
-            except Error as error:
-                raise Error(f"{launch.source}: kernel {launch.name}: {error}") from error
+        try:
+            # A plug-in may depend on anything that Python can reach, so the key is what it made, and not its source.
+            lowered = self._lower(launch) if self._target.plugins else None
+            key = digest(astuple(lowered) if lowered else launch.mlir, fingerprint)
+            entry = cached = self._cache.load(key)
+            if entry is None or (self._traces and not entry["trace_library"]):
+                entry, cached = _compile(lowered or self._lower(launch), self._target, self._traces), None
+        except Error as error:
+            if _HAS_A_LINE.match(str(error)):
+                raise Error(f"{error} (kernel {launch.name})") from error
+            raise Error(f"{launch.source}: kernel {launch.name}: {error}") from error
+        if cached is None:
             self._cache.store(key, entry)
         tiles = tuple(json.loads(entry.pop("tiles")))
         return Binary(key=key, tiles=tiles, **entry), cached is None
 
+    def _lower(self, launch: Launch) -> LoweredKernel:
+        return lower_kernel(launch.located_mlir, self._target, self._traces, self.plugins)
 
-def _compile(mlir: str, target: Target, traces: bool) -> dict[str, bytes]:
-    lowered = lower_kernel(mlir, target, traces)
+
+def _compile(lowered: LoweredKernel, target: Target, traces: bool) -> dict[str, bytes]:
     llvm_ir = toolchain.translate_to_llvm(lowered.llvm)
     trace_source = toolchain.translate_to_cpp(lowered.emitc) if traces else b""
     return {

@@ -29,7 +29,7 @@ def compare(actual: Mapping[str, Any], expected: Mapping[str, Any]) -> Verdict:
         got = actuals[name]
         if (got.shape, got.dtype) != (want.shape, want.dtype):
             return Verdict(False, f"{name} is {_describe(got)}, and PyTorch's is {_describe(want)}")
-        errors = _relative_errors(got, want)
+        errors = relative_errors(got, want)
         wrong = errors > _TOLERANCES.get(want.dtype, 0)
         if wrong.any():
             at = tuple(int(index) for index in torch.unravel_index(errors.argmax(), errors.shape))
@@ -42,7 +42,7 @@ def compare(actual: Mapping[str, Any], expected: Mapping[str, Any]) -> Verdict:
     return Verdict(True, f"matches eager PyTorch; the largest error is {worst:.1e} of the largest value")
 
 
-def _relative_errors(got: torch.Tensor, want: torch.Tensor) -> torch.Tensor:
+def relative_errors(got: torch.Tensor, want: torch.Tensor) -> torch.Tensor:
     if not want.is_floating_point() or not want.numel():
         return (got != want).double()
     got, want = got.double(), want.double()

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from togsim.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
 from togsim.check import Verdict, compare
+from togsim.debugging.inspector import Finding
+from togsim.debugging.options import add_flags, inspectors_for, summaries
 from togsim.mode import Mode
 from togsim.model_file import blaming, load_model, place_of_model
 from togsim.output import CommandOutput
@@ -22,8 +24,12 @@ def main(arguments: Sequence[str]) -> ExitStatus:
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
-    with stdout_to_stderr():
-        report, verdict = _simulate(options)
+    try:
+        with stdout_to_stderr():
+            report, verdict = _simulate(options)
+    except Finding as finding:
+        print(f"FAILED: {finding}", file=sys.stderr)
+        return ExitStatus.WRONG_VALUES
     if options.json:
         print(report.to_json())
     else:
@@ -46,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, metavar="DIR", help="keep report.json and each kernel's IR, assembly and ELF there")
     add("--json", action="store_true", help="print the report as JSON, and nothing else, on standard output")
     add("--no-fast-handlers", action="store_true", help="run every vector instruction on Spike's own, slow handler")
+    add_flags(parser)
     return parser
 
 
@@ -53,7 +60,10 @@ def _simulate(options: argparse.Namespace) -> tuple[Report, Verdict | None]:
     target, mode = load_target(options.target, dict(options.set)), Mode(options.mode)
     model, inputs = load_model(options.model)
     with CommandOutput(target, options.out) as output:
-        session = Session(target, mode, not options.no_fast_handlers, output, options.allow_host_ops)
+        inspectors = inspectors_for(options, target, _parser().prog)
+        session = Session(
+            target, mode, not options.no_fast_handlers, output, options.allow_host_ops, inspectors=inspectors
+        )
         expected = {}
         if mode is Mode.BOTH:
             output.progress("Running eager PyTorch", 0, 0)
@@ -63,4 +73,6 @@ def _simulate(options: argparse.Namespace) -> tuple[Report, Verdict | None]:
             outputs = session.call(model, inputs, place_of_model(options.model))
         report = session.report()
         output.keep_report(report)
+    for line in summaries(inspectors, len(report.kernels)):
+        print(line, file=sys.stderr)
     return report, compare({"output": outputs, "inputs": inputs}, expected) if mode is Mode.BOTH else None

@@ -2,11 +2,15 @@
 
 import hashlib
 import sys
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from attrs import astuple, filters
+
 from togsim.cache import digest
+from togsim_isa_gemmini import AddedInstruction
 from togsim_runtime import trace_header
 from togsim_target import Target
 
@@ -30,15 +34,17 @@ def code_fingerprint(target: Target) -> str:
     return digest(_settings(target, _CODE_SETTINGS), _installed_tools(), contents, trace_header())
 
 
-def cost_fingerprint(target: Target) -> str:
+def cost_fingerprint(target: Target, added: Sequence[AddedInstruction]) -> str:
     """For the cycles of an ELF's compute tiles."""
-    return digest(_settings(target, _COST_SETTINGS), [_contents(name) for name in (*_SHARED_PACKAGES, "togsim_spike")])
+    timings = [astuple(each, filter=filters.exclude("meaning")) for each in added]
+    contents = [_contents(name) for name in (*_SHARED_PACKAGES, "togsim_spike")]
+    return digest(_settings(target, _COST_SETTINGS), timings, contents)
 
 
 def program_fingerprint(target: Target) -> str:
     """For a graph's lowered program. The autotuner times its candidates, so it may depend on any of togsim."""
     settings = target.for_tiling.to_dict()
-    named = [Path(value) for key, value in settings.items() if key.endswith("_file")]
+    named = [Path(value) for key, value in settings.items() if key.endswith("_file")] + [*map(Path, target.plugins)]
     files = [hashlib.sha256(path.read_bytes()).hexdigest() for path in named if path.is_file()]
     packages = ("togsim", "togsim_frontend", "togsim_runtime", "togsim_spike")
     return digest(settings, files, code_fingerprint(target), [_contents(name) for name in packages])

@@ -7,11 +7,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from attrs import frozen
-
 from togsim.cache import digest
 from togsim.extensions import Definition, PluginInstruction, blamed_on, collecting
-from togsim_isa_gemmini import AddedInstruction
 from togsim_isa_gemmini.added import check_encodings
 from togsim_passes.pipeline import AddedPass, Additions
 from togsim_target import Error, Target
@@ -19,19 +16,7 @@ from togsim_target import Error, Target
 _loading: ContextVar[str] = ContextVar("loading")
 
 
-@frozen(eq=False)
-class Plugins:
-    """`digest` is a hash of their files."""
-
-    additions: Additions
-    digest: str
-
-    @property
-    def instructions(self) -> list[AddedInstruction]:
-        return [instruction for instruction, _ in self.additions.instructions]
-
-
-def load_plugins(target: Target) -> Plugins:
+def load_plugins(target: Target) -> Additions:
     """A file runs once in a process, and again if it has changed."""
     if target.plugins and (running := _loading.get(None)):
         raise Error(
@@ -51,8 +36,9 @@ def load_plugins(target: Target) -> Plugins:
         except Error as error:
             raise Error(f"{latest.source}: {error}") from None
     passes = [each for each in definitions if isinstance(each, AddedPass)]
-    additions = Additions([(each.added, each.replaces) for each in instructions], passes)
-    return Plugins(additions, digest([contents.hex() for _, contents in files]))
+    return Additions(
+        [each.added for each in instructions], {each.added.name: each.replaces for each in instructions}, passes
+    )
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any
 
 from togsim.address_space import AddressSpace
 from togsim.binary import Builder
+from togsim.debugging.inspector import Inspector, all_of
 from togsim.dram import Dram
 from togsim.indices.finder import Found, IndexFinder
 from togsim.loaded import Loaded, failed_check
@@ -32,6 +33,7 @@ class Runner:
         builder: Builder,
         stopwatch: Stopwatch,
         observer: Observer,
+        inspectors: Sequence[Inspector] = (),
     ) -> None:
         self.timeline = Timeline(target, stopwatch, observer)
         self.addresses = AddressSpace(target, lambda address, size: self.timeline.engine.keep_resident(address, size))
@@ -41,6 +43,7 @@ class Runner:
         self._builder = builder
         self._stopwatch = stopwatch
         self._observer = observer
+        self._inspectors = inspectors
         self._indices = IndexFinder(lambda: self._machine)
 
     @property
@@ -80,15 +83,17 @@ class Runner:
 
     @cached_property
     def _machine(self) -> Machine:
-        return Machine(self._target, fast=self._fast_handlers)
+        return Machine(self._target, self._fast_handlers, self._builder.plugins.instructions)
 
     def _compute(self, loaded: Loaded, arguments: Sequence[Any], found: dict[int, Found]) -> list[Any]:
         dram = Dram(loaded.program, loaded.plan)
         dram.attach(arguments)
         for index, launch in enumerate(loaded.program.launches):
             record = launch.gathers and self._mode.counts_cycles
+            regions = dram.regions(launch)
             try:
-                offsets = loaded.run(index, self._machine, dram.regions(launch), record)
+                with all_of(each.launch(loaded, index, regions) for each in self._inspectors):
+                    offsets = loaded.run(index, self._machine, regions, record)
             except IndexTrap as trap:
                 raise failed_check(launch, trap) from None
             if record:

@@ -13,6 +13,7 @@ import torch
 from togsim.backend import BACKEND, running_graphs
 from togsim.binary import Builder
 from togsim.cache import Cache
+from togsim.debugging.inspector import Inspector, all_of
 from togsim.lowering import Lowerer
 from togsim.mode import Mode
 from togsim.observer import Observer
@@ -45,6 +46,7 @@ class Session:
         observer: Observer | None = None,
         allow_host_ops: bool = False,
         builder: Builder | None = None,
+        inspectors: Sequence[Inspector] = (),
     ) -> None:
         self._target = target
         self._mode = mode
@@ -55,7 +57,8 @@ class Session:
         self._builder = builder or Builder(target, self._cache, traces=times)
         self._lowerer = Lowerer(target, self._builder, allow_host_ops)
         self._loaded: WeakKeyDictionary[Graph, Loaded | Split] = WeakKeyDictionary()
-        self._runner = Runner(target, mode, fast_handlers, self._builder, self._stopwatch, self._observer)
+        self._runner = Runner(target, mode, fast_handlers, self._builder, self._stopwatch, self._observer, inspectors)
+        self._inspectors = inspectors
         self._by_hand: dict[object, Loaded] = {}
         self._host_ops: list[str] = []
         self._reused: list[str] = []
@@ -90,7 +93,7 @@ class Session:
         with self._stopwatch.phase("compile"):
             if call.graph not in self._by_hand:
                 self._by_hand[call.graph] = self._load(call.program(self._target.for_tiling))
-        self._runner.run(self._by_hand[call.graph], call.tensors, "meta")
+        self._run(call, self._by_hand[call.graph], call.tensors, "meta")
 
     def play(self, script: Script) -> None:
         """Runs a call that is already lowered, in a mode without values."""
@@ -128,9 +131,13 @@ class Session:
         # Meta results cannot be mistaken for values. Only autograd and eager code around the call need real ones.
         device = "meta" if any(isinstance(value, torch.Tensor) and value.is_meta for value in arguments) else "cpu"
         if isinstance(loaded, Loaded):
-            return self._runner.run(loaded, arguments, device)
+            return self._run(graph, loaded, arguments, device)
         self._host_ops += loaded.host_ops
         return loaded.run(arguments, self.execute, None if self._mode.computes_values else device)
+
+    def _run(self, work: Graph | TileCall, loaded: Loaded, arguments: Sequence[Any], device: str) -> list[Any]:
+        with all_of(each.call(work, loaded, arguments) for each in self._inspectors):
+            return self._runner.run(loaded, arguments, device)
 
     def _lower(self, recording: Recording) -> Script | None:
         self._observer.progress("Lowering the graph", 0, 0)

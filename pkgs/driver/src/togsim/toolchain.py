@@ -1,14 +1,21 @@
 """The LLVM programs that turn a lowered kernel into a RISC-V ELF and a host library for its trace."""
 
+import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from togsim_isa_gemmini import CODE_BASE, SPAD_BASE
+from togsim.plugins import load_plugins
+from togsim_isa_gemmini import CODE_BASE, SPAD_BASE, Instruction, disassemble
 from togsim_runtime import trace_header
 from togsim_target import Error, Target
+
+_ENCODING = re.compile(r"[ \t]*# encoding: \[(.*)\](?:\n\s*#\s+fixup .*)*")
 
 # The stack comes first, so that an overflow leaves the scratchpad and faults instead of overwriting a tile.
 _LINKER_SCRIPT = """
@@ -35,7 +42,8 @@ def translate_to_llvm(llvm_dialect: str) -> bytes:
 
 
 def generate_code(llvm_ir: bytes, target: Target, kind: Literal["obj", "asm"]) -> bytes:
-    return _run(
+    """In assembly, each of the NPU's own instructions has a comment that disassembles it."""
+    code = _run(
         "llc-22",
         "-mtriple=riscv64",
         f"-mattr=+m,+f,+d,+v,+zvfh,+zvfbfmin,+xsfvcp,+zvl{target.vlen_bits}b",
@@ -44,8 +52,20 @@ def generate_code(llvm_ir: bytes, target: Target, kind: Literal["obj", "asm"]) -
         f"-riscv-v-vector-bits-max={target.vlen_bits}",
         "-data-sections",
         f"-filetype={kind}",
+        *["-show-mc-encoding"] * (kind == "asm"),
         stdin=llvm_ir,
     )
+    if kind == "obj":
+        return code
+    added = [instruction.encoding for instruction in load_plugins(target).instructions]
+    return _ENCODING.sub(partial(_comment, added), code.decode()).encode()
+
+
+def _comment(added: Sequence[Instruction], encoding: re.Match[str]) -> str:
+    with suppress(Error, ValueError):
+        word = int.from_bytes([int(byte, 16) for byte in encoding[1].split(",")], "little")
+        return f"  # {disassemble(word, added)}"
+    return ""
 
 
 def link(object_code: bytes, stack_bytes: int) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from attrs import frozen
+from attrs import field, frozen
 from mlir import ir
 
 from togsim_ir import mlir_context, verify
@@ -76,9 +76,10 @@ class AddedPass:
 
 @frozen
 class Additions:
-    """What plug-ins add: instructions, each with the expressions that it replaces, and passes."""
+    """What plug-ins add: instructions, the expressions that they replace by their names, and passes."""
 
-    instructions: Sequence[tuple[AddedInstruction, Sequence[Expression]]] = ()
+    instructions: Sequence[AddedInstruction] = ()
+    replaced: Mapping[str, Sequence[Expression]] = field(factory=dict)
     passes: Sequence[AddedPass] = ()
 
     def run_passes(self, module: ir.Module, target: Target, anchor: str, after: bool) -> None:
@@ -98,8 +99,11 @@ def _run(module: ir.Module, names: Sequence[str], target: Target, additions: Add
     verify(module, target)
     for name in names:
         additions.run_passes(module, target, name, after=False)
-        kind = PASSES[name]
-        (SelectInstructions(target, additions.instructions) if kind is SelectInstructions else kind(target)).run(module)
+        if PASSES[name] is SelectInstructions:
+            added = [(each, additions.replaced.get(each.name, ())) for each in additions.instructions]
+            SelectInstructions(target, added).run(module)
+        else:
+            PASSES[name](target).run(module)
         verify(module, target)
         additions.run_passes(module, target, name, after=True)
     return str(module.operation.get_asm(assume_verified=True))

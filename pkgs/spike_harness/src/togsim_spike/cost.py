@@ -3,17 +3,20 @@
 import ctypes
 from collections.abc import Sequence
 
+from togsim_isa_gemmini import AddedInstruction
 from togsim_spike import native
 from togsim_spike.executable import Executable
 from togsim_target import ArrayPort, ArrayTraffic, Error, Target, TileCost
 
 
-def cost_tiles(target: Target, executable: Executable, symbols: Sequence[str]) -> tuple[TileCost, ...]:
+def cost_tiles(
+    target: Target, executable: Executable, symbols: Sequence[str], added: Sequence[AddedInstruction] = ()
+) -> tuple[TileCost, ...]:
     """The cost of each function, called with every argument zero on an idle pipeline."""
     if not symbols:
         return ()
     entries = (ctypes.c_uint64 * len(symbols))(*map(executable.address_of, symbols))
-    settings, costs, failure = native.settings_of(target), (native.Cost * len(symbols))(), native.Failure()
+    settings, costs, failure = native.settings_of(target, added), (native.Cost * len(symbols))(), native.Failure()
     status = native.library().togsim_spike_cost(
         settings, len(settings), executable._image, entries, len(entries), costs, failure
     )

@@ -8,7 +8,9 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
+from togsim_isa_gemmini import AddedInstruction
 from togsim_spike import native
+from togsim_spike.added import carry_out
 from togsim_spike.executable import Executable
 from togsim_target import Error, Target
 
@@ -46,13 +48,19 @@ class IndexTrap(Error):
 
 
 class Machine:
-    """One core, for any number of launches. `fast=False` gives the same bits from Spike's own vector handlers."""
+    """One core, for any number of launches. `fast=False` gives the same bits from Spike's own vector handlers.
 
-    def __init__(self, target: Target, fast: bool = True) -> None:
+    It also runs the `added` instructions. `poison` is a 32-bit word to fill fresh storage with, in place of a NaN.
+    """
+
+    def __init__(
+        self, target: Target, fast: bool = True, added: Sequence[AddedInstruction] = (), poison: int | None = None
+    ) -> None:
+        self._added = added
         self._handle = ctypes.c_void_p()
         self._library = native.library()
         self._lock = threading.Lock()
-        settings, failure = native.settings_of(target), native.Failure()
+        settings, failure = native.settings_of(target, added, poison), native.Failure()
         if self._library.togsim_spike_create(settings, len(settings), fast, self._handle, failure):
             raise Error(f"Spike cannot model target {target.name}: {failure.message.decode()}.")
 
@@ -96,6 +104,8 @@ class Machine:
         )
         while status == native.Status.RUNNING:
             status = self._library.togsim_spike_resume(self._handle, _SLICE_MILLISECONDS, failure)
+            if request := self._library.togsim_spike_request(self._handle):
+                carry_out(self._added[request.contents.instruction], request.contents)
         if status == native.Status.INDEX_TRAP:
             message = f"Kernel {name}: index {failure.value} is out of range for an axis of size {failure.bound}."
             raise IndexTrap(message, failure.value, failure.bound, failure.site)

@@ -136,9 +136,12 @@ class KernelJob(Job):
         return Script([(self._call.program(lowerer.target), self._call.tensors)])
 
 
-@lru_cache(maxsize=4)
+_kept_builder = lru_cache(maxsize=4)(Builder)
+
+
 def _builder(design: Target, cache: Cache) -> Builder:
-    return Builder(design, cache)
+    """A plug-in may be edited between two sweeps of one process."""
+    return Builder(design, cache) if design.plugins else _kept_builder(design, cache)
 
 
 @lru_cache(maxsize=1)

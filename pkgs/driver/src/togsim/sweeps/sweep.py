@@ -93,8 +93,8 @@ class Sweep:
                     finish(number, settings, {"error": str(error)})
                     continue
                 job = job_for(target.reuse_layers)
-                # An op that is not PyTorch's own may have been edited since, under the same name.
-                key = digest(job.key, target.to_dict(), version) if job.portable else ""
+                # An op that is not PyTorch's own, or a plug-in, may have been edited since, under the same name.
+                key = digest(job.key, target.to_dict(), version) if job.portable and not target.plugins else ""
                 if key and (entry := store.load(key)):
                     finish(number, settings, json.loads(entry["figures"]))
                 else:

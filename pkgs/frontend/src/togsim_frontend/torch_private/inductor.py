@@ -78,6 +78,8 @@ def lowered(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Iter
         stack.enter_context(mock.patch.object(lowering, "as_strided", LOWERINGS[torch.ops.aten.as_strided]))
         stack.enter_context(V.set_fake_mode(fake_mode))
         graph = _Lowering(module, example_inputs=example_inputs, is_inference=True)
+        # So that `graph.env` keeps what each node became.
+        graph.garbage_collect_values = False
         stack.enter_context(V.set_graph_handler(graph))
         stack.enter_context(V.set_extern_kernel_nodes([]))
         graph.run(*example_inputs)

@@ -44,7 +44,7 @@ def _integers(values: Sequence[Any]) -> tuple[int, ...]:
 
 
 @define
-class _Reader:
+class Reader:
     graph: GraphLowering
     target: Target
     buffers: dict[str, Buffer] = field(factory=dict)
@@ -144,7 +144,7 @@ def _require_plain_tensors(module: torch.fx.GraphModule) -> None:
 def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> LoopGraph:
     _require_plain_tensors(module)
     with lowered(module, example_inputs) as graph:
-        reader = _Reader(graph, target)
+        reader = Reader(graph, target)
         inputs = tuple(
             reader.home(name).buffer if name in graph.graph_inputs_original else None
             for name in graph.graph_input_names

@@ -1,0 +1,1 @@
+"""Finds which kernel makes a model wrong: `--check kernels` and `--sanitize`."""

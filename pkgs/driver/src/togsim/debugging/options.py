@@ -1,0 +1,47 @@
+"""The command line's flags for debugging."""
+
+import argparse
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from togsim.debugging.inspector import Inspector
+from togsim.debugging.kernel_check import KernelCheck
+from togsim.debugging.sanitizer import Sanitizer
+from togsim.mode import Mode
+from togsim_target import Error, Target
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--check",
+        default="outputs",
+        choices=["outputs", "kernels"],
+        help="`kernels` also compares each kernel's results",
+    )
+    add("--sanitize", action="store_true", help="look for uninitialised reads, stray transfers and missing waits")
+
+
+def inspectors_for(options: argparse.Namespace, target: Target, program: str) -> list[Inspector]:
+    inspectors: list[Inspector] = []
+    if (options.sanitize or options.check == "kernels") and not Mode(options.mode).computes_values:
+        raise Error(f"--sanitize and --check kernels need values, and mode {options.mode} has none; use --mode both")
+    if options.sanitize:
+        inspectors.append(Sanitizer(target))
+    if options.check == "kernels":
+        reproducer = (options.out or Path()) / f"{options.model.stem}_wrong_kernel.py"
+        settings = [word for key, value in options.set for word in ("--set", f"{key}={value}")]
+        command = shlex.join([str(reproducer), "--target", str(options.target), *settings, "--check", "kernels"])
+        inspectors.append(KernelCheck(target, options.model, reproducer, f"{program} {command}"))
+    return inspectors
+
+
+def summaries(inspectors: Sequence[Inspector], launches: int) -> Iterator[str]:
+    """A line for each, after a run in which it found nothing."""
+    for inspector in inspectors:
+        if isinstance(inspector, KernelCheck):
+            rest = "; the others only feed those, or draw random numbers" * (inspector.compared < launches)
+            yield f"{'Kernels':<12} passed: the results of {inspector.compared:,} of {launches:,} were compared{rest}"
+        else:
+            yield f"{'Sanitizer':<12} passed: no uninitialised read, stray transfer or missing wait"
