@@ -11,6 +11,7 @@ from torch.nn.attention import SDPBackend
 
 from togsim_frontend.torch_private.rules.attention import attention_backward, attention_scores
 from togsim_frontend.torch_private.rules.common import aten, widened
+from togsim_frontend.torch_private.rules.sampling import MODES, PADDINGS, grid_sampler
 
 
 @torch.library.custom_op("togsim::attention", mutates_args=())
@@ -104,8 +105,16 @@ def _lstm(*arguments: Any, **options: Any) -> Any:
         torch._C._set_mkldnn_enabled(enabled)
 
 
+def _grid_sample(
+    input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None
+) -> Tensor:
+    """As one op, its gradient would be library code."""
+    return grid_sampler(input, grid, MODES.index(mode), PADDINGS.index(padding_mode), bool(align_corners))
+
+
 _REPLACEMENTS: Mapping[Any, Callable[..., Any]] = {
     functional.scaled_dot_product_attention: _scaled_dot_product_attention,
+    functional.grid_sample: _grid_sample,
     torch.lstm: _lstm,
 }
 
