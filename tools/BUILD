@@ -51,6 +51,11 @@ py_tool(
 )
 
 alias(
+    name = "conformance",
+    actual = "//tools/conformance",
+)
+
+alias(
     name = "fuzz",
     actual = "//tools/fuzz",
 )

@@ -1,0 +1,63 @@
+"""PyTorch's own operator database, as entries with a few sample calls each."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import torch
+from attrs import frozen
+from torch.testing._internal import common_methods_invocations
+
+# A suite is a dtype, or the backward pass in float32.
+GRADIENTS = "gradients"
+SUITES = ("float32", "int32", GRADIENTS, "bfloat16", "float16", "float64", "int64", "int8", "uint8", "bool")
+_OTHER_FAMILIES = ("linalg", "fft", "special", "signal", "masked.", "sparse", "jiterator")
+
+type Call = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+@frozen
+class Entry:
+    """`defined` is false where the op leaves the values of its result unspecified, as `empty` does."""
+
+    function: Callable[..., Any]
+    calls: list[Call]
+    defined: bool
+
+
+@cache
+def _operators() -> Mapping[str, Any]:
+    # The database seeds the generator inside each random op, which is host work that no model does.
+    vars(common_methods_invocations)["wrapper_set_seed"] = lambda op, *args, **kwargs: op(*args, **kwargs)
+    return {op.full_name: op for op in common_methods_invocations.op_db if not op.name.startswith(_OTHER_FAMILIES)}
+
+
+def _dtype(suite: str) -> torch.dtype:
+    return torch.float32 if suite == GRADIENTS else getattr(torch, suite)
+
+
+def names(suite: str) -> list[str]:
+    """The entries that eager PyTorch has for a suite."""
+    return sorted(
+        name
+        for name, op in _operators().items()
+        if op.supports_dtype(_dtype(suite), "cpu") and (suite != GRADIENTS or op.supports_autograd)
+    )
+
+
+def entry(name: str, suite: str, samples: int) -> Entry:
+    """Takes the middle sample of each of `samples` equal parts of the list, since neighbours differ little.
+
+    An input with no element, or with one, often makes a sample trivial. So one of each kind comes on top.
+    """
+    op = _operators()[name]
+    torch.manual_seed(0)
+    by_size: dict[int, list[Call]] = {2: [], 1: [], 0: []}
+    for each in op.sample_inputs("cpu", _dtype(suite), requires_grad=suite == GRADIENTS):
+        size = min(2, each.input.numel()) if isinstance(each.input, torch.Tensor) else 2
+        by_size[size].append(((each.input, *each.args), dict(each.kwargs)))
+    calls = []
+    for size, every in by_size.items():
+        parts = min(len(every), samples if size == 2 else 1)
+        calls += [every[(2 * part + 1) * len(every) // (2 * parts)] for part in range(parts)]
+    return Entry(op.op, calls, defined="empty" not in name)
