@@ -2,10 +2,24 @@ load("//tools:defs.bzl", "py_tool")
 
 py_tool(
     name = "benchmarks",
-    srcs = ["speed.py"],
+    # The first is the entry point.
+    # buildifier: leave-alone
+    srcs = [
+        "speed.py",
+        "measuring.py",
+        "rows.py",
+        "scale_sim.py",
+        "workloads.py",
+    ],
+    data = ["//examples:llama3_8b.json"],
     deps = [
         "//examples",
         "//pkgs/driver",
+        "//pkgs/report",
+        "//pkgs/target",
+        "//third_party:attrs",
         "//third_party:torch",
+        "//third_party:torchvision",
+        "//third_party:transformers",
     ],
 )

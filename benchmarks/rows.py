@@ -1,0 +1,166 @@
+"""The ratios that the benchmarks measure, in groups that can be chosen by name."""
+
+import math
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from unittest import mock
+
+from attrs import frozen
+
+from benchmarks import workloads
+from benchmarks.measuring import (
+    TPUV3,
+    eager_seconds,
+    engine_megabytes,
+    engine_seconds,
+    python,
+    simulate,
+    spike_seconds,
+    wall_seconds,
+)
+from benchmarks.scale_sim import scale_sim_seconds
+from examples import resnet18
+from togsim.lowering import Lowerer
+from togsim.mode import Mode
+from togsim.recording import Call
+from togsim.sweeps.grid import Grid
+from togsim.sweeps.sweep import Sweep
+from togsim_target import load_target
+
+_EXAMPLE = str(resnet18.__file__)
+_COMMAND = ("-c", "import sys, togsim_command; sys.exit(togsim_command.main())")
+# Both sides' times start with the model built and Dynamo imported, and so include importing their compilers.
+_COLD = """
+import runpy, sys, time, torch, torch._dynamo
+model, inputs = map(runpy.run_path(sys.argv[1]).get, ("model", "inputs"))
+start = time.perf_counter()
+with torch.no_grad():
+    {}
+print(time.perf_counter() - start)
+"""
+_LLAMA = ("--target=tpuv6e", "--prefill=2k", "--decode=256,512,1k,2k,4k,8k,16k,32k")
+
+
+@frozen
+class Row:
+    """`over` divided by `under` should lie from `low` to `high`."""
+
+    what: str
+    workload: str
+    over: float
+    under: float
+    low: float = 0
+    high: float = math.inf
+    unit: str = "s"
+
+    @property
+    def met(self) -> bool:
+        return self.low <= self.over / self.under <= self.high
+
+
+def scale_sim() -> Iterator[Row]:
+    for work in (workloads.gemm(1024), workloads.resnet18()):
+        yield Row("SCALE-Sim over the engine", work.name, scale_sim_seconds(work), engine_seconds(work), low=1000)
+
+
+def engine() -> Iterator[Row]:
+    for work in (workloads.gemm(2048), workloads.resnet50()):
+        yield Row("The engine over eager PyTorch", work.name, engine_seconds(work), eager_seconds(work), high=2)
+
+
+def values() -> Iterator[Row]:
+    for work, most in ((workloads.gemm(1024), 3), (workloads.resnet50(), 8), (workloads.bert_base(), 8)):
+        yield Row("Values on Spike over eager PyTorch", work.name, spike_seconds(work), eager_seconds(work), high=most)
+
+
+def handlers() -> Iterator[Row]:
+    work = workloads.addition()
+    yield Row("Spike's own handlers over ours", work.name, spike_seconds(work, False), spike_seconds(work), low=100)
+
+
+@cache
+def _inductor_seconds() -> float:
+    compiler = str(Path(sys.prefix, "bin/x86_64-conda-linux-gnu-g++"))
+    with tempfile.TemporaryDirectory() as scratch:
+        # Its precompiled headers go to the temporary folder, whatever its cache is.
+        empty = {"TORCHINDUCTOR_CACHE_DIR": scratch, "TMPDIR": scratch, "CXX": compiler}
+        return float(python("-c", _COLD.format("torch.compile(model)(*inputs)"), _EXAMPLE, environment=empty))
+
+
+def cold() -> Iterator[Row]:
+    call = _COLD.format("import togsim; togsim.run(model, *inputs, mode='compile')")
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = float(python("-c", call, _EXAMPLE, environment={"TOGSIM_CACHE_DIR": scratch}))
+    yield Row("Cold capture and compile over Inductor's, wall", "ResNet-18", ours, _inductor_seconds(), high=0.5)
+
+
+def again() -> Iterator[Row]:
+    command = (*_COMMAND, "compile", _EXAMPLE, "--mode=timing")
+    python(*command)
+    ours, bare = map(
+        min, zip(*((wall_seconds(*command), wall_seconds("-c", "import torch")) for _ in "abc"), strict=True)
+    )
+    yield Row("The same command again over `import torch`, wall", "ResNet-18, timing mode", ours, bare, high=3)
+
+
+def sweep() -> Iterator[Row]:
+    """The points differ in a DRAM latency, so each gives the engine as much work as the base does."""
+    work, moments = workloads.resnet50(), []
+    # Under a new name, no point is in the cache.
+    base = load_target(TPUV3, {"name": uuid.uuid4().hex})
+    study = Sweep(base, Grid.checked({"dram_cl_clocks": range(13, 20)}), workers=0, scheduler=None)
+    with mock.patch.object(Lowerer, "lower", autospec=True, side_effect=Lowerer.lower) as lower:
+        call = Call(work.model, work.inputs, (__file__, 1), False)
+        rows = study.rows(call, lambda *_: moments.append(time.process_time()))
+    assert lower.call_count == 1 and all("cycles" in row for row in rows), "a point compiled, or failed"
+    point = min(after - before for before, after in pairwise(moments))
+    yield Row("One more DRAM point of a sweep over the engine", work.name, point, engine_seconds(work), high=1.5)
+
+
+def growth() -> Iterator[Row]:
+    pairs = {
+        "GEMM of 2,048 and 20,480 rows": (workloads.gemm(2048), workloads.gemm(20480, 2048)),
+        "ResNet-18 at batch 2 and 20": (workloads.resnet18(2), workloads.resnet18(20)),
+    }
+    for name, (small, large) in pairs.items():
+        yield Row("The engine, at ten times the work", name, engine_seconds(large), engine_seconds(small), high=12)
+        yield Row("Values, at ten times the work", name, spike_seconds(large), spike_seconds(small), high=12)
+        # Below a few megabytes, the figure is the allocator's noise.
+        more, less = (max(engine_megabytes(work), 4) for work in (large, small))
+        yield Row("The engine's memory, at ten times the work", name, more, less, high=1.5, unit="MiB")
+
+
+def small_arrays() -> Iterator[Row]:
+    one, four = workloads.convolution(1), workloads.convolution(4)
+    target = load_target("small8")
+    slow = load_target(target, {"dram_freq_mhz": 1})
+    longer = (simulate(one, Mode.TIMING, slow).cycles or 0) / (simulate(one, Mode.TIMING, target).cycles or 1)
+    name, base = f"{one.name} on small8", engine_seconds(one, target)
+    yield Row(
+        f"The engine, at {longer:.0f} times the cycles for the same events",
+        name,
+        engine_seconds(one, slow),
+        base,
+        high=1.5,
+    )
+    yield Row("The engine, at four times the events", name, engine_seconds(four, target), base, high=4.8)
+
+
+def llm() -> Iterator[Row]:
+    config = str(Path(_EXAMPLE).with_name("llama3_8b.json"))
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = wall_seconds(*_COMMAND, "llm", config, *_LLAMA, environment={"TOGSIM_CACHE_DIR": scratch})
+    name = "Llama-3-8B on tpuv6e: a prefill and 8 decode steps"
+    yield Row("A cold `llm` command over Inductor's ResNet-18, wall", name, ours, _inductor_seconds(), high=3)
+
+
+GROUPS: Mapping[str, Callable[[], Iterator[Row]]] = {
+    group.__name__: group
+    for group in (scale_sim, engine, values, handlers, cold, again, sweep, growth, small_arrays, llm)
+}
