@@ -14,6 +14,7 @@ except ImportError as error:
     ) from None
 
 from togsim.api import Result, Simulator, run
+from togsim.arrivals import poisson_arrivals
 from togsim.backend import BACKEND as _BACKEND
 from togsim.extensions import compiler_pass, instruction
 from togsim.sweeps.sweep import sweep
@@ -32,6 +33,7 @@ __all__ = [
     "custom_op",
     "instruction",
     "load_target",
+    "poisson_arrivals",
     "replay_dram",
     "run",
     "sweep",

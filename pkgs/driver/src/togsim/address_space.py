@@ -43,7 +43,8 @@ class AddressSpace:
 
     def mark_resident(self, tensor: torch.Tensor) -> None:
         """The L2 is to keep whatever of the tensor's storage a later call takes as an input."""
-        self._resident.add(tensor.untyped_storage())
+        if self._target.l2 is not None:
+            self._resident.add(tensor.untyped_storage())
 
     def place(
         self, program: Program, plan: MemoryPlan, arguments: Sequence[Any], outputs: Sequence[Any], partition: int

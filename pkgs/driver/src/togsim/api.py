@@ -3,13 +3,14 @@
 import os
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from types import TracebackType
 from typing import Any, Self
 
 import torch
 from attrs import frozen
 
+from togsim.arrivals import checked_stream, checked_time
 from togsim.mode import Mode
 from togsim.session import Session
 from togsim_report import Report
@@ -66,12 +67,33 @@ class Simulator:
 
     @property
     def report(self) -> Report:
-        """Everything that has run so far."""
+        """Everything that has run so far. Reading it synchronizes."""
         return self._session.report()
 
     def call(self, kernel: Kernel, /, *arguments: Any, **keywords: Any) -> None:
         """Runs a kernel of the tile language on torch tensors. Its outputs are written in place."""
         self._session.call_kernel(kernel, arguments, keywords)
+
+    def launch(self, model: Callable[..., Any], *inputs: Any, stream: int = 0, at_ns: float | None = None) -> Any:
+        """Makes `model(*inputs)` a request that arrives at `at_ns`, or now. Returns its outputs, as `run` has them.
+
+        Streams are dealt to the target's partitions in turn. Nothing is timed before `synchronize`.
+        """
+        require_model(model)
+        stream, at_ns = checked_stream(stream), None if at_ns is None else checked_time(at_ns, "at_ns")
+        with self if self._open is None else nullcontext():
+            return self._session.launch(model, inputs, stream, at_ns)
+
+    def synchronize(self) -> None:
+        """Times the requests launched so far, with the partitions side by side. The clock then stands at their end."""
+        self._session.synchronize()
+
+    def keep_resident(self, *tensors: torch.Tensor) -> None:
+        """The L2, if there is one, never evicts these tensors once a later call has fetched them."""
+        for tensor in tensors:
+            if not isinstance(tensor, torch.Tensor):
+                raise Error(f"keep_resident takes tensors, as in *model.parameters(), not a {type(tensor).__name__}")
+            self._session.keep_resident(tensor)
 
     def __enter__(self) -> Self:
         if self._open is not None:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from togsim.backend import BACKEND, running_graphs
 from togsim.cache import Cache
 from togsim.fingerprint import program_fingerprint
 from togsim.lowering import Lowerer
+from togsim.residents import Places, named_tensors, places_of, tensors_at
 from togsim.reuse.calls import CachedCall
 from togsim.reuse.layers import Omission, lengthen, shorten
 from togsim.reuse.rehearsal import Rehearsal, rehearse
@@ -28,9 +29,12 @@ class Recording:
     calls: Sequence[tuple[Graph, Sequence[Any]]]
     host_ops: tuple[str, ...]
     omission: Omission | None = None
+    places: Places = field(factory=dict)
 
     def lower(self, lowerer: Lowerer) -> Script | None:
         """None if the layers that were left out cannot be written out for this target."""
+        if self.omission is not None and lowerer.target.l2d_resident:
+            return None
         calls: list[tuple[Program, Sequence[Any]]] = []
         host_ops = list(self.host_ops)
         lowered = {}
@@ -48,7 +52,7 @@ class Recording:
         for graph, arguments in self.calls:
             of_graphs.add(add(graph, of_graphs.resolve(arguments)))
         if self.omission is None:
-            return Script(calls, tuple(host_ops))
+            return Script(calls, tuple(host_ops), places=places_of(tensors_at(self.places, self.calls), calls))
         whole = lengthen(*calls[0], self.omission) if len(calls) == 1 and not host_ops else None
         return whole and Script([whole], reused=(str(self.omission),))
 
@@ -108,4 +112,4 @@ class Call:
             call_captured(
                 self.model, self.inputs, BACKEND, self.place, host_ops.append if self.allow_host_ops else None
             )
-        return Recording(calls, tuple(host_ops))
+        return Recording(calls, tuple(host_ops), places=places_of(named_tensors(self.model, self.inputs), calls))

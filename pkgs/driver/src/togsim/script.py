@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
-from attrs import frozen
+from attrs import field, frozen
 
+from togsim.residents import Places
 from togsim_frontend.program import Program
 
 
@@ -13,12 +14,13 @@ from togsim_frontend.program import Program
 class Script:
     """The programs that a call runs, in order, each with its arguments, some of which may be `Earlier` results.
 
-    `host_ops` and `reused` are for the report.
+    `host_ops` and `reused` are for the report, and `places` has the names of the model's tensors.
     """
 
     calls: Sequence[tuple[Program, Sequence[Any]]]
     host_ops: tuple[str, ...] = ()
     reused: tuple[str, ...] = ()
+    places: Places = field(factory=dict)
 
 
 @frozen

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -18,6 +18,7 @@ from togsim.lowering import Lowerer
 from togsim.mode import Mode
 from togsim.observer import Observer
 from togsim.recording import Call, Recording
+from togsim.residents import Residents, named_tensors, tensors_at
 from togsim.runner import Loaded, Runner
 from togsim.script import Results, Script
 from togsim.stopwatch import Stopwatch
@@ -59,6 +60,8 @@ class Session:
         self._loaded: WeakKeyDictionary[Graph, Loaded | Split] = WeakKeyDictionary()
         self._runner = Runner(target, mode, fast_handlers, self._builder, self._stopwatch, self._observer, inspectors)
         self._inspectors = inspectors
+        self._residents = Residents(target, self.keep_resident)
+        self._launched: dict[int, tuple[object, Callable[..., Any]]] = {}
         self._by_hand: dict[object, Loaded] = {}
         self._host_ops: list[str] = []
         self._reused: list[str] = []
@@ -84,6 +87,8 @@ class Session:
             if not self._mode.computes_values:
                 self.play(Call(model, inputs, place, allowed).script(self._target, self._cache, self._lower))
                 return None
+            self._offer_residents(model, inputs)
+            self._residents.require_matches()
             with running_graphs(self.execute, keep_graphs=False):
                 return call_captured(model, inputs, BACKEND, place, self._host_ops.append if allowed else None)
 
@@ -93,12 +98,15 @@ class Session:
         with self._stopwatch.phase("compile"):
             if call.graph not in self._by_hand:
                 self._by_hand[call.graph] = self._load(call.program(self._target.for_tiling))
+        self._offer_residents(None, call.tensors)
         self._run(call, self._by_hand[call.graph], call.tensors, "meta")
 
     def play(self, script: Script) -> None:
         """Runs a call that is already lowered, in a mode without values."""
         self._host_ops += script.host_ops
         self._reused += script.reused
+        self._residents.offer(tensors_at(script.places, script.calls))
+        self._residents.require_matches()
         loaded: dict[int, Loaded] = {}
         results = Results()
         for program, arguments in script.calls:
@@ -107,7 +115,34 @@ class Session:
                     loaded[id(program)] = self._load(program)
             results.add(self._runner.run(loaded[id(program)], results.resolve(arguments), "meta"))
 
+    def launch(self, model: Callable[..., Any], inputs: Sequence[Any], stream: int, at_ns: float | None) -> Any:
+        """Makes a call one request, while the session is open. Each model is captured once for each shape."""
+        name = getattr(model, "__name__", type(model).__name__)
+        with self._runner.timeline.request(name, stream, at_ns) if self._mode.counts_cycles else nullcontext():
+            if isinstance(model, Kernel):
+                self.call_kernel(model, inputs, {})
+                return None
+            self._offer_residents(model, inputs)
+            if id(model) not in self._launched:
+                self._launched[id(model)] = model, torch.compile(model, backend=BACKEND)
+            with torch.no_grad():
+                outputs = self._launched[id(model)][1](*inputs)
+        return outputs if self._mode.computes_values else None
+
+    def synchronize(self) -> None:
+        if self._runner.timeline.has_work:
+            self._residents.require_matches()
+        self._runner.timeline.synchronize()
+
+    def keep_resident(self, tensor: torch.Tensor) -> None:
+        self._runner.addresses.mark_resident(tensor)
+
+    def _offer_residents(self, model: object, inputs: Sequence[Any]) -> None:
+        if self._target.l2d_resident:
+            self._residents.offer(named_tensors(model, inputs))
+
     def report(self) -> Report:
+        self.synchronize()
         copied = sum(kernel.reused_from is not None for kernel in self._runner.kernels)
         note = f"{copied:,} kernels were not simulated: they take the cycles of their like in earlier layers"
         return Report(
@@ -118,6 +153,7 @@ class Session:
             kernels_compiled=self._builder.compiled,
             host_seconds=self._stopwatch.read(),
             host_ops=tuple(dict.fromkeys(self._host_ops)),
+            requests=tuple(self._runner.timeline.requests),
             reused=(*self._reused, note) if copied else tuple(self._reused),
         )
 

@@ -63,6 +63,10 @@ class Timeline:
         """Where the work that is added now will run."""
         return self._partitions[0] if self._open is None else self._open.partition
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self.kernels or self._queued)
+
     def add(self, work: Sequence[Work]) -> None:
         """Within a request, it becomes part of that. Otherwise it runs at once, after everything before it."""
         if self._open is not None:

@@ -15,6 +15,7 @@ from togsim.fingerprint import program_fingerprint
 from togsim.lowering import Lowerer
 from togsim.mode import Mode
 from togsim.recording import Recording
+from togsim.residents import named_tensors, places_of
 from togsim.script import Script
 from togsim.session import Session
 from togsim.sweeps.packing import packed, unpacked
@@ -55,7 +56,9 @@ class Job:
         recording, memories = packed(self._recording, values=True)
         calls = [(graph.module.code, _constants(graph), repr(arguments)) for graph, arguments in recording.calls]
         contents = [memory if isinstance(memory, int) else sha256(memory.data).hexdigest() for memory in memories]
-        return digest(calls, contents, recording.host_ops, repr(recording.omission), self._allow_host_ops)
+        return digest(
+            calls, contents, recording.host_ops, repr(recording.omission), recording.places, self._allow_host_ops
+        )
 
     def lower(self, design: Target) -> Script | Figures | None:
         """A script, or the error of all the design's points; None if it needs a recording with every layer."""
@@ -133,7 +136,8 @@ class KernelJob(Job):
         return False
 
     def _script(self, lowerer: Lowerer) -> Script:
-        return Script([(self._call.program(lowerer.target), self._call.tensors)])
+        calls = [(self._call.program(lowerer.target), self._call.tensors)]
+        return Script(calls, places=places_of(named_tensors(None, self._call.tensors), calls))
 
 
 _kept_builder = lru_cache(maxsize=4)(Builder)
