@@ -32,6 +32,7 @@ pytest_test(
     size = "large",
     srcs = [
         "op_matrix.py",
+        "random_kernels.py",
         "tile_support.py",
         _WHOLE_MATRIX,
     ],

@@ -1,9 +1,10 @@
-"""Every op in every type, on shapes and targets in rotation. test_whole_matrix.py has every combination."""
+"""Every op, in a type of each kind. test_whole_matrix.py has every combination."""
 
 from pathlib import Path
 
 import pytest
 from op_matrix import EDGES, check_ops
+from random_kernels import check_random_kernel
 
 import togsim
 from togsim_ir import DType
@@ -12,9 +13,18 @@ from togsim_tile.reference import table
 from togsim_tile.table import OPS
 
 
-@pytest.mark.parametrize(("number", "dtype"), list(enumerate(DType)))
-def test_ops(number, dtype):
-    check_ops(["small8", "tpuv3"][number % 2], dtype, *EDGES[[2, 5, 3, 2, 4][number % 5]])
+@pytest.mark.parametrize(
+    ("target", "dtype", "edge"),
+    [
+        ("small8", DType.F32, 2),
+        ("tpuv3", DType.BF16, 5),
+        ("tpuv3", DType.I32, 3),
+        ("small8", DType.U8, 4),
+        ("small8", DType.BOOL, 0),
+    ],
+)
+def test_ops(target, dtype, edge):
+    check_ops(target, dtype, *EDGES[edge])
 
 
 def test_an_op_needs_a_lowering_and_a_name_of_its_own():
@@ -27,3 +37,8 @@ def test_an_op_needs_a_lowering_and_a_name_of_its_own():
 
 def test_the_manual_has_the_table_of_ops():
     assert table() in (Path(__file__).parents[2] / "docs/tile_language.md").read_text()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_kernel(seed):
+    check_random_kernel(seed)

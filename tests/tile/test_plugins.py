@@ -50,7 +50,7 @@ def test_a_hardware_file_names_a_plugin_and_the_assembly_shows_its_instruction(t
     (tmp_path / "m.py").write_text("import torch\nmodel = lambda x: x * x.sigmoid()\ninputs = (torch.randn(9, 21),)\n")
     assert main([str(tmp_path / "m.py"), "--target", str(tmp_path / "chip.yml"), "--out", str(tmp_path)]) == 0
     assembly = next(tmp_path.glob("kernels/*/kernel.s")).read_text()
-    assert re.search(r"# silu v\d+, v\d+", assembly) and "# mvin x" in assembly and "vfdiv" not in assembly
+    assert re.search(r"# silu v\d+, v\d+", assembly) and "# mvout x" in assembly and "vfdiv" not in assembly
 
 
 def test_spike_the_timing_model_and_the_cache_follow_each_edit(plugged):

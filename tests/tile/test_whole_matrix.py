@@ -1,7 +1,8 @@
-"""Every op, type, edge shape and target."""
+"""Every op, type, edge shape and target; and more random kernels."""
 
 import pytest
 from op_matrix import EDGES, check_ops
+from random_kernels import check_random_kernel
 from tile_support import on_both_targets
 
 from togsim_ir import DType
@@ -12,3 +13,8 @@ from togsim_ir import DType
 @pytest.mark.parametrize("dtype", DType)
 def test_ops(target, dtype, shape, block):
     check_ops(target, dtype, shape, block)
+
+
+@pytest.mark.parametrize("seed", range(4, 100))
+def test_a_random_kernel(seed):
+    check_random_kernel(seed)

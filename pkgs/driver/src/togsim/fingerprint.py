@@ -21,7 +21,6 @@ _CODE_SETTINGS = (
     "vpu_unsupported",
     "num_systolic_array_per_core",
     "sa_",
-    "codegen_",
 )
 _COST_SETTINGS = ("vpu_", "sa_", "num_systolic_array_per_core", "core_issue_", "core_scalar_", "core_branch_")
 _SHARED_PACKAGES = ("togsim.binary", "togsim.toolchain", "togsim_target", "togsim_isa_gemmini")

@@ -68,7 +68,8 @@ class _Memory:
 
     def unseen_before(self, index: int) -> list[str]:
         """The launches that reach this one only through buffers for which PyTorch has no value."""
-        wanted, names = set(self.program.launches[index].arguments) - self.judged, []
+        wanted = set(self.program.launches[index].arguments) - self.judged
+        names: list[str] = []
         for launch in reversed(self.program.launches[:index]):
             if launch.written & wanted:
                 names.insert(0, launch.name)
