@@ -37,8 +37,8 @@ _EXAMPLE = str(resnet18.__file__)
 _COMMAND = ("-c", "import sys, togsim_command; sys.exit(togsim_command.main())")
 # Both sides' times start with the model built and Dynamo imported, and so include importing their compilers.
 _COLD = """
-import runpy, sys, time, torch, torch._dynamo
-model, inputs = map(runpy.run_path(sys.argv[1]).get, ("model", "inputs"))
+import time, torch, torch._dynamo
+from examples.resnet18 import inputs, model
 start = time.perf_counter()
 with torch.no_grad():
     {}
@@ -90,13 +90,13 @@ def _inductor_seconds() -> float:
     with tempfile.TemporaryDirectory() as scratch:
         # Its precompiled headers go to the temporary folder, whatever its cache is.
         empty = {"TORCHINDUCTOR_CACHE_DIR": scratch, "TMPDIR": scratch, "CXX": compiler}
-        return float(python("-c", _COLD.format("torch.compile(model)(*inputs)"), _EXAMPLE, environment=empty))
+        return float(python("-c", _COLD.format("torch.compile(model)(*inputs)"), environment=empty))
 
 
 def cold() -> Iterator[Row]:
     call = _COLD.format("import togsim; togsim.run(model, *inputs, mode='compile')")
     with tempfile.TemporaryDirectory() as scratch:
-        ours = float(python("-c", call, _EXAMPLE, environment={"TOGSIM_CACHE_DIR": scratch}))
+        ours = float(python("-c", call, environment={"TOGSIM_CACHE_DIR": scratch}))
     yield Row("Cold capture and compile over Inductor's, wall", "ResNet-18", ours, _inductor_seconds(), high=0.5)
 
 

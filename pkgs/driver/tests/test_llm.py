@@ -3,6 +3,7 @@
 import copy
 import csv
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,10 +56,16 @@ def test_a_prefill_and_a_decode_step_give_the_stock_models_logits(family: str, p
 
 
 def test_a_paged_cache_is_timed_by_its_block_table() -> None:
-    config = transformers.LlamaConfig(**SMALL | {"num_hidden_layers": 1})
-    server = Server(model_without_weights(config, torch.float32), page_tokens=2)
-    target = togsim.load_target("small32", {"dram_channels": 1})
-    ordered, shuffled = (Study(server, target, 1, order).step(1, 4096) for order in ("sequential", "shuffled"))
+    server = Server(model_without_weights(transformers.LlamaConfig(**SMALL), torch.float32), page_tokens=2)
+    target, layer = togsim.load_target("small32", {"dram_channels": 1}), server.model.model.layers[0].self_attn
+
+    def attend(order: str) -> togsim.Report:
+        slots = server.allocate(1, 4096, Study(server, target, 1, order).pages(4096))
+        inputs = (torch.ones(1, 4, 1, 8), slots, None, 1.0)
+        step = partial(layer.kv_cache.attend, cap=None, sinks=None)
+        return togsim.run(step, *inputs, target=target, mode="timing").report
+
+    ordered, shuffled = attend("sequential"), attend("shuffled")
     assert not any(kernel.seeded_indices for kernel in shuffled.kernels)
     assert shuffled.total.row_hit_rate < ordered.total.row_hit_rate
     assert shuffled.cycles > ordered.cycles

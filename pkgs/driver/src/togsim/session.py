@@ -14,6 +14,7 @@ from togsim.backend import BACKEND, running_graphs
 from togsim.binary import Builder
 from togsim.cache import Cache
 from togsim.debugging.inspector import Inspector, all_of
+from togsim.host_memory import require_memory_for
 from togsim.lowering import Lowerer
 from togsim.mode import Mode
 from togsim.observer import Observer
@@ -182,6 +183,8 @@ class Session:
 
     def _load(self, program: Program) -> Loaded:
         plan = plan_memory(program, self._target)
+        if self._mode.computes_values:
+            require_memory_for(program, plan)
         binaries = self._builder.build(program.launches, partial(self._observer.progress, "Building kernels"))
         for launch, binary in zip(program.launches, binaries, strict=True):
             self._observer.built(launch, binary)

@@ -36,6 +36,7 @@ class Rehearsal:
 
     `files` hold the code that called the ops. With `only_pytorch`, every op is PyTorch's own, so the steps say all.
     With `computes_indices`, an integer tensor is computed from floats, so an address may depend on any weight.
+    `largest_bytes` is the size of the largest tensor that an op makes.
     """
 
     steps: Sequence[Step]
@@ -44,6 +45,7 @@ class Rehearsal:
     files: frozenset[str]
     only_pytorch: bool
     computes_indices: bool
+    largest_bytes: int
 
     @property
     def placement(self) -> list[tuple[int, int, bool]]:
@@ -96,8 +98,9 @@ class _Watch(TorchFunctionMode):
             if (index := self._makers.get(id(tensor))) is not None:
                 kind, names = self._steps[index]
                 self._steps[index] = f"{kind} returns {names.index(self._name(tensor))}", names
-        files = frozenset(self._files)
-        return Rehearsal(self._steps, self._tensors, modules, files, self._only_pytorch, self._computes_indices)
+        largest = max((self._stand_ins[made][0].untyped_storage().nbytes() for made in self._makers), default=0)
+        facts = frozenset(self._files), self._only_pytorch, self._computes_indices, largest
+        return Rehearsal(self._steps, self._tensors, modules, *facts)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = func.__self__.__name__ if func.__name__ == "__get__" else func.__name__
