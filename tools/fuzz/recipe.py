@@ -132,6 +132,10 @@ def _random_settings(choices: random.Random) -> tuple[tuple[str, object], ...]:
             settings[side] = lanes // 2
     if choices.random() < 0.15:
         settings["codegen_compiler_optimization"] = choices.choice(("none", ["fusion"], ["subtile"]))
+    if choices.random() < 0.25:
+        settings["num_cores"] = choices.choice((2, 3, 4))
+    if choices.random() < 0.15:
+        settings["codegen_profile"] = "xla"
     if choices.random() < 0.6:
         # A few KiB beyond the stack force several tiles, and reductions that stream.
         stack_kb = math.ceil(stack_bytes(load_target(PRESET, settings)) / lanes / 1024)

@@ -10,8 +10,8 @@ from attrs import frozen
 from togsim.binary import Builder
 from togsim.measure import measure
 from togsim_frontend.program import Program
-from togsim_frontend.torch_private.capture import Graph
 from togsim_frontend.torch_private.capture_watch import HOST_OPS_HINT
+from togsim_frontend.torch_private.graph import Graph
 from togsim_target import Error, Target
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ class Lowerer:
 
         target = self.target.for_tiling
         try:
-            return compile_graph(graph.module, graph.example_inputs, target, partial(measure, target, self.builder))
+            return compile_graph(
+                graph.module, graph.example_inputs, target, partial(measure, target, self.builder), graph.family
+            )
         except Error as error:
             split = split_for_host(graph, target)
             if split is None:

@@ -16,9 +16,9 @@ from togsim.reuse.layers import Omission, lengthen, shorten
 from togsim.reuse.rehearsal import Rehearsal, rehearse
 from togsim.script import Results, Script
 from togsim_frontend.program import Program
-from togsim_frontend.torch_private.capture import Graph
 from togsim_frontend.torch_private.capture_rehearsal import truncated
 from togsim_frontend.torch_private.capture_scope import call_captured
+from togsim_frontend.torch_private.graph import Graph
 from togsim_target import Target
 
 

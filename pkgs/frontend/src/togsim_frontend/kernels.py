@@ -8,11 +8,12 @@ from attrs import define, evolve, field, frozen
 from togsim_frontend.codegen.addressing import addressing
 from togsim_frontend.codegen.kernel import KernelText, spaces_of, write_kernel
 from togsim_frontend.codegen.planner import Arguments
-from togsim_frontend.codegen.search import Choice, Pins, best_of, plan_bytes, searches
+from togsim_frontend.codegen.search import Choice, Pins, admits, best_of, plan_bytes, searches
 from togsim_frontend.codegen.space import Space
 from togsim_frontend.loops.algebra import true
 from togsim_frontend.loops.expr import Checked, Expr, Given, Load, postorder
 from togsim_frontend.loops.group import Group
+from togsim_frontend.mapping.generic import Lineage
 from togsim_frontend.mapping.keys import keys_of
 from togsim_frontend.mapping.xla import profile_pins
 from togsim_frontend.program import Buffer, Launch
@@ -28,6 +29,7 @@ class Job:
     spaces: Sequence[Space]
     keys: Sequence[str]
     heuristic: Choice
+    generic: bool
 
 
 def _sources(group: Group, roots: Sequence[Expr]) -> frozenset[str]:
@@ -46,22 +48,27 @@ class Kernels:
     target: Target
     pinned: Mapping[str, Pins]
     computed: Collection[str]
+    lineages: dict[Group, Lineage] = field(factory=dict)
     _jobs: dict[object, Job] = field(factory=dict)
     _external: dict[Job, Choice] = field(factory=dict)
     _texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
 
     def job(self, group: Group) -> Job:
-        anonymous, names = group.anonymous()
+        lineage = self.lineages.get(group)
+        anonymous, names = group.anonymous(lineage.dynamic if lineage else ())
         arguments = {
             new: (dtype_of(self.buffers[old].dtype, group.origin), self.buffers[old].elements)
             for old, new in names.items()
         }
-        pins = profile_pins(group, self.computed, self.target)
-        key = anonymous, tuple(arguments.values()), tuple(pins.items())
+        generic = lineage is not None and lineage.generic
+        pins = lineage.mapping if lineage and generic else profile_pins(group, self.computed, self.target)
+        key = anonymous, tuple(arguments.values()), tuple(pins.items()), generic
         if key not in self._jobs:
             spaces = spaces_of(anonymous, arguments, self.target)
-            choice = best_of(searches(spaces, pins, self.target))
-            self._jobs[key] = Job(arguments, spaces, keys_of(anonymous, arguments), choice)
+            choice = best_of(searches(spaces, pins if admits(spaces, pins, self.target) else {}, self.target))
+            if pins and math.isinf(choice.cycles):
+                choice = best_of(searches(spaces, {}, self.target))
+            self._jobs[key] = Job(arguments, spaces, keys_of(anonymous, arguments), choice, generic)
         return self._jobs[key]
 
     def estimate(self, group: Group) -> float:
@@ -120,7 +127,7 @@ class Kernels:
         job, ops, source = self.job(group), group.origin.ops, group.origin.source
         choice, chosen_by = tuned or self._untuned(group, job)
         if (choice, source) not in self._texts:
-            self._texts[choice, source] = write_kernel(choice.plan, job.arguments, self.target, source)
+            self._texts[choice, source] = write_kernel(choice.plan, job.arguments, self.target, source, job.generic)
         text = self._texts[choice, source]
         offsets, checks = self._offsets(group), [node for node in group.nodes if isinstance(node, Checked)]
         stored = {name: [store for store in group.stores if store.buffer == name] for name in group.writes}
@@ -141,6 +148,7 @@ class Kernels:
                 for name, stores in stored.items()
             },
             module=group.origin.module,
+            scalars=text.scalars,
             cores=choice.plan.pipeline.cores,
             mapping={"key": job.keys[0], "chosen_by": chosen_by, "parameters": dict(choice.mapping)},
         )

@@ -18,11 +18,19 @@ def round_up(value: int, multiple: int) -> int:
 
 @frozen
 class Loop:
-    """Walks `extent` positions, `tile` at a time. Its variable is the first position of the current tile."""
+    """Walks `extent` positions, `tile` at a time. Its variable is the first position of the current tile.
+
+    The code for a `dynamic` loop must serve any other extent too.
+    """
 
     name: str
     extent: int
     tile: int
+    dynamic: bool = False
+
+    @property
+    def moves(self) -> bool:
+        return self.dynamic or self.trips > 1
 
     @property
     def trips(self) -> int:
@@ -66,7 +74,7 @@ class Position:
 
     @property
     def expression(self) -> sympy.Expr:
-        moving = (loop.symbol * factor for loop, factor in self.terms if loop.trips > 1)
+        moving = (loop.symbol * factor for loop, factor in self.terms if loop.moves)
         return sympy.Add(self.constant, *moving)
 
 

@@ -9,7 +9,7 @@ from mlir import ir, passmanager
 from togsim_ir.affine import evaluate
 from togsim_ir.axis import Loop
 from togsim_ir.dtypes import DType
-from togsim_ir.operations import emit, emit_value, mlir_context, new_block
+from togsim_ir.operations import body_of, emit, emit_value, mlir_context, new_block, unstubbed
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import SYMBOL_PREFIX, Place, stack_bytes
 from togsim_ir.tile import Tile
@@ -31,7 +31,6 @@ class KernelBuilder:
     target: Target
     module: ir.Module
     arguments: Sequence[ir.Value]
-    scalars: Sequence[Scalar]
     _function: ir.Operation
     _source: str
     _sizes: dict[str, int] = field(factory=dict)
@@ -55,6 +54,21 @@ class KernelBuilder:
         return Place(
             emit_value("memref.get_global", [], memref, {"name": ir.FlatSymbolRefAttr.get(SYMBOL_PREFIX + name)})
         )
+
+    def scalar(self) -> Scalar:
+        """One more argument of the kernel, an index."""
+        value = unstubbed(body_of(self._function)).add_argument(ir.IndexType.get(), self._function.location)
+        inputs = ir.FunctionType(ir.TypeAttr(self._function.attributes["function_type"]).value).inputs
+        self._function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get([*inputs, value.type], []))
+        return Scalar(value)
+
+    @contextmanager
+    def last_scalar(self) -> Iterator[Scalar]:
+        """An argument that comes after all those that the block adds."""
+        stand_in = emit("builtin.unrealized_conversion_cast", [], [ir.IndexType.get()])
+        yield Scalar(stand_in.result)
+        stand_in.result.replace_all_uses_with(self.scalar().value)
+        stand_in.erase()
 
     def tidy(self) -> None:
         """Merges repeated ops and drops unused ones. Nothing more can be added afterwards."""
@@ -80,21 +94,16 @@ def source_location(source: str) -> ir.Location:
 
 
 @contextmanager
-def build_kernel(
-    target: Target, arguments: Sequence[tuple[DType, int]], source: str, scalars: int = 0
-) -> Iterator[KernelBuilder]:
-    """Opens the body of a kernel. It takes flat DRAM buffers, each a type and a number of elements, then `scalars`."""
+def build_kernel(target: Target, arguments: Sequence[tuple[DType, int]], source: str) -> Iterator[KernelBuilder]:
+    """Opens the body of a kernel. It takes flat DRAM buffers, each a type and a number of elements."""
     with mlir_context(), source_location(source):
         module = ir.Module.create()
         types: list[ir.Type] = [ir.MemRefType.get([elements], dtype.memory_type()) for dtype, elements in arguments]
-        types += [ir.IndexType.get()] * scalars
         signature = ir.TypeAttr.get(ir.FunctionType.get(list(types), []))
         with ir.InsertionPoint(module.body):
             function = emit("func.func", attributes={"sym_name": ENTRY, "function_type": signature}, regions=1)
         block = new_block(function, types)
-        values = [block.arguments[i] for i in range(len(types))]
-        buffers, numbers = values[: len(arguments)], [Scalar(value) for value in values[len(arguments) :]]
-        builder = KernelBuilder(target, module, buffers, numbers, function, source)
+        builder = KernelBuilder(target, module, [block.arguments[i] for i in range(len(types))], function, source)
         with ir.InsertionPoint(block):
             end = emit("func.return")
         with ir.InsertionPoint(end):

@@ -10,6 +10,7 @@ from attrs import frozen
 
 from togsim_ir.dtypes import DType
 from togsim_ir.operations import emit, emit_value
+from togsim_ir.scalars import Scalar, ScalarLike
 from togsim_ir.vectors import Vec
 from togsim_target import Target
 
@@ -72,6 +73,10 @@ def _on_bytes(combine: Combine) -> Combine:
     return lambda x, y: combine(x.cast(DType.BOOL), y.cast(DType.BOOL)).cast(DType.U8)
 
 
-def trap_if(failed: Vec, indices: Vec, bound: int, site: int) -> None:
+def trap_if(failed: Vec, indices: Vec, bound: ScalarLike, site: int) -> None:
     """Stops the kernel if any element of `failed` is set, reporting the first such index."""
-    emit(CHECK, [failed.value, indices.cast(DType.I64).value], attributes={"bound": bound, "site": site})
+    operands, limit = [failed.value, indices.cast(DType.I64).value], Scalar.of(bound)
+    if limit.known is None:
+        emit(CHECK, [*operands, limit.value], attributes={"site": site})
+    else:
+        emit(CHECK, operands, attributes={"bound": limit.known, "site": site})

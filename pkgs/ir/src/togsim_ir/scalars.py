@@ -60,14 +60,15 @@ class Scalar:
     def __sub__(self, other: ScalarLike) -> "Scalar":
         return self._apply("arith.subi", operator.sub, other, 0)
 
-    def __mul__(self, factor: int) -> "Scalar":
-        return Scalar(0) if factor == 0 else self._apply("arith.muli", operator.mul, factor, 1)
+    def __mul__(self, factor: ScalarLike) -> "Scalar":
+        zero = Scalar.of(factor).known == 0 or self.known == 0
+        return Scalar(0) if zero else self._apply("arith.muli", operator.mul, factor, 1)
 
-    def __floordiv__(self, divisor: int) -> "Scalar":
+    def __floordiv__(self, divisor: ScalarLike) -> "Scalar":
         return self._apply("arith.divsi", operator.floordiv, divisor, 1)
 
-    def __mod__(self, divisor: int) -> "Scalar":
-        return Scalar(0) if divisor == 1 else self._apply("arith.remsi", operator.mod, divisor, None)
+    def __mod__(self, divisor: ScalarLike) -> "Scalar":
+        return Scalar(0) if Scalar.of(divisor).known == 1 else self._apply("arith.remsi", operator.mod, divisor, None)
 
     def __and__(self, other: ScalarLike) -> "Scalar":
         return self._apply("arith.andi", operator.and_, other, -1)
@@ -97,13 +98,13 @@ class Scalar:
     def __ge__(self, other: ScalarLike) -> "Condition":
         return self._compare(operator.ge, other)
 
-    def digits(self, radices: Sequence[int]) -> list["Scalar"]:
+    def digits(self, radices: Sequence[ScalarLike]) -> list["Scalar"]:
         """The coordinates of this position in a row-major nest of the given extents."""
         rest, digits = self, []
         for radix in reversed(radices[1:]):
             digits.append(rest % radix)
             rest = rest // radix
-        outermost = [Scalar(0) if radix == 1 else rest for radix in radices[:1]]
+        outermost = [Scalar(0) if Scalar.of(radix).known == 1 else rest for radix in radices[:1]]
         return outermost + digits[::-1]
 
 

@@ -30,7 +30,7 @@ class Tile:
     @property
     def loops(self) -> frozenset[Loop]:
         """The loops that move it."""
-        return frozenset(loop for axis in self.axes.values() for loop, _ in axis.base.terms if loop.trips > 1)
+        return frozenset(loop for axis in self.axes.values() for loop, _ in axis.base.terms if loop.moves)
 
     @property
     def dram_index(self) -> sympy.Expr:

@@ -56,13 +56,22 @@ class Tag:
 
 @frozen(eq=False)
 class Walk:
-    """One axis as the DMA engine walks it. `shares_offsets`: the offset tile does not vary along it."""
+    """One axis as the DMA engine walks it. `shares_offsets`: the offset tile does not vary along it.
+
+    A `run_time_stride` stands in for `dram_stride`, which is then 0.
+    """
 
     extent: int
     dram_stride: int
     slot_stride: int
     clamp: tuple[Scalar, Scalar] | None = None
     shares_offsets: bool = False
+    run_time_stride: Scalar | None = None
+
+
+def strided_axes(op: ir.Operation) -> tuple[int, ...]:
+    """The axes whose DRAM strides are the op's last operands."""
+    return read_ints(op, "strided_axes") if "strided_axes" in op.attributes else ()
 
 
 @frozen(eq=False)
@@ -116,12 +125,16 @@ class Transfer:
             attributes["shared_axes"] = tuple(axis for axis, walk in enumerate(self.walks) if walk.shares_offsets)
         if self.sub_tile is not None:
             attributes["sub_tile"] = self.sub_tile
-        emit(TRANSFER, operands + [bound.value for clamp in clamps.values() for bound in clamp], attributes=attributes)
+        strides = {axis: walk.run_time_stride for axis, walk in enumerate(self.walks) if walk.run_time_stride}
+        if strides:
+            attributes["strided_axes"] = tuple(strides)
+        scalars = [*(bound for clamp in clamps.values() for bound in clamp), *strides.values()]
+        emit(TRANSFER, operands + [scalar.value for scalar in scalars], attributes=attributes)
 
     @staticmethod
     def operand_count(op: ir.Operation) -> int:
         """How many operands the op's attributes promise."""
-        return 7 + 3 * read_bool(op, "indirect") + 2 * len(read_ints(op, "masked_axes"))
+        return 7 + 3 * read_bool(op, "indirect") + 2 * len(read_ints(op, "masked_axes")) + len(strided_axes(op))
 
     @staticmethod
     def read(op: ir.Operation) -> "Transfer":
@@ -129,6 +142,7 @@ class Transfer:
         dram, index, place, tag = next(operands), Scalar.of(next(operands)), Place.take(operands), Tag.take(operands)
         offsets = Place.take(operands) if read_bool(op, "indirect") else None
         clamps = {axis: (Scalar.of(next(operands)), Scalar.of(next(operands))) for axis in read_ints(op, "masked_axes")}
+        strides = {axis: Scalar.of(next(operands)) for axis in strided_axes(op)}
         shared = read_ints(op, "shared_axes") if offsets else ()
         rows = zip(read_ints(op, "extents"), read_ints(op, "dram_strides"), read_ints(op, "slot_strides"), strict=True)
         return Transfer(
@@ -137,7 +151,9 @@ class Transfer:
             index,
             place,
             tag,
-            walks=tuple(Walk(*row, clamps.get(axis), axis in shared) for axis, row in enumerate(rows)),
+            walks=tuple(
+                Walk(*row, clamps.get(axis), axis in shared, strides.get(axis)) for axis, row in enumerate(rows)
+            ),
             lane_axis=read_int(op, "lane_axis"),
             lane_stride=read_int(op, "lane_stride"),
             channel=read_int(op, "channel"),
@@ -160,7 +176,7 @@ class Transfer:
         clamp = walk.clamp and ((walk.clamp[0] - start).at_least(0), (walk.clamp[1] - start).at_most(extent))
         return evolve(
             self.with_walk(axis, evolve(walk, extent=extent, clamp=clamp)),
-            dram_index=self.dram_index + start * walk.dram_stride,
+            dram_index=self.dram_index + start * (walk.run_time_stride or walk.dram_stride),
             place=self.place + elements,
             offsets=self.offsets if self.offsets is None or walk.shares_offsets else self.offsets + elements,
         )

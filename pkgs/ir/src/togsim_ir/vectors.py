@@ -15,7 +15,7 @@ type Operand = Vec | Number
 
 # arith.cmpf's predicate, then arith.cmpi's for signed and for unsigned integers. Only `ne` holds for a NaN.
 PREDICATES = {"eq": (1, 0, 0), "ne": (13, 1, 1), "lt": (4, 2, 6), "le": (5, 3, 7), "gt": (2, 4, 8), "ge": (3, 5, 9)}
-_INTEGER_OF_BYTES = {1: DType.I8, 2: DType.I16, 4: DType.I32, 8: DType.I64}
+INTEGER_OF_BYTES = {1: DType.I8, 2: DType.I16, 4: DType.I32, 8: DType.I64}
 
 
 def vector_type(width: int, element: ir.Type) -> ir.Type:
@@ -89,7 +89,7 @@ class Vec:
         return Vec(self.value, dtype) if same else self._converted("arith.bitcast", dtype)
 
     def bits(self) -> Vec:
-        return self.bitcast(_INTEGER_OF_BYTES[self.dtype.bytes])
+        return self.bitcast(INTEGER_OF_BYTES[self.dtype.bytes])
 
     def cast(self, dtype: DType) -> Vec:
         """Converts as PyTorch does: floats truncate towards zero, and integers wrap."""

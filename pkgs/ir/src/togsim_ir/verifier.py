@@ -12,7 +12,7 @@ from togsim_ir.matmul import MATMUL, Matmul
 from togsim_ir.operations import descendants, find, mlir_errors, operands_of, producer_of, read_int, read_ints
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
-from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction, Tag, Transfer
+from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction, Tag, Transfer, strided_axes
 from togsim_target import Error, Target
 
 type Faults = Iterator[str]
@@ -54,7 +54,7 @@ def _transfer_faults(op: ir.Operation, target: Target) -> Faults:
         return
     transfer = Transfer.read(op)
     rank, stores = len(transfer.walks), transfer.direction is Direction.STORE
-    if any(not 0 <= axis < rank for axis in (transfer.lane_axis, *read_ints(op, "masked_axes"))):
+    if any(not 0 <= axis < rank for axis in (transfer.lane_axis, *read_ints(op, "masked_axes"), *strided_axes(op))):
         yield f"the lane axis and the masked axes must be among its {rank} axes"
         return
     if transfer.lane_stride < 1 or any(walk.extent < 1 for walk in transfer.walks):

@@ -70,10 +70,11 @@ class _Numbers:
 
 
 def _emit_dma(transfer: Transfer, numbers: _Numbers) -> None:
-    """Operands: address, region, offset region, tag, then a low for each axis and a high for each."""
+    """Operands: address, region, offset region, tag, a low for each axis, a high for each, and run-time strides."""
     padding = RANK - len(transfer.walks)
     walks = [Walk(1, 0, 0)] * padding + list(transfer.walks)
     lows, highs = zip(*(walk.clamp or (Scalar(0), Scalar(walk.extent)) for walk in walks), strict=True)
+    strides = {axis: walk.run_time_stride for axis, walk in enumerate(walks) if walk.run_time_stride}
     operands = [
         base_address(transfer.dram) + transfer.dram_index * transfer.element_bytes,
         numbers.region(transfer.place),
@@ -81,6 +82,7 @@ def _emit_dma(transfer: Transfer, numbers: _Numbers) -> None:
         numbers.tag(transfer.tag),
         *lows,
         *highs,
+        *strides.values(),
     ]
     emit(
         DMA,
@@ -95,5 +97,6 @@ def _emit_dma(transfer: Transfer, numbers: _Numbers) -> None:
             "accumulate": transfer.accumulate,
             "indirect": transfer.offsets is not None,
             "async": transfer.is_async,
+            **({"strided_axes": tuple(strides)} if strides else {}),
         },
     )

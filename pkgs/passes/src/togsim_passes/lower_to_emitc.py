@@ -19,6 +19,7 @@ from togsim_ir.operations import (
     unstubbed,
     values_defined_by,
 )
+from togsim_ir.transfer import strided_axes
 from togsim_isa_gemmini.descriptor import RANK
 from togsim_passes.base import Pass, before, replacing, run_upstream
 from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION
@@ -96,8 +97,10 @@ def _lower_events(ops: Ops, host: ir.Value) -> None:
     for op in replacing(ops[DMA]):
         address, region, offset_region, tag, *bounds = operands_of(op)
         flags = " | ".join(f"TOGSIM_DMA_{flag.upper()}" for flag in _FLAGS if read_bool(op, flag)) or 0
-        fields: list[Argument] = [address, *read_ints(op, "extents"), *bounds[:RANK], *bounds[RANK:]]
-        fields += [*read_ints(op, "dram_strides"), read_int(op, "element_bytes"), read_int(op, "lane_axis"), flags]
+        fields: list[Argument] = [address, *read_ints(op, "extents"), *bounds[: 2 * RANK]]
+        given = dict(zip(strided_axes(op), bounds[2 * RANK :], strict=True))
+        fields += [given.get(axis, stride) for axis, stride in enumerate(read_ints(op, "dram_strides"))]
+        fields += [read_int(op, "element_bytes"), read_int(op, "lane_axis"), flags]
         fields += [region, offset_region, read_int(op, "shared_axes"), tag]
         transfer = _call("TOGSIM_TRANSFER", fields, [ir.Type.parse('!emitc.opaque<"togsim_transfer">')])
         _call("togsim_dma", [host, transfer.result])

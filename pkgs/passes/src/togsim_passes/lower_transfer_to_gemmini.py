@@ -84,6 +84,8 @@ def _run_time_fields(transfer: Transfer) -> Iterator[tuple[int, ir.Value]]:
         for name, bound in zip(("lows", "highs"), walk.clamp or (), strict=False):
             if bound.known is None:
                 yield descriptor_offset(name) + 4 * axis, bound.as_integer(32)
+        if walk.run_time_stride is not None:
+            yield descriptor_offset("dram_strides") + 8 * axis, walk.run_time_stride.as_integer(64)
     if transfer.offsets is not None:
         yield descriptor_offset("offset_address"), llvm_ops.address_of(transfer.offsets).as_integer(64)
 

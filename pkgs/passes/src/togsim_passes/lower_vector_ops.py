@@ -35,8 +35,8 @@ class LowerVectorOps(Pass):
             operands = [_undefined(vector), vector, sources, i64(self._length(vector.type))]
             op.result.replace_all_uses_with(intrinsic("vrgatherei16.vv", operands, [vector.type]).result)
         for op in replacing(ops[CHECK]):
-            failed, indices = operands_of(op)
-            self._check(failed, indices, read_int(op, "bound"), read_int(op, "site"))
+            failed, indices, *bound = operands_of(op)
+            self._check(failed, indices, Scalar(bound[0] if bound else read_int(op, "bound")), read_int(op, "site"))
 
     def _length(self, vector: ir.Type) -> int:
         return rows_of(int(ir.VectorType(vector).shape[0]), self.target) * self.target.lanes
@@ -52,12 +52,12 @@ class LowerVectorOps(Pass):
             f"llvm.intr.vp.{verb}", [*operands, everything, Scalar.of(access.length or 0).as_integer(32)], results
         )
 
-    def _check(self, failed: ir.Value, indices: ir.Value, bound: int, site: int) -> None:
+    def _check(self, failed: ir.Value, indices: ir.Value, bound: Scalar, site: int) -> None:
         first = intrinsic("vfirst", [failed, i64(self._length(failed.type))], [integer_type(64)]).result
 
         def trap() -> None:
             culprit = emit_value("llvm.extractelement", [indices, first], integer_type(64))
-            assembly("ebreak", "{x10},{x11},{x12}", [culprit, i64(bound), i64(site)])
+            assembly("ebreak", "{x10},{x11},{x12}", [culprit, bound.as_integer(64), i64(site)])
 
         branch(Scalar(emit_value("arith.index_cast", [first], ir.IndexType.get())) >= 0, trap)
 

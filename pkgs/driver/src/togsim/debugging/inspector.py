@@ -7,7 +7,7 @@ from typing import Any
 from togsim.loaded import Loaded
 from togsim.tile_program import TileCall
 from togsim_frontend.program import Launch
-from togsim_frontend.torch_private.capture import Graph
+from togsim_frontend.torch_private.graph import Graph
 from togsim_spike import Region
 from togsim_target import Error
 

@@ -20,7 +20,7 @@ from togsim.debugging.replay import Replay
 from togsim.loaded import Loaded
 from togsim.tile_program import TileCall
 from togsim_frontend.program import Program, View
-from togsim_frontend.torch_private.capture import Graph
+from togsim_frontend.torch_private.graph import Graph
 from togsim_spike import Region
 from togsim_target import Target
 

@@ -14,8 +14,8 @@ from attrs import evolve, frozen
 from togsim.reuse.periods import Period, Step, numbered, periods
 from togsim.reuse.rehearsal import Rehearsal, rehearse
 from togsim_frontend.program import Launch, Program, View
-from togsim_frontend.torch_private.capture import blank_like
 from togsim_frontend.torch_private.capture_rehearsal import children_of, truncated
+from togsim_frontend.torch_private.graph import blank_like
 
 # Kernels fuse across the ends of layers, so it takes three layers to see two whole repeats.
 _REPEATS_KEPT = 3

@@ -114,7 +114,7 @@ def _plan(
     softmax = [
         _running(scope, "maximum", score, keys, top, finishes=True),
         _assign(scope, (apply("exp", apply("sub", score, shift)), weights)),
-        *(correct if loops[keys].trips > 1 else []),
+        *(correct if loops[keys].moves else []),
         add_up,
     ]
     tile = [
@@ -148,8 +148,8 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
     starts = [(), [work.dims.index(dim) for dim in (first.depth.dim, work.features)]]
     for number, shape in enumerate(vector_shapes(first.windows[-1].dim.extent, widest(group), target)):
         rows = {dim: shape.rows if dim in along_rows else 1 for dim in work.dims}
-        sizes = {dim: tile(dim.extent, rows[dim]) for dim in work.dims}
-        sizes |= {dim: array_tile(dim.extent, side, target.lanes, rows[dim]) for dim, side in sides.items()}
+        sizes = {dim: tile(dim, rows[dim]) for dim in work.dims}
+        sizes |= {dim: array_tile(dim, side, target.lanes, rows[dim]) for dim, side in sides.items()}
         parameters = {names[dim]: sizes[dim] for dim in work.dims}
         make = partial(_plan, group, work, arguments, shape, target)
         yield Space({"VECTOR_WIDTH": shape.width}, parameters, make, starts, preferred=not number)

@@ -93,6 +93,7 @@ class _Planner:
 def can_hold(work: Contraction, target: Target) -> tuple[bool, bool]:
     """Whether a tile of the inputs, and of the weights, can be a part of one that holds all of them."""
     full = target.sa_rows == target.sa_cols == target.lanes
+    full &= not any(dim.dynamic for dim in work.dims)
     return full and bool(work.inputs) and all(each.is_plain for each in work.windows), full and bool(work.weights)
 
 
@@ -130,9 +131,9 @@ def _parameters(
     """In the order that `work` has its dimensions, under the names that they have in `named`."""
     letters = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
     names = dict(zip(named.dims, letters, strict=True))
-    sizes = {dim: tile(dim.extent, layout.span(dim)) for dim in work.dims}
-    sizes[work.column.dim] = array_tile(work.column.dim.extent, target.sa_cols, target.lanes)
-    sizes[work.depth.dim] = array_tile(work.depth.dim.extent, target.sa_rows, target.lanes)
+    sizes = {dim: tile(dim, layout.span(dim)) for dim in work.dims}
+    sizes[work.column.dim] = array_tile(work.column.dim, target.sa_cols, target.lanes)
+    sizes[work.depth.dim] = array_tile(work.depth.dim, target.sa_rows, target.lanes)
     # A reduction in the epilogue finds all of its dimensions in one tile of sums.
     parameters = {names[dim]: all_of(size) if dim in group.reduced else size for dim, size in sizes.items()}
     for window in work.windows:

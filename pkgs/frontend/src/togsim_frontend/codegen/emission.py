@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 from mlir import ir
 
 from togsim_frontend.codegen.cost import Cost
+from togsim_frontend.codegen.numbers import Numbers
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.program import Check
 from togsim_ir import DType, Loop, Tile
@@ -56,6 +57,7 @@ class Emission:
     buffers: Mapping[Staged, ir.Value]
     tags: Mapping[Staged, ir.Value]
     checks: list[Check]
+    numbers: Numbers
     core: Scalar
     trips_done: Scalar | None = None
     at: Mapping[Loop, Scalar] = field(factory=dict)

@@ -35,7 +35,7 @@ class Factors:
         work, loops = self.work, self.loops
         outputs, depth = [loops[window.dim] for window in work.windows], loops[work.depth.dim]
         slides = slides_of(work.windows, outputs, [loop.tile for loop in outputs], self.whole_taps)
-        folds = depth.trips == 1 and 1 < slides[-1].taps.tile <= self.target.sa_rows // depth.tile
+        folds = not depth.moves and 1 < slides[-1].taps.tile <= self.target.sa_rows // depth.tile
         return Patch(
             self.target.lanes,
             work.inputs.offset if work.inputs else 0,

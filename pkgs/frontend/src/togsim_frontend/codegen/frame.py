@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import reduce
 
 from attrs import evolve, field, frozen
@@ -13,11 +14,12 @@ from togsim_frontend.loops.algebra import bounds
 from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Given, Index, Inside, postorder
 from togsim_frontend.program import Check
 from togsim_ir import DType
+from togsim_ir.dtypes import signed
 from togsim_ir.lanes import trap_if
 from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
-from togsim_ir.vectors import Vec
+from togsim_ir.vectors import INTEGER_OF_BYTES, Vec
 
 
 @frozen
@@ -82,8 +84,8 @@ class Frame:
         masks = []
         for dim in self.geometry.ordered(frozenset(dims)):
             loop = self.geometry.loops[dim]
-            if loop.extent % loop.tile or loop.tile % self.geometry.layout.span(dim):
-                left = (Scalar(loop.extent) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
+            if loop.dynamic or loop.extent % loop.tile or loop.tile % self.geometry.layout.span(dim):
+                left = (self.here.numbers.extent(loop) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
                 masks.append(self._steps(dim, DType.I32) < Vec.splat(left, DType.I32, self.width))
         return reduce(Vec.__and__, masks) if masks else None
 
@@ -94,13 +96,31 @@ class Frame:
             return Vec.iota(dtype, self.width) if layout.row is None else layout.shape.lane_numbers(dtype)
         return layout.shape.row_numbers(dtype) if dim == layout.row else Vec.constant(0, dtype, self.width)
 
+    def _factor(self, factor: int, *role: Hashable) -> Scalar:
+        return Scalar(factor) if abs(factor) == 1 else self.here.numbers(factor, "factor", *role)
+
+    def _scaled(self, vector: Vec, factor: Scalar) -> Vec:
+        return vector * Vec.splat(factor, vector.dtype, self.width)
+
     def _affine(self, index: Index, dtype: DType) -> Vec:
-        first, spreads = Scalar(index.constant), []
-        for dim, factor in index.terms:
+        first, spreads = self.here.numbers(index.constant, "constant", index), []
+        for dim, coefficient in index.terms:
+            factor = self._factor(coefficient, index, dim)
             first += (self.here.at[self.geometry.loops[dim]] + self.within[dim]) * factor
             if dim in self.geometry.layout.dims:
-                spreads.append(self._steps(dim, dtype) * factor)
+                spreads.append(self._scaled(self._steps(dim, dtype), factor))
         return reduce(Vec.__add__, [*spreads, Vec.splat(first, dtype, self.width)])
+
+    def _constant(self, node: Const) -> Vec:
+        """Any that could be a size, or its reciprocal, is an argument of a generic kernel."""
+        if not self.here.numbers.generic or abs(node.value) in (0, 1) or not math.isfinite(node.value):
+            return Vec.constant(node.value, node.dtype, self.width)
+        bits = self.here.numbers(signed(node.dtype.bits_of(node.value), node.dtype.bytes), "constant", node)
+        return Vec.splat(bits, INTEGER_OF_BYTES[node.dtype.bytes], self.width).bitcast(node.dtype)
+
+    def _has_exact_reciprocal(self, number: float) -> bool:
+        fraction, exponent = math.frexp(number)
+        return abs(fraction) == 0.5 and abs(exponent) < 100 and not self.here.numbers.generic
 
     def _evaluate(self, node: Expr) -> Vec:
         if node in self.resident:
@@ -108,12 +128,15 @@ class Frame:
         operands = [self.values[operand] for operand in node.operands]
         match node:
             case Const():
-                return Vec.constant(node.value, node.dtype, self.width)
+                return self._constant(node)
             case Index():
-                products = [operand * factor for operand, factor in zip(operands, node.factors, strict=True)]
+                factors = (self._factor(factor, node, number) for number, factor in enumerate(node.factors))
+                products = list(map(self._scaled, operands, factors))
                 return reduce(Vec.__add__, [*products, self._affine(node, DType.I64)])
             case Apply(dtype=DType.BOOL, operands=(Index() as x, Index() as y)) if _is_small(x) and _is_small(y):
                 return PRIMITIVES[node.primitive](self._affine(x, DType.I32), self._affine(y, DType.I32))
+            case Apply(primitive="truediv", operands=(_, Const(value=by))) if self._has_exact_reciprocal(by):
+                return operands[0] * (1 / by)
             case Apply():
                 return PRIMITIVES[node.primitive](*operands)
             case Cast(bitwise=True):
@@ -126,10 +149,12 @@ class Frame:
         return self._checked(node, *operands)
 
     def _checked(self, node: Checked, index: Vec, guard: Vec) -> Vec:
-        wrapped = (index < 0).select(index + node.bound, index) if node.wraps else index
-        failed = (wrapped.bitcast(DType.U64) >= node.bound) & guard
+        bound = self.here.numbers(node.bound, "bound", node)
+        limit = Vec.splat(bound, DType.I64, self.width)
+        wrapped = (index < 0).select(index + limit, index) if node.wraps else index
+        failed = (wrapped.bitcast(DType.U64) >= limit.bitcast(DType.U64)) & guard
         if (inside := self.inside(node.dims)) is not None:
             failed &= inside
-        trap_if(failed, index, node.bound, site=len(self.here.checks))
+        trap_if(failed, index, bound, site=len(self.here.checks))
         self.here.checks.append(Check(node.user, node.complaint))
         return wrapped

@@ -17,7 +17,7 @@ def axis_name(dim: Dim) -> str:
 
 
 def loop_over(dim: Dim, tile: int) -> Loop:
-    return Loop(axis_name(dim), dim.extent, tile)
+    return Loop(axis_name(dim), dim.extent, tile, dim.dynamic)
 
 
 @frozen
@@ -54,7 +54,7 @@ class Geometry:
     def size(self, dim: Dim) -> int:
         """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
         loop = self.loops[dim]
-        return round_up(loop.tile, self.layout.span(dim)) if loop.trips == 1 else loop.tile
+        return loop.tile if loop.moves else round_up(loop.tile, self.layout.span(dim))
 
     def vectors(self, dims: Iterable[Dim]) -> int:
         """How many vectors a tile over these dimensions has."""

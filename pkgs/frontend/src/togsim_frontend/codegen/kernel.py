@@ -1,5 +1,7 @@
 """Writes one group as a kernel."""
 
+from contextlib import nullcontext
+
 from attrs import frozen
 
 from togsim_frontend.codegen.addressing import fill_for_select
@@ -7,6 +9,7 @@ from togsim_frontend.codegen.attention import attention_spaces
 from togsim_frontend.codegen.contraction import contraction_spaces
 from togsim_frontend.codegen.emission import Emission
 from togsim_frontend.codegen.nest import nest_spaces
+from togsim_frontend.codegen.numbers import Numbers
 from togsim_frontend.codegen.planner import Arguments, Plan
 from togsim_frontend.codegen.scan import scan_spaces
 from togsim_frontend.codegen.sort import sort_spaces
@@ -26,6 +29,7 @@ class KernelText:
     mlir: str
     located_mlir: str
     checks: tuple[Check, ...]
+    scalars: tuple[int, ...]
 
 
 def spaces_of(group: Group, arguments: Arguments, target: Target) -> list[Space]:
@@ -45,16 +49,18 @@ def spaces_of(group: Group, arguments: Arguments, target: Target) -> list[Space]
             return list(nest_spaces(group, arguments, target))
 
 
-def write_kernel(plan: Plan, arguments: Arguments, target: Target, source: str) -> KernelText:
-    shared = plan.pipeline.cores > 1
-    with build_kernel(target, list(arguments.values()), source, scalars=shared) as builder:
+def write_kernel(plan: Plan, arguments: Arguments, target: Target, source: str, generic: bool = False) -> KernelText:
+    """A `generic` kernel takes its sizes, strides and offsets as arguments, and declares its buffers with no size."""
+    signature = [(dtype, 0 if generic else elements) for dtype, elements in arguments.values()]
+    with build_kernel(target, signature, source) as builder:
         buffers, tags = {}, {}
         for staged in plan.buffers:
             parts = staged.copies * staged.pieces
             buffers[staged] = builder.buffer(staged.layout.name, staged.dtype, staged.part_elements, parts).buffer
             tags[staged] = Tag.declare(parts)
         drams = dict(zip(arguments, builder.arguments, strict=True))
-        here = Emission(drams, buffers, tags, [], builder.scalars[-1] if shared else Scalar(0))
-        plan.pipeline.emit(here)
+        numbers, checks = Numbers(builder.scalar if generic else None), list[Check]()
+        with builder.last_scalar() if plan.pipeline.cores > 1 else nullcontext(Scalar(0)) as core:
+            plan.pipeline.emit(Emission(drams, buffers, tags, checks, numbers, core))
         builder.tidy()
-        return KernelText(builder.text(), builder.text(locations=True), tuple(here.checks))
+        return KernelText(builder.text(), builder.text(locations=True), tuple(checks), tuple(numbers.values))

@@ -42,6 +42,8 @@ class Move:
     def emit(self, here: Emission) -> None:
         place, tag = here.place(self.staged) + self.start, here.tag(self.staged)
         transfer = tile_transfer(self.direction, self.tile, here.drams[self.buffer], place, tag, here.at)
+        if here.numbers.generic:
+            transfer = here.numbers.generalised(transfer, self.tile, here.at)
         if self.offsets is not None:
             pairs = zip(self.tile.axes, transfer.walks, strict=True)
             walks = tuple(evolve(walk, shares_offsets=name not in self._scattered) for name, walk in pairs)

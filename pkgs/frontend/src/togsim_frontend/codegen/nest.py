@@ -43,7 +43,7 @@ def _vector_work(group: Group, layout: VectorLayout) -> float:
 def _plan(group: Group, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]) -> Plan:
     geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(group.dims, sizes, strict=True)})
     # Reduced dimensions that fit one tile are loops of one trip here; others get an inner pipeline.
-    loops = [loop for dim, loop in geometry.loops.items() if dim in group.parallel or loop.trips == 1]
+    loops = [loop for dim, loop in geometry.loops.items() if dim in group.parallel or not loop.moves]
     # Two cores could scatter to one element at once.
     pipeline = Pipeline(loops, schedule, 0 if any(store.scatters for store in group.stores) else len(loops))
     scope = Scope(geometry, arguments, pipeline, pipeline.body)

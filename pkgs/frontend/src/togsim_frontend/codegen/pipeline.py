@@ -1,7 +1,7 @@
 """A nest of tile loops, run as one double-buffered loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 from attrs import define, evolve, field, frozen
@@ -40,7 +40,7 @@ class OnTrip:
 
     def emit(self, here: Emission) -> None:
         # Positions only grow, so their sum tells both ends.
-        end = sum((loop.trips - 1) * loop.tile for loop in self.loops) if self.last else 0
+        end = sum(((here.numbers.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
         reached = sum((here.at[loop] for loop in self.loops), Scalar(0))
         if not self.last and here.trips_done is not None:
             reached = reached.at_most(here.trips_done)
@@ -81,6 +81,8 @@ class Pipeline:
     @property
     def cores(self) -> int:
         """The fewest that finish as soon as all would."""
+        if any(loop.dynamic for loop in self.loops[: self.independent]):
+            return self.schedule.cores
         return ceil_div(self._items, ceil_div(self._items, self.schedule.cores))
 
     def stage(
@@ -94,13 +96,14 @@ class Pipeline:
         held: bool = False,
     ) -> Staged:
         """A buffer for a tile that goes to or from DRAM, with a second copy if one could be in transit while in use."""
-        period, moving = 1, tile.loops
+        period, own = 1, tile.loops
         for loop in reversed(self.loops):
-            if loop in moving:
+            if loop in own and loop.trips > 1:
                 break
             period *= loop.trips
+        moving = [loop for loop in self.loops if loop.moves]
         # A result that takes several trips has left before the next is written.
-        doubled = period < self.trips and (loaded or period == 1)
+        doubled = not own.isdisjoint(moving if loaded else moving[-1:])
         staged = Staged(tile, dtype, dims, self.schedule.buffers if doubled else 1, stacked, pieces, loaded, held)
         self._periods[staged] = period
         return staged
@@ -128,28 +131,34 @@ class Pipeline:
         stalls = 0 if trips == 1 else max(0, latency_cycles(target) - busy / trips) * trips
         return Cost(ends + busy + stalls + 2 * latency_cycles(target), total.dma)
 
+    def _number(self, here: Emission, value: int, *role: Hashable) -> Scalar:
+        return here.numbers(value, self, *role) if any(loop.dynamic for loop in self.loops) else Scalar(value)
+
+    def _period(self, here: Emission, staged: Staged) -> Scalar:
+        return self._number(here, self._periods[staged], "period", staged)
+
     def _on_trip(self, here: Emission, trip: Scalar) -> Emission:
-        digits = trip.digits([loop.trips for loop in self.loops])
+        digits = trip.digits([here.numbers.trips(loop) for loop in self.loops])
         at = {loop: digit * loop.tile for loop, digit in zip(self.loops, digits, strict=True)}
-        doubled = {staged: period for staged, period in self._periods.items() if staged.copies > 1}
-        turns = {period: trip // period % 2 for period in sorted(set(doubled.values()))}
-        return here.moved(at, {staged: turns[period] * staged.pieces for staged, period in doubled.items()})
+        doubled = [staged for staged in self._periods if staged.copies > 1]
+        return here.moved(at, {staged: trip // self._period(here, staged) % 2 * staged.pieces for staged in doubled})
 
     def _load_moved(self, here: Emission, trip: Scalar) -> None:
         ahead = self._on_trip(here, trip)
         for move in self.prefetched:
-            if self._periods[move.staged] < self.trips:
-                branch((trip % self._periods[move.staged]).equals(0), partial(move.emit, ahead))
-
-    def _share(self, here: Emission) -> tuple[Scalar, Scalar]:
-        """This core's first trip, and the one after its last."""
-        if self.cores == 1:
-            return Scalar(0), Scalar(self.trips)
-        first, end = ((here.core + ahead) * self._items // self.cores for ahead in (0, 1))
-        return first * (self.trips // self._items), end * (self.trips // self._items)
+            if not move.staged.layout.loops.isdisjoint(self.loops):
+                branch((trip % self._period(here, move.staged)).equals(0), partial(move.emit, ahead))
 
     def emit(self, here: Emission) -> None:
-        first, end = self._share(here)
+        if self.cores == 1:
+            self._emit_between(here, Scalar(0), self._number(here, self.trips, "trips"))
+            return
+        items, each = self._number(here, self._items, "items"), self._number(here, self.trips // self._items, "each")
+        first, end = ((here.core + ahead) * items // self.cores * each for ahead in (0, 1))
+        # With dynamic shapes, there may be fewer items than cores.
+        branch(first < end, partial(self._emit_between, here, first, end))
+
+    def _emit_between(self, here: Emission, first: Scalar, end: Scalar) -> None:
         emit_all(self.prefetched, self._on_trip(here, first))
         with repeat_between(first, end) as trip:
             following = trip + 1

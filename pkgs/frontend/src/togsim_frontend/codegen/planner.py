@@ -14,7 +14,7 @@ from togsim_frontend.codegen.moves import Move
 from togsim_frontend.codegen.pipeline import Pipeline
 from togsim_frontend.codegen.registers import is_leaf
 from togsim_frontend.codegen.steps import MapStep, ReduceStep
-from togsim_frontend.loops.algebra import true
+from togsim_frontend.loops.algebra import linear, true
 from togsim_frontend.loops.expr import Dim, Expr, Load, Reduce, postorder
 from togsim_frontend.loops.group import Group, Store
 from togsim_ir import DType, Tile
@@ -107,13 +107,16 @@ class Scope:
         """Adds the step that builds a move's offset tile. That has the data's layout, as far as offsets vary."""
         if walk.offsets is None:
             return move
-        resident = self.require([walk.offsets])
-        dims = walk.offsets.dims
+        value, stride = walk.offsets, walk.offset_stride
+        if stride != 1 and any(dim.dynamic for dim in self.geometry.loops):
+            # The descriptor's own stride is a constant of the code.
+            value, stride = linear([(value, stride)]), 1
+        resident, dims = self.require([value]), value.dims
         layout = self.geometry.sharing(move.tile, dims, f"offsets{len(self.buffers)}")
         narrow = self.arguments[move.buffer][1] < 1 << 31
         offsets = self.keep(Staged(layout, DType.I32 if narrow else DType.I64, dims))
-        self.actions.append(MapStep(self.geometry, resident, [(walk.offsets, offsets)]))
-        return evolve(move, offsets=offsets, offset_stride=walk.offset_stride)
+        self.actions.append(MapStep(self.geometry, resident, [(value, offsets)]))
+        return evolve(move, offsets=offsets, offset_stride=stride)
 
     def store(self, stores: Sequence[Store], parallel: Sequence[Dim]) -> None:
         """Stores over the same dimensions share a step."""
@@ -161,7 +164,7 @@ def _by_depth(nodes: Sequence[Expr]) -> list[list[Reduce]]:
 
 def plan_values(scope: Scope, group: Group) -> None:
     """If one tile holds all of the reduced dimensions, inputs are loaded once; otherwise once for each pass."""
-    streamed = group.reduced if any(scope.geometry.loops[dim].trips > 1 for dim in group.reduced) else ()
+    streamed = group.reduced if any(scope.geometry.loops[dim].moves for dim in group.reduced) else ()
     for reductions in _by_depth(group.nodes):
         scope.reduce(reductions, streamed)
     long = [store for store in group.stores if store.index.dims.intersection(streamed)]

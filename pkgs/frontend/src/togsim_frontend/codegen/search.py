@@ -131,6 +131,10 @@ def _objections(space: Space, pins: Pins, target: Target) -> list[str]:
     ]
 
 
+def admits(spaces: Sequence[Space], pins: Pins, target: Target) -> bool:
+    return not all(_objections(space, pins, target) for space in spaces)
+
+
 def searches(spaces: Sequence[Space], pins: Pins, target: Target) -> list[Search]:
     """A search of each preferred space that admits the pins, or failing those, of the first few others that do."""
     admitting = [space for space in spaces if not pins or not _objections(space, pins, target)]

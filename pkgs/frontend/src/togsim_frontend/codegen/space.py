@@ -1,5 +1,6 @@
 """The ways in which one kernel can be mapped onto a chip. docs/mapping.md names the parameters for users."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
@@ -56,18 +57,26 @@ def _sizes(extent: int, quantum: int) -> list[int]:
     return sorted(sizes)
 
 
-def tile(extent: int, quantum: int) -> Parameter:
+def tile(dim: Dim, quantum: int) -> Parameter:
+    extent = dim.extent
+    if dim.dynamic:
+        options = _sizes(round_up(extent, quantum), quantum)
+        return Parameter(options, f"a multiple of {quantum}", lambda value: None if value % quantum else value)
+
     def admit(value: int) -> int | None:
         return extent if value >= extent else value if value % quantum == 0 else None
 
     return Parameter(_sizes(extent, quantum), f"a multiple of {quantum}, or at least the extent of {extent}", admit)
 
 
-def array_tile(extent: int, side: int, lanes: int, rows: int = 1) -> Parameter:
+def array_tile(dim: Dim, side: int, lanes: int, rows: int = 1) -> Parameter:
     """For a product's depth or columns. An array narrower than the lanes reaches only the first of them.
 
     If the dimension also runs along the rows of vectors, a partial tile is a multiple of `rows`.
     """
+    extent = dim.extent
+    if dim.dynamic:
+        return tile(dim, math.lcm(lanes, rows)) if side == lanes else among(side)
     whole = min(extent, side) if extent <= side or side < lanes else round_up(extent, lanes)
     options = [size for size in _sizes(whole, lanes) if size == whole or size % rows == 0]
 
@@ -96,4 +105,4 @@ def tile_names(count: int, letter: str = "") -> list[str]:
 
 
 def tiles_along(dims: Sequence[Dim], layout: VectorLayout) -> dict[str, Parameter]:
-    return dict(zip(tile_names(len(dims)), (tile(dim.extent, layout.span(dim)) for dim in dims), strict=True))
+    return dict(zip(tile_names(len(dims)), (tile(dim, layout.span(dim)) for dim in dims), strict=True))

@@ -141,11 +141,6 @@ def _is_modest(node: Expr) -> bool:
     return span is not None and max(map(abs, span)) < _MODEST
 
 
-def _has_exact_reciprocal(number: float) -> bool:
-    fraction, exponent = math.frexp(number)
-    return abs(fraction) == 0.5 and abs(exponent) < 100
-
-
 def apply(name: str, *operands: Expr) -> Expr:
     """A primitive on operands of one type; `where` takes a bool first."""
     match operands:
@@ -154,8 +149,6 @@ def apply(name: str, *operands: Expr) -> Expr:
                 return simpler
         case (Index() as only,) if name == "neg" and _is_modest(only):
             return linear([(only, -1)])
-        case (dividend, Const(value=float(divisor))) if name == "truediv" and _has_exact_reciprocal(divisor):
-            return _primitive("mul", dividend, const(1 / divisor, dividend.dtype))
         case (Const(value=chosen), if_true, if_false) if name == "where":
             return if_true if chosen else if_false
         case (Const(dtype=DType.BOOL) as known, other) | (other, Const(dtype=DType.BOOL) as known):

@@ -21,10 +21,11 @@ _serials = itertools.count(1 << 20)
 
 @frozen(order=True, cache_hash=True)
 class Dim:
-    """A variable that runs from 0 up to `extent`."""
+    """A variable that runs from 0 up to `extent`. Other calls of the same kernel may give a `dynamic` one another."""
 
     serial: int
     extent: int
+    dynamic: bool = False
 
     @staticmethod
     def fresh(extent: int) -> Dim:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from attrs import evolve, field, frozen
@@ -59,6 +59,11 @@ class Group:
     @property
     def dims(self) -> tuple[Dim, ...]:
         return self.parallel + self.reduced
+
+    @property
+    def every_dim(self) -> tuple[Dim, ...]:
+        """Those of the template too."""
+        return tuple(dict.fromkeys(self.dims + (self.template.dims if self.template else ())))
 
     @cached_property
     def nodes(self) -> list[Expr]:
@@ -118,11 +123,13 @@ class Group:
 
         return evolve(self.rewritten(dims), parallel=replaced(self.parallel), reduced=replaced(self.reduced))
 
-    def anonymous(self) -> tuple[Group, dict[str, str]]:
-        """The group with dimensions and buffers numbered in order, so that equal work is equal; and its buffers."""
+    def anonymous(self, dynamic: Collection[int] = ()) -> tuple[Group, dict[str, str]]:
+        """The group with dimensions and buffers numbered in order, so that equal work is equal; and its buffers.
+
+        The dimensions with the numbers `dynamic` become so.
+        """
         buffers = {name: f"arg{number}" for number, name in enumerate(self.buffers)}
-        every = dict.fromkeys(self.dims + (self.template.dims if self.template else ()))
-        dims = {dim: Dim(number, dim.extent) for number, dim in enumerate(every)}
+        dims = {dim: Dim(number, dim.extent, number in dynamic) for number, dim in enumerate(self.every_dim)}
         group = self.rewritten(
             {old: as_index(new) for old, new in dims.items()},
             lambda node: intern(evolve(node, buffer=buffers[node.buffer])) if isinstance(node, Load) else node,

@@ -58,7 +58,7 @@ def attention(
     sharing, target = q.sizes[1] // k.sizes[1], space.target
     extents = (q.sizes[0], k.sizes[1], sharing, q.sizes[2], k.sizes[2], q.sizes[3], v.sizes[3])
     batch, key_head, member, query, key, _, column = dims = [Dim.fresh(extent) for extent in extents]
-    transposes = target.sa_rows == target.lanes and 4 * query.extent >= target.lanes and query.extent >= 8
+    transposes = target.sa_rows == target.lanes and query.extent >= (2 if space.generic else max(8, target.lanes // 4))
     work = (_queries_on_lanes if transposes else _keys_on_lanes)(dims, causal, q, k, v)
     place: list[Dim | Expr] = [batch, linear([(key_head, sharing), (member, 1)]), query]
     zero, hidden = const(0, DType.F32), const(-math.inf, DType.F32)

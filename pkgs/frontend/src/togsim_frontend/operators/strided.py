@@ -41,5 +41,9 @@ class Workspace(Protocol):
     @property
     def target(self) -> Target: ...
 
+    @property
+    def generic(self) -> bool:
+        """Whether other calls will bring other sizes, which should then get the same kernels."""
+
     def temporary(self, dtype: DType, sizes: Sequence[int]) -> Strided:
         """A new contiguous tensor in DRAM."""

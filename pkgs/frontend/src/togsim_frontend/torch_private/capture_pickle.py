@@ -9,7 +9,7 @@ from torch._subclasses import FakeTensorMode
 from torch.fx._graph_pickler import GraphPickler, Options
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-from togsim_frontend.torch_private.capture import Graph
+from togsim_frontend.torch_private.graph import Graph
 
 # The rest of a node's notes refers to the user's classes, which the other process may be unable to import.
 _KEPT_NOTES = ("val", "stack_trace", "original_aten")

@@ -15,6 +15,7 @@ from torch._dynamo.eval_frame import _debug_get_cache_entry_list
 from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
 from torch._guards import TracingContext
 from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx.experimental import _config as shape_config
 
 from togsim_frontend.torch_private.capture_watch import user_line, watching_a_call
 from togsim_target import Error
@@ -40,7 +41,7 @@ def note_compiled_frame() -> None:
 
 @contextmanager
 def capture_scope(keep_graphs: bool) -> Iterator[None]:
-    """Within it shapes are static, meta tensors trace as CPU tensors, and reaching the recompile limit is an error."""
+    """Within it shapes are static by default, meta tensors trace as CPU ones, and the recompile limit is an error."""
     _trace_meta_as_cpu()
     frames: list[CodeType] = []
     token = _compiled_frames.set(frames)
@@ -48,15 +49,18 @@ def capture_scope(keep_graphs: bool) -> Iterator[None]:
     fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     try:
-        with dynamo_config.patch(
-            allow_rnn=True,
-            assume_static_by_default=True,
-            automatic_dynamic_shapes=False,
-            specialize_float=True,
-            suppress_errors=False,
-            recompile_limit=RECOMPILE_LIMIT,
-            accumulated_recompile_limit=RECOMPILE_LIMIT,
-            fail_on_recompile_limit_hit=True,
+        with (
+            shape_config.patch(use_duck_shape=False),  # type: ignore[attr-defined]
+            dynamo_config.patch(
+                allow_rnn=True,
+                assume_static_by_default=True,
+                automatic_dynamic_shapes=False,
+                specialize_float=True,
+                suppress_errors=False,
+                recompile_limit=RECOMPILE_LIMIT,
+                accumulated_recompile_limit=RECOMPILE_LIMIT,
+                fail_on_recompile_limit_hit=True,
+            ),
         ):
             yield
     except FailOnRecompileLimitHit as error:

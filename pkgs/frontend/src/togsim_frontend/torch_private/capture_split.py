@@ -11,7 +11,8 @@ from torch._ops import OpOverload
 from torch.fx import GraphModule, Node, map_arg
 from torch.utils._pytree import tree_map_only
 
-from togsim_frontend.torch_private.capture import Graph, Runner, blank_like
+from togsim_frontend.torch_private.capture import Runner
+from togsim_frontend.torch_private.graph import Graph, blank_like
 from togsim_frontend.torch_private.origins import origin_of
 from togsim_frontend.torch_private.reader import read_graph
 from togsim_target import Error, Target

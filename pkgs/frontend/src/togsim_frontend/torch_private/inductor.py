@@ -60,13 +60,18 @@ class _Lowering(GraphLowering):
 
 
 @contextmanager
-def lowered(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Iterator[GraphLowering]:
-    """The graph as Inductor's loops, whose bodies can be run only while this is open."""
+def lowered(
+    module: torch.fx.GraphModule, example_inputs: Sequence[Any], generic: bool = False
+) -> Iterator[GraphLowering]:
+    """The graph as Inductor's loops, whose bodies can be run only while this is open.
+
+    A `generic` graph keeps even short reductions as loops, since other calls will have longer ones.
+    """
     module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
     update_inputs_in_place(module.graph)
     fake_mode = detect_fake_mode(example_inputs) or FakeTensorMode(allow_non_fake_inputs=True)
     with ExitStack() as stack:
-        stack.enter_context(config.patch(_SETTINGS))
+        stack.enter_context(config.patch(_SETTINGS | ({"unroll_reductions_threshold": 1} if generic else {})))
         # These two describe the atomic instructions of CPUs and GPUs. The DMA engine adds in every type.
         stack.enter_context(
             mock.patch.object(lowering, "needs_fallback_due_to_atomic_add_limitations", lambda _: False)

@@ -47,6 +47,7 @@ def _integers(values: Sequence[Any]) -> tuple[int, ...]:
 class Reader:
     graph: GraphLowering
     target: Target
+    generic: bool = False
     buffers: dict[str, Buffer] = field(factory=dict)
     origin: Origin = field(factory=Origin)
     assertions: set[str] = field(factory=set)
@@ -116,6 +117,8 @@ class Reader:
     def output(self, value: Any) -> View | int | float | bool | None:
         if isinstance(value, ir.NoneAsConstantBuffer):
             return None
+        if isinstance(value, ir.ShapeAsConstantBuffer) and isinstance(value.expr, int | float):
+            return value.expr
         if isinstance(value, ir.ShapeAsConstantBuffer):
             return (
                 bool(value.expr)
@@ -141,10 +144,12 @@ def _require_plain_tensors(module: torch.fx.GraphModule) -> None:
                 dtype_of(tensor.dtype, origin_of([node]))
 
 
-def read_graph(module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target) -> LoopGraph:
+def read_graph(
+    module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target, generic: bool = False
+) -> LoopGraph:
     _require_plain_tensors(module)
-    with lowered(module, example_inputs) as graph:
-        reader = Reader(graph, target)
+    with lowered(module, example_inputs, generic) as graph:
+        reader = Reader(graph, target, generic)
         inputs = tuple(
             reader.home(name).buffer if name in graph.graph_inputs_original else None
             for name in graph.graph_input_names
