@@ -20,6 +20,11 @@ Int Remainder(Int value, int degree) {
   return value;
 }
 
+// Consecutive turns go to the units first, and then to the groups.
+Int TurnBank(const DramConfig& config, Int turn, Int bank) {
+  return (turn % config.units * config.bank_groups + turn / config.units) * config.banks_per_group + bank;
+}
+
 // The bank of a stripe within one row of every bank. Fields are taken from the lowest bits up.
 Int Bank(const DramConfig& config, Int columns, Int stripe) {
   const auto take = [&stripe](Int size) {
@@ -34,9 +39,8 @@ Int Bank(const DramConfig& config, Int columns, Int stripe) {
   const Int turns = config.units * config.bank_groups;
   Int turn = take(turns);
   for (Int above = stripe; config.hash_bank_groups && turns > 1 && above > 0; above /= turns) turn ^= above % turns;
-  const Int unit = turn % config.units, group = turn / config.units;
   take(columns / burst);
-  return (unit * config.bank_groups + group) * config.banks_per_group + take(config.banks_per_group);
+  return TurnBank(config, turn, take(config.banks_per_group));
 }
 
 }  // namespace
@@ -54,6 +58,12 @@ AddressMap::AddressMap(const DramConfig& config)
   banks_.resize(columns * config.units * config.bank_groups * config.banks_per_group);
   row_shift_ = Log2(std::ssize(banks_));
   for (Int stripe = 0; stripe < std::ssize(banks_); ++stripe) banks_[stripe] = Bank(config, columns, stripe);
+  bank_hashes_.resize(kHashedRows);
+  const Int turns = config.units * config.bank_groups;
+  for (Int row = 0; config.hash_bank_groups && row < kHashedRows; ++row) {
+    const Int hash = Remainder(row, std::min(10, Log2(turns * config.banks_per_group)));
+    bank_hashes_[row] = TurnBank(config, hash % turns, hash / turns);
+  }
 }
 
 // Ranges of channels are first marked by their ends, and then summed.

@@ -28,7 +28,10 @@ class AddressMap {
   // The channel of a stripe's block number `index`. This is its own inverse: it also gives a channel's index.
   Int Channel(Int stripe, Int index) const { return index ^ hashes_[stripe & (kHashedStripes - 1)]; }
 
-  Place Locate(Int stripe) const { return {stripe >> row_shift_, banks_[stripe & ((Int{1} << row_shift_) - 1)]}; }
+  Place Locate(Int stripe) const {
+    const Int row = stripe >> row_shift_;
+    return {row, banks_[stripe & ((Int{1} << row_shift_) - 1)] ^ bank_hashes_[row & (kHashedRows - 1)]};
+  }
 
   // Calls visit(stripe, begin, end) for each stripe of the run, with the indices that the run covers in it.
   template <typename Visit>
@@ -47,11 +50,13 @@ class AddressMap {
  private:
   // The channel hash takes in the 13 address bits above the channel's own.
   static constexpr Int kHashedStripes = 1 << 13;
+  // The bank hash takes in the row's 10 lowest bits.
+  static constexpr Int kHashedRows = 1 << 10;
 
   Int channels_;
   int channel_bits_;  // -1 where the count is no power of two
   int row_shift_;
-  std::vector<std::uint16_t> hashes_, banks_;
+  std::vector<std::uint16_t> hashes_, banks_, bank_hashes_;
 };
 
 }  // namespace togsim

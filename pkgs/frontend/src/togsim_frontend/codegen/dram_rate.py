@@ -16,14 +16,11 @@ _FAR_APART = 2_654_435_761
 
 
 def _bank_of(stripe: int, target: Target) -> tuple[int, int, int]:
-    """The pseudo-channel, bank group and row, counted through the banks, of a channel's request of this number."""
+    """The pseudo-channel, bank group and row, counted through the banks, of a channel's request of this number, unhashed."""
     columns, units = target.dram_page_bytes // target.dram_req_size_byte, target.dram_pseudo_channels
     burst = min(columns, {"standard": columns, "bgi": 1, "hashed": 4}[target.dram_bank_map])
     turns = units * target.dram_bank_groups
     above, turn = divmod(stripe // burst, turns)
-    hashed = above % (columns // burst * target.dram_banks_per_group) if target.dram_bank_map == "hashed" else 0
-    while hashed and turns > 1:
-        hashed, turn = hashed // turns, turn ^ hashed % turns
     return turn % units, turn // units, above // (columns // burst)
 
 
@@ -43,6 +40,10 @@ def _strided(run_bytes: int, pitch: int, target: Target) -> float:
         clocks["opening", unit] += opened * max(target.dram_rrd_s_clocks, target.dram_faw_clocks // 4)
         clocks["bank", unit, group, row % target.dram_banks_per_group] += opened * target.dram_rc_clocks
         clocks["commands"] += opened * _ROW_COMMAND_CLOCKS
+    if target.dram_bank_map == "hashed":
+        # The hash spreads any pitch evenly, so only opening rows holds it up.
+        opening = sum(clocks["opening", unit] for unit in range(target.dram_pseudo_channels))
+        clocks = Counter(opening=opening // target.dram_pseudo_channels, commands=clocks["commands"])
     least = 1000 * runs * length * share * target.dram_bl_clocks / target.dram_pseudo_channels
     return _STREAMING * min(1, least / max(1, *clocks.values()))
 
