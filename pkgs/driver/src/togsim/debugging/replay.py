@@ -12,6 +12,18 @@ type Judge = Callable[[Node, torch.Tensor, set[torch.dtype]], None]
 _RANDOM = (torch.ops.aten.rand, torch.ops.aten.randn, torch.ops.aten.randint)
 
 
+def _sorted(x: torch.Tensor, dim: int = -1, descending: bool = False, stable: bool | None = None) -> Any:
+    return torch.sort(x, stable=True, dim=dim, descending=descending)
+
+
+def _top(x: torch.Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    return tuple(each.narrow(dim, 0, k).contiguous() if x.ndim else each for each in _sorted(x, dim, largest))
+
+
+# PyTorch leaves the order of ties open, and the NPU keeps them as they came.
+_STABLE: Mapping[Any, Callable[..., Any]] = {torch.ops.aten.sort: _sorted, torch.ops.aten.topk: _top}
+
+
 class Replay(torch.fx.Interpreter):
     """`judge` gets each stored node, PyTorch's value for it, and the types that its work passed through."""
 
@@ -22,6 +34,9 @@ class Replay(torch.fx.Interpreter):
         self._stored, self._judge = stored, judge
         self._random: set[Node] = set()
         self._types: dict[Node, set[torch.dtype]] = {}
+
+    def call_function(self, target: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        return _STABLE.get(getattr(target, "overloadpacket", None), target)(*args, **kwargs)
 
     def run_node(self, n: Node) -> Any:
         value = super().run_node(n)
