@@ -1,6 +1,7 @@
 load("//tools/install:wheel.bzl", "wheel")
 
 exports_files([
+    "README.md",
     "environment.yml",
     "pyproject.toml",
 ])

@@ -2,6 +2,12 @@ load("//tools:defs.bzl", "py_module", "pytest_test")
 
 exports_files(["llama3_8b.json"])
 
+filegroup(
+    name = "files",
+    srcs = glob(["**"]),
+    visibility = ["//:above_all_layers"],
+)
+
 py_module(
     name = "examples",
     srcs = glob(

@@ -1,11 +1,30 @@
-load("//tools:defs.bzl", "pytest_test")
+load("//tools:defs.bzl", "py_module", "pytest_test")
+
+py_module(
+    name = "manual",
+    srcs = ["manual.py"],
+    data = [
+        "//docs:manual",
+        "//examples:files",
+    ],
+    imports = [],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:pytest",
+    ],
+)
 
 # One target, so that all files share one import of torch and one cache of kernels. Pick some with --test_filter.
 pytest_test(
     name = "tests",
     size = "large",
-    srcs = glob(["*.py"]),
+    srcs = glob(
+        ["*.py"],
+        exclude = ["manual.py"],
+    ),
     deps = [
+        ":manual",
         "//pkgs/driver",
         "//pkgs/frontend",
         "//pkgs/ir",

@@ -23,6 +23,14 @@ pytest_test(
     deps = ["//pkgs/driver"],
 )
 
+pytest_test(
+    name = "manual",
+    size = "large",
+    srcs = ["test_manual.py"],
+    tags = ["manual"],
+    deps = ["//tests:manual"],
+)
+
 # Start it with `bazel run`, which keeps your network settings.
 pytest_test(
     name = "generation",

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from importlib import import_module
 
 # Each module has a `main(arguments)` that returns the exit status.
-_TOOLS = {
+TOOLS = {
     "compile": ("togsim.cli", "compile a model, run it for its values, and simulate it for its cycles"),
     "sweep": ("togsim.sweeps.cli", "time a model on a grid of hardware settings"),
     "llm": ("togsim.llm.cli", "time a language model's prefill and decode steps, from its config"),
@@ -22,14 +22,14 @@ _REFUSED, _INTERRUPTED = 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
-    if name in _TOOLS:
-        return _run(_TOOLS[name][0], rest)
-    tools = "\n".join(f"  {tool:<10}{purpose}" for tool, (_, purpose) in _TOOLS.items())
+    if name in TOOLS:
+        return _run(TOOLS[name][0], rest)
+    tools = "\n".join(f"  {tool:<10}{purpose}" for tool, (_, purpose) in TOOLS.items())
     usage = f"usage: togsim TOOL [ARGUMENT]...\n\n{tools}\n\n`togsim TOOL --help` lists a tool's arguments."
     if name in ("-h", "--help", "--version"):
         print(f"togsim {import_module('togsim_target').VERSION}" if name == "--version" else usage)
         return 0
-    meant = [f"compile {name}"] if name.endswith(".py") else get_close_matches(name, _TOOLS, n=1)
+    meant = [f"compile {name}"] if name.endswith(".py") else get_close_matches(name, TOOLS, n=1)
     hint = f" Did you mean `togsim {meant[0]}`?" if meant else ""
     print(f"error: {name!r} is no tool.{hint}\n{usage}" if name else usage, file=sys.stderr)
     return _REFUSED
