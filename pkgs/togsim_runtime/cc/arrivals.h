@@ -7,8 +7,8 @@ namespace togsim {
 // The DRAM clock at which each request of a batch arrives.
 class Arrivals {
  public:
-  Arrivals(const Batch& batch, Int requests, double clocks_per_cycle)
-      : first_(batch.first * clocks_per_cycle), step_((batch.last - batch.first) * clocks_per_cycle / requests) {}
+  Arrivals(const Batch& batch, double clocks_per_cycle)
+      : first_(batch.first * clocks_per_cycle), step_((batch.last - batch.first) * clocks_per_cycle / batch.requests) {}
 
   // When the first `requests` of them are there.
   Int After(Int requests) const { return CeilTick(first_ + step_ * requests); }

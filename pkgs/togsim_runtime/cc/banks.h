@@ -29,6 +29,13 @@ class Banks {
         {banks_[bank].ready[command], groups_[bank >> group_shift_][command], units_[Unit(bank)].ready[command]});
   }
 
+  // No bank is ready for the command before this.
+  Int BusReadyAt(Command command) const {
+    Int ready = units_[0].ready[command];
+    for (const UnitState& unit : units_) ready = std::min(ready, unit.ready[command]);
+    return ready;
+  }
+
   void Issue(Command command, Place place, Int now);
 
   // A refresh takes a precharge of the whole unit if any of its banks is open, and then the refresh command.

@@ -16,6 +16,23 @@ Controller::Controller(const DramConfig& config)
   queues_[1].depth = config.write_queue_depth;
 }
 
+void Controller::CountReadsAgain() {
+  for (auto* entries : {&queues_[0].entries, &activated_}) {
+    for (const Entry& entry : *entries) {
+      if (entry.reader) entry.reader->queued_reads += entry.count;
+    }
+  }
+}
+
+void Controller::Redirect(Ticket& ticket) {
+  for (auto* entries : {&queues_[0].entries, &queues_[1].entries, &activated_}) {
+    for (Entry& entry : *entries) {
+      entry.account = ticket.account;
+      if (entry.reader) entry.reader = &ticket;
+    }
+  }
+}
+
 void Controller::AdvanceTo(Int clock) {
   while (wake_ <= clock) {
     // Of the refreshes in an idle stretch, only the last two can leave a trace.
@@ -38,6 +55,9 @@ void Controller::Push(Place place, bool write, Ticket& ticket, Int arrival) {
     ++last->count;
   } else {
     queue.entries.push_back({place, reader, ticket.account, now_, 1, write, false});
+    const Command command = banks_.Next(place, write);
+    Int& bound = command >= kActivate ? queue.row_bound : queue.column_bound;
+    bound = std::min(bound, banks_.ReadyAt(command, place.bank));
   }
   ++queue.requests;
   ticket.queued_reads += !write;
@@ -60,11 +80,11 @@ void Controller::Drain(double limit) {
   while (queued() > 0 && wake_ <= limit) Tick();
 }
 
-void Controller::Skip(Int clock, Int refreshes) {
+void Controller::Skip(Int clock, Int next_refresh) {
   banks_.Postpone(clock - now_);
   now_ = clock;
   wake_ = now_ + 1;
-  next_refresh_ += refreshes * refresh_interval_;
+  next_refresh_ = next_refresh;
 }
 
 void Controller::Tick() {
@@ -98,6 +118,7 @@ bool Controller::PickActivated() {
     if (!Reached(banks_.ReadyAt(command, entry->place.bank))) continue;
     banks_.Issue(command, entry->place, now_);
     claimed_[entry->place.bank] = false;
+    ExpectRowCommands(banks_.ReadyAt(kPrecharge, entry->place.bank));
     Complete(*entry);
     activated_.erase(entry);
     return true;
@@ -109,7 +130,13 @@ void Controller::PickRefresh() {
   const int unit = refreshes_done_ % units_;
   if (std::ranges::any_of(activated_, [&](const Entry& entry) { return banks_.Unit(entry.place.bank) == unit; }))
     return;
-  if (Reached(banks_.RefreshStepReadyAt(unit))) refreshes_done_ += banks_.IssueRefreshStep(unit, now_);
+  if (!Reached(banks_.RefreshStepReadyAt(unit))) return;
+  refreshes_done_ += banks_.IssueRefreshStep(unit, now_);
+  ExpectRowCommands(now_);
+}
+
+void Controller::ExpectRowCommands(Int clock) {
+  for (Queue& queue : queues_) queue.row_bound = std::min(queue.row_bound, clock);
 }
 
 // The watermarks are 80% and 20% of the write queue.
@@ -124,25 +151,45 @@ void Controller::UpdateMode() {
 
 void Controller::PickQueued(Kinds kinds) {
   Queue& queue = queues_[writing_];
-  for (auto entry = queue.entries.begin(); entry != queue.entries.end(); ++entry) {
-    const Command command = banks_.Next(entry->place, writing_);
-    if (!(kinds & (command >= kActivate ? kRow : kColumn))) continue;
-    if (command == kPrecharge && claimed_[entry->place.bank]) continue;
-    if (Reached(banks_.ReadyAt(command, entry->place.bank))) return IssueQueued(queue, entry, command);
+  if (queue.entries.empty()) return;
+  if (kinds & kColumn) queue.column_bound = std::max(queue.column_bound, banks_.BusReadyAt(writing_ ? kWrite : kRead));
+  const bool columns = (kinds & kColumn) && queue.column_bound <= now_,
+             rows = (kinds & kRow) && queue.row_bound <= now_;
+  if (columns || rows) {
+    Int column_ready = kNever, row_ready = kNever;
+    for (auto entry = queue.entries.begin(); entry != queue.entries.end(); ++entry) {
+      const Command command = banks_.Next(entry->place, writing_);
+      if (!(command >= kActivate ? rows : columns)) continue;
+      if (command == kPrecharge && claimed_[entry->place.bank]) continue;
+      const Int ready = banks_.ReadyAt(command, entry->place.bank);
+      if (ready <= now_) return IssueQueued(queue, entry, command);
+      Int& earliest = command >= kActivate ? row_ready : column_ready;
+      earliest = std::min(earliest, ready);
+    }
+    if (columns) queue.column_bound = column_ready;
+    if (rows) queue.row_bound = row_ready;
   }
+  if (kinds & kColumn) Reached(queue.column_bound);
+  if (kinds & kRow) Reached(queue.row_bound);
 }
 
 void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, Command command) {
   banks_.Issue(command, entry->place, now_);
+  wake_ = now_ + 1;
   if (command == kPrecharge) {
+    ExpectRowCommands(banks_.ReadyAt(kActivate, entry->place.bank));
     entry->classed = true;
     return;
   }
   if (command == kActivate) {
     claimed_[entry->place.bank] = true;
+    for (const bool write : {false, true}) {
+      Int& bound = queues_[write].column_bound;
+      bound = std::min(bound, banks_.ReadyAt(write ? kWrite : kRead, entry->place.bank));
+    }
     activated_.insert(std::ranges::upper_bound(activated_, entry->stamp, {}, &Entry::stamp), *entry)->count = 1;
   } else {
-    entry->account->row_hits += !entry->classed;
+    entry->account->row_hits += entry->classed ? 0 : weight_;
     Complete(*entry);
   }
   entry->classed = false;
@@ -153,7 +200,7 @@ void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, C
 void Controller::Complete(const Entry& entry) {
   const Int clock = entry.write ? now_ : now_ + read_latency_;
   entry.account->last_clock = std::max<double>(entry.account->last_clock, clock);
-  ++entry.account->served;
+  entry.account->served += weight_;
   if (entry.write) return;
   entry.reader->finished_clock = std::max<double>(entry.reader->finished_clock, clock);
   --entry.reader->queued_reads;

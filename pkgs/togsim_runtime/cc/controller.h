@@ -14,6 +14,13 @@ class Controller {
  public:
   explicit Controller(const DramConfig& config);
 
+  // Its requests count as those of so many channels in row hit rates.
+  void StandFor(Int channels) { weight_ = channels; }
+  // After a copy: its queued reads are further ones that their tickets wait for.
+  void CountReadsAgain();
+  // After a copy: its queued requests report to this ticket and its account, and no longer to their own.
+  void Redirect(Ticket& ticket);
+
   Int now() const { return now_; }
   Int queued() const { return queues_[0].requests + queues_[1].requests + std::ssize(activated_); }
 
@@ -29,8 +36,8 @@ class Controller {
 
   Int next_refresh() const { return next_refresh_; }
 
-  // Carries the present state forward to `clock`, as if just such traffic had gone on through so many refreshes.
-  void Skip(Int clock, Int refreshes);
+  // Carries the present state forward to `clock`, as if just such traffic had gone on until then.
+  void Skip(Int clock, Int next_refresh);
 
  private:
   static constexpr Int kNever = std::numeric_limits<Int>::max();
@@ -49,6 +56,8 @@ class Controller {
   struct Queue {
     std::vector<Entry> entries;  // oldest first
     Int requests = 0, depth = 0;
+    // No entry's column command, or row command, can issue before these clocks, so there is no need to look.
+    Int column_bound = 0, row_bound = 0;
   };
 
   void Tick();
@@ -58,6 +67,7 @@ class Controller {
   void UpdateMode();
   void PickQueued(Kinds kinds);
   void IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, Command command);
+  void ExpectRowCommands(Int clock);
   void Complete(const Entry& entry);
   // Whether `clock` has come. If not, the controller wakes by then.
   bool Reached(Int clock) {
@@ -75,7 +85,7 @@ class Controller {
   bool writing_ = false;
   Int now_ = 0, wake_ = 1, next_refresh_, refreshes_due_ = 0, refreshes_done_ = 0;
   const Ticket* watched_ticket_ = nullptr;
-  Int watched_reads_ = 0;
+  Int watched_reads_ = 0, weight_ = 1;
 };
 
 }  // namespace togsim

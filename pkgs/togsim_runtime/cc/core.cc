@@ -8,6 +8,8 @@ namespace togsim {
 namespace {
 
 constexpr Int kMaxNames = 1 << 20;
+// A core that computes more than this for each cycle that it waits hardly depends on the latency of memory.
+constexpr Int kWorkPerWait = 8;
 
 void CheckIndex(Int index, Int size, const char* what) {
   if (index < 0 || index >= size) {
@@ -66,7 +68,8 @@ void Core::Dma(const togsim_transfer& transfer) {
   }
 
   Hold(config_.dma_issue_cycles, cycles_.issue);
-  const Fence fence = dma_.Issue(transfer, cycle_, after);
+  const bool memory_bound = (cycles_.load + cycles_.store) * kWorkPerWait >= cycles_.busy + cycles_.array;
+  const Fence fence = dma_.Issue(transfer, cycle_, after, memory_bound);
   if (reads_offsets) regions_[transfer.offset_region].readers |= fence;
   if (store) regions_[transfer.region].readers |= fence;
   if (!(transfer.flags & TOGSIM_DMA_ASYNC)) return WaitFor(fence);

@@ -1,6 +1,12 @@
 #include "dma_engine.h"
 
 namespace togsim {
+namespace {
+
+// A longer transfer takes the time of its data, more than that of any one request.
+constexpr Int kShortRequests = 1024;
+
+}  // namespace
 
 DmaEngine::DmaEngine(const DmaConfig& config, MemoryPort& port)
     : config_(config), port_(port), planner_(port.memory().request_bytes()) {}
@@ -12,7 +18,7 @@ void DmaEngine::BeginLaunch(Int cycle, std::optional<std::span<const Int>> offse
   counts_ = {};
 }
 
-Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after) {
+Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after, bool memory_bound) {
   const bool store = transfer.flags & TOGSIM_DMA_STORE, accumulate = store && (transfer.flags & TOGSIM_DMA_ACCUMULATE);
   RequestPlanner::Plan& plan = planner_.Make(transfer);
   Stream& stream = store ? stores_ : loads_;
@@ -25,27 +31,31 @@ Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after) 
   const Time ready = cycle + config_.setup_cycles, start = std::max({clock_.free(), ready, room, Landed(after)});
 
   const bool strided = !(transfer.flags & TOGSIM_DMA_INDIRECT);
-  const Time injection = port_.memory().InjectionTime(CountRequests(plan.runs));
+  const Int requests = CountRequests(plan.runs);
+  const bool urgent = memory_bound && requests <= kShortRequests;
+  const Time injection = port_.memory().InjectionTime(requests);
   const Time duration = std::max(ScratchpadTime(transfer), injection);
   Flight& flight = stream.flying.emplace_back(start, plan.footprint);
   clock_.Send(cycle, ready, start, start + (accumulate ? injection : duration));
   Time sent = start;
   if (accumulate) {
     Access read;
-    Send({plan.runs, start, clock_.free(), strided}, read);
+    Send({plan.runs, start, clock_.free(), strided, requests, urgent}, read);
     sent = std::max(clock_.free(), port_.Finish(read));
     clock_.Land(start, sent, OldestFlight());
     clock_.Send(sent, sent, sent, sent + duration);
     flight.access.dram_bytes = read.dram_bytes;
   }
-  for (Run& run : plan.runs) run.write = store;
-  Send({plan.runs, sent, clock_.free(), strided}, flight.access);
+  if (store) {
+    for (Run& run : plan.runs) run.write = true;
+  }
+  Send({plan.runs, sent, clock_.free(), strided, requests, urgent}, flight.access);
   counts_.useful_bytes += plan.useful_bytes * (accumulate ? 2 : 1);
   return store ? Fence{.stores = stream.issued()} : Fence{.loads = stream.issued()};
 }
 
 void DmaEngine::Send(const Batch& batch, Access& access) {
-  counts_.fetched_bytes += CountRequests(batch.runs) * port_.memory().request_bytes();
+  counts_.fetched_bytes += batch.requests * port_.memory().request_bytes();
   access.served = batch.last;
   if (!batch.runs.empty()) port_.Send(batch, access);
 }

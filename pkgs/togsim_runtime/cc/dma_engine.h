@@ -40,7 +40,7 @@ class DmaEngine {
   void EndLaunch(Int cycle) { clock_.Pause(cycle); }
 
   // Queues a transfer that starts once `after` has landed, and returns the fence just past it.
-  Fence Issue(const togsim_transfer& transfer, Int cycle, Fence after);
+  Fence Issue(const togsim_transfer& transfer, Int cycle, Fence after, bool memory_bound);
 
   // When everything before the fence has landed. The caller waits until then.
   Time Landed(Fence fence);

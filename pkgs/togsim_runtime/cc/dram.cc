@@ -1,7 +1,7 @@
 #include "dram.h"
 
+#include "adaptive_dram.h"
 #include "exact_dram.h"
-#include "fast_dram.h"
 #include "simple_dram.h"
 
 namespace togsim {
@@ -10,7 +10,7 @@ std::unique_ptr<Dram> MakeDram(const DramConfig& config) {
   if (config.model == DramModel::kSimple) return std::make_unique<SimpleDram>(config);
   // With one channel there is nothing for the fast model to leave out.
   if (config.model == DramModel::kExact || config.channels == 1) return std::make_unique<ExactDram>(config);
-  return std::make_unique<FastDram>(config);
+  return std::make_unique<AdaptiveDram>(config);
 }
 
 }  // namespace togsim

@@ -35,7 +35,10 @@ inline Int CountRequests(std::span<const Run> runs) {
 struct Batch {
   std::span<const Run> runs;
   Time first, last;
-  bool strided = false;  // they cover one strided box, so any long stretch of them is like the rest
+  bool strided = false;  // they lie in one strided box, which may come again elsewhere
+  Int requests = CountRequests(runs);
+  // They are part of a short transfer whose core keeps waiting for memory, so the last one's latency matters.
+  bool urgent = false;
 };
 
 // What DRAM has done for one launch. `served` counts the requests among which `row_hits` were found.

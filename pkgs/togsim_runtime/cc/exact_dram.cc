@@ -16,7 +16,7 @@ ExactDram::ExactDram(const DramConfig& config)
       dealt_(config.channels) {}
 
 Time ExactDram::Submit(const Batch& batch, Ticket& ticket) {
-  const Arrivals arrivals(batch, CountRequests(batch.runs), clocks_per_cycle_);
+  const Arrivals arrivals(batch, clocks_per_cycle_);
   Int sent = 0, accepted = 0;
   for (const Run& run : batch.runs) {
     map_.ForEachStripe(run, [&](Int stripe, Int begin, Int end) {

@@ -17,6 +17,8 @@ class ExactDram final : public Dram {
   bool Finish(Ticket& ticket, Time limit) override;
   void Drain(Time limit) override;
 
+  std::span<Controller> controllers() { return controllers_; }
+
  private:
   struct Request {
     Int stripe, arrival;

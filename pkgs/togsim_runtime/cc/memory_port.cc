@@ -32,14 +32,14 @@ class Landing final : public Errand {
 class MemoryPort::Sending final : public Errand {
  public:
   Sending(MemoryPort& port, const Batch& batch, Access& access)
-      : port_(port), batch_(batch), access_(access), requests_(CountRequests(batch.runs)), rest_(batch.runs[0]) {}
+      : port_(port), batch_(batch), access_(access), requests_(batch.requests), rest_(batch.runs[0]) {}
 
   Time Due() const { return std::max(TimeOf(sent_), port_.accepted_); }
 
   std::optional<Time> Step(Time horizon) override {
     const Int count = TurnRequests(horizon);
-    const Batch piece =
-        count == requests_ ? batch_ : Batch{Cut(count), TimeOf(sent_), TimeOf(sent_ + count), batch_.strided};
+    const Batch piece = count == requests_ ? batch_ : Batch{Cut(count),     TimeOf(sent_), TimeOf(sent_ + count),
+                                                            batch_.strided, count,         batch_.urgent};
     port_.accepted_ = port_.memory_.Submit(piece, port_.numa_group_, access_, *port_.account_);
     sent_ += count;
     return sent_ == requests_ ? std::nullopt : std::optional(Due());

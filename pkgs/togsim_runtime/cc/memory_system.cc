@@ -35,25 +35,30 @@ Time MemorySystem::Submit(const Batch& batch, Int numa_group, Access& access, Ac
   const Time delay = route.latency + config_.l2.hit_cycles, passed = route.delivered - route.latency;
   access.served = std::max(access.served, route.delivered + config_.l2.hit_cycles);
   access.return_latency = std::max(access.return_latency, route.latency);
-  Batch arriving{batch.runs, batch.first + delay, batch.last + delay, batch.strided};
+  Batch arriving = batch;
+  arriving.first += delay;
+  arriving.last += delay;
   if (!l2_) return std::max(passed, ToDram(arriving, access.ticket, access, account) - delay);
 
   const L2Cache::Outcome& outcome = l2_->Access(batch.runs);
-  account.counts.l2_requests += CountRequests(batch.runs);
+  account.counts.l2_requests += batch.requests;
   account.counts.l2_hits += outcome.hits;
   arriving.runs = outcome.passed;
+  arriving.requests = CountRequests(outcome.passed);
   arriving.strided &= outcome.hits == 0;
   const Time missed = ToDram(arriving, access.ticket, access, account);
   // Write-backs hold up later requests, and a store that causes them waits for DRAM to take them.
   Ticket unawaited;
   Ticket& ticket = outcome.passed.empty() ? access.ticket : unawaited;
-  const Time evicted = ToDram({outcome.evicted, arriving.first, arriving.last}, ticket, access, account);
+  const Batch evictions{outcome.evicted, arriving.first, arriving.last, false, CountRequests(outcome.evicted),
+                        batch.urgent};
+  const Time evicted = ToDram(evictions, ticket, access, account);
   return std::max({passed, missed - delay, evicted - delay});
 }
 
 Time MemorySystem::ToDram(const Batch& batch, Ticket& ticket, Access& access, Account& account) {
   if (batch.runs.empty()) return 0;
-  const Int bytes = CountRequests(batch.runs) * request_bytes();
+  const Int bytes = batch.requests * request_bytes();
   (batch.runs[0].write ? account.counts.write_bytes : account.counts.read_bytes) += bytes;
   access.dram_bytes += bytes;
   ticket.account = &account.dram;

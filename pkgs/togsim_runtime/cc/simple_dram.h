@@ -15,7 +15,7 @@ class SimpleDram final : public Dram {
         latency_clocks_(config.simple_latency_clocks) {}
 
   Time Submit(const Batch& batch, Ticket& ticket) override {
-    free_ = std::max(std::max(free_, batch.first) + CountRequests(batch.runs) * cycles_per_request_, batch.last);
+    free_ = std::max(std::max(free_, batch.first) + batch.requests * cycles_per_request_, batch.last);
     ticket.account->last_clock = ticket.finished_clock = free_ * clocks_per_cycle_ + latency_clocks_;
     return free_;
   }

@@ -63,7 +63,8 @@ TEST(Chip, TwoCoresUseChannelsThatOneCannotFill) {
   for (const DramModel model : kModels) {
     const Int one = Launch(Banked(model), {Reader(0, 4)}).cycles;
     const KernelTiming two = Launch(Banked(model, 32), {Reader(0, 4), Reader(100'000'000, 4)});
-    EXPECT_NEAR(two.cycles, one, 0.05 * one);
+    EXPECT_LT(two.cycles, 1.05 * one);
+    EXPECT_GT(two.cycles * 1024, two.read_bytes);
     EXPECT_EQ(two.read_bytes, 8 << 20);
   }
 }
@@ -152,9 +153,8 @@ TEST(FastDram, TracksExactOnKernelsAndNeverBeatsTheBus) {
     const Int across = 1 + random() % 32, steps = std::clamp<Int>(60000 / (rows * columns), 8, 100);
     return std::pair(Elementwise(rows, columns, across, steps), TileCost(random() % (rows * columns / 32 + 1)));
   });
-  // Short transfers that mix reads and writes end with their unluckiest channel, which need not be the busiest.
-  EXPECT_LT(errors.worst, 0.25);
-  EXPECT_LT(errors.mean, 0.05);
+  EXPECT_LT(errors.worst, 0.08);
+  EXPECT_LT(errors.mean, 0.005);
 }
 
 TEST(FastDram, TracksExactOnLongStreams) {

@@ -90,7 +90,7 @@ TEST(Core, ATrackStaysShortAndLosesNoWork) {
   const auto spans = chip.core.track().spans();
   Time busy = 0;
   for (const Track::Work& work : spans) busy += work.busy;
-  EXPECT_LE(spans.size(), 4);
+  EXPECT_LE(std::ssize(spans), 4);
   EXPECT_EQ(busy, 10000);
   EXPECT_EQ(spans.back().end, chip.End());
 }

@@ -1,7 +1,9 @@
 """The Python face of the engine, on traces built as the driver builds them."""
 
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -148,3 +150,29 @@ def test_foreign_libraries_are_refused(tmp_path):
     (tmp_path / "text.so").write_text("text")
     with pytest.raises(Error, match="is not a trace library"):
         Trace(tmp_path / "text.so")
+
+
+def test_each_core_gets_its_number_and_its_own_offsets(trace):
+    engine = Engine(load_target("tpuv3", {"num_cores": 2}))
+    # The number is the argument that makes the trace forget its wait, so only the second core fails.
+    with pytest.raises(Error, match="kernel second: missing wait"):
+        engine.launch(trace, [STREAM, 1], [], "second", cores=2)
+    engine = Engine(load_target("tpuv3", {"num_cores": 3}))
+    offsets = [np.zeros(1024, np.int64), np.arange(1024) * 16 + 1]
+    timing = engine.launch(trace, [GATHER, 1, 0], [], "gather", cores=2, offsets=offsets)
+    assert timing.read_bytes == (2 * 1024 + 2 * 1024 + 1) * 32
+    assert {unit.core for unit in timing.units} == {0, 1}
+    with pytest.raises(Error, match="asks for 4 cores, and partition 0 has 3"):
+        engine.launch(trace, [STREAM, 1, 0], [], "wide", cores=4)
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_ctrl_c_stops_a_kernel_that_would_run_for_years(trace, cores):
+    engine = Engine(load_target("tpuv3", {"num_cores": 2}))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        engine.launch(trace, [STORE_COLUMN, 1 << 50, 0], [], "endless", cores=cores)
+    signal.signal(signal.SIGINT, previous)
+    with pytest.raises(Error, match="after kernel endless failed or was interrupted"):
+        engine.launch(trace, [STREAM, 1, 0], [], "next")

@@ -1,6 +1,5 @@
 // Bank-level DRAM that follows the critical channel. Channels are independent and a batch ends with its slowest one, so
 // the batch is weighed run by run, and only the requests of the channel that will finish last go through a controller.
-// Of a long stream, only the end does; the rest takes the time that StreamRates has measured for it.
 #pragma once
 
 #include <vector>
@@ -9,17 +8,20 @@
 #include "channel_loads.h"
 #include "controller.h"
 #include "dram.h"
-#include "stream_rates.h"
+#include "stream_skipper.h"
 
 namespace togsim {
 
-class FastDram final : public Dram {
+class CriticalChannel final : public Dram {
  public:
-  explicit FastDram(const DramConfig& config);
+  explicit CriticalChannel(const DramConfig& config);
 
   Time Submit(const Batch& batch, Ticket& ticket) override;
   bool Finish(Ticket& ticket, Time limit) override;
   void Drain(Time limit) override;
+
+  // Swaps its controller for another, from which it goes on with all channels level.
+  void Exchange(Controller& other);
 
  private:
   struct Channel {
@@ -30,18 +32,17 @@ class FastDram final : public Dram {
   };
 
   double Backlog(Int clock);
-  std::span<const ChannelLoads::Load> WeighStream(const Batch& batch, StreamRates::Rate rate);
+  // Counts the batch's requests by channel, for WeighStream, and says whether they are spread evenly.
+  bool CountEven(const Batch& batch);
+  std::span<const ChannelLoads::Load> WeighStream(double clocks_per_request);
   // Pushes the channel's requests, but for the first `skip`.
   void Feed(const Batch& batch, const Arrivals& arrivals, Int channel, Int skip, Ticket& ticket);
-  // Takes as long as pushing the last `count` of the channel's requests, which arrive evenly between the two clocks.
-  void Stream(const Batch& batch, Int channel, Int count, double first, double last, StreamRates::Rate rate,
-              Ticket& ticket);
 
   double clocks_per_cycle_, bus_clocks_per_request_;
-  DramTiming timing_;
+  Int read_latency_;
   AddressMap map_;
   ChannelLoads loads_;
-  StreamRates rates_;
+  StreamSkipper skipper_;
   Controller controller_;
   std::vector<Channel> channels_;
   // Estimated load for each request, and for each real clock, in what the controller was last given.
