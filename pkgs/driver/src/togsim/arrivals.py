@@ -13,7 +13,7 @@ _MOST_ARRIVALS = 10**7
 
 
 def poisson_arrivals(rate_per_second: float, count: int, *, seed: int = 0, start_ns: float = 0) -> list[float]:
-    """The times, in ns, of `count` requests that arrive independently at that mean rate. A seed always gives the same."""
+    """The times, in ns, of `count` requests that arrive independently at that mean rate, drawn from the seed."""
     if not _is_number(rate_per_second) or not 0 < rate_per_second < math.inf:
         raise Error(f"rate_per_second is {rate_per_second!r}, but must be a positive number of requests")
     if not isinstance(count, Integral) or not 0 <= count <= _MOST_ARRIVALS:

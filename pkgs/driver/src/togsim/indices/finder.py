@@ -95,8 +95,9 @@ class IndexFinder:
             try:
                 offsets = self._launch(loaded, step.index, live)
             except IndexTrap as trap:
-                # Eager code between the calls may have made these indices out of blanks.
-                unknown = [name for name in sources if self._gave_blanks or name in contents.seeded]
+                # Eager code between the calls may have made these indices out of blanks, whose integers are -1.
+                blank = self._gave_blanks and trap.value < 0
+                unknown = [name for name in sources if blank or name in contents.seeded]
                 if not unknown:
                     raise failed_check(launch, trap) from None
         if unknown:
