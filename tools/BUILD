@@ -27,6 +27,7 @@ py_tool(
     ],
 ) for name in [
     "compile",
+    "diff",
     "llm",
     "sweep",
 ]]

@@ -6,6 +6,7 @@ py_package(
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:numpy",
+        "//third_party:plotly",
         "//third_party:rich",
     ],
 )

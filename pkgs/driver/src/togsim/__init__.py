@@ -17,6 +17,7 @@ from togsim.api import Result, Simulator, run
 from togsim.arrivals import poisson_arrivals
 from togsim.backend import BACKEND as _BACKEND
 from togsim.extensions import compiler_pass, instruction
+from togsim.report_files import save_report
 from togsim.sweeps.sweep import sweep
 from togsim.tile_op import custom_op
 from togsim_report import Report
@@ -36,6 +37,7 @@ __all__ = [
     "poisson_arrivals",
     "replay_dram",
     "run",
+    "save_report",
     "sweep",
 ]
 

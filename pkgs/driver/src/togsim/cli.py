@@ -49,7 +49,12 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("model", type=Path, help="a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`")
     add("--mode", default="both", choices=[mode.value for mode in Mode], help="`both` also checks against PyTorch")
-    add("--out", type=Path, metavar="DIR", help="keep report.json and each kernel's IR, assembly and ELF there")
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="keep the report, as JSON, HTML, CSV and a trace, and each kernel's code",
+    )
     add("--json", action="store_true", help="print the report as JSON, and nothing else, on standard output")
     add("--no-fast-handlers", action="store_true", help="run every vector instruction on Spike's own, slow handler")
     add_flags(parser)

@@ -8,9 +8,10 @@ from togsim import toolchain
 from togsim.binary import Binary
 from togsim.files import prepare_folder, write_file
 from togsim.observer import Observer
+from togsim.report_files import write_report
 from togsim_frontend.mapping.file import mappings_text
 from togsim_frontend.program import Launch
-from togsim_report import Report
+from togsim_report import Kernel, Listing, Report
 from togsim_target import Target
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -25,6 +26,7 @@ class CommandOutput(Observer):
         self._activity = ""
         self._launches: list[Launch] = []
         self._assembly: dict[str, bytes] = {}
+        self._listings: dict[tuple[str, str, object], Listing] = {}
 
     def __enter__(self) -> Self:
         if self._directory is not None:
@@ -56,10 +58,16 @@ class CommandOutput(Observer):
         }
         folder = self._directory / "kernels" / f"{len(self._launches):03}_{launch.name}"
         self._launches.append(launch)
+        self._listings[_identity(launch)] = Listing(launch.located_mlir, files["kernel.s"].decode())
         for name, contents in files.items():
             write_file(folder / name, contents, durable=False)
 
     def keep_report(self, report: Report) -> None:
         if self._directory is not None:
             write_file(self._directory / "mappings.json", mappings_text(self._launches))
-            write_file(self._directory / "report.json", report.to_json() + "\n")
+            write_report(report, self._directory, lambda kernel: self._listings.get(_identity(kernel)))
+
+
+def _identity(launch: Launch | Kernel) -> tuple[str, str, object]:
+    """Names are unique only within a graph."""
+    return launch.name, launch.source, launch.mapping.get("key")

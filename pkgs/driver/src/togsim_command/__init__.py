@@ -16,6 +16,7 @@ TOOLS = {
     "sweep": ("togsim.sweeps.cli", "time a model on a grid of hardware settings"),
     "llm": ("togsim.llm.cli", "time a language model's prefill and decode steps, from its config"),
     "validate": ("togsim.validation.command", "compare simulated times with a table of measured ones"),
+    "diff": ("togsim_command.diff", "show what differs between two reports"),
 }
 _REFUSED, _INTERRUPTED = 2, 130
 

@@ -1,7 +1,11 @@
 """What a simulation found: the data model, and its views."""
 
+from togsim_report.diff import Summary, print_diff
 from togsim_report.kernel import Kernel
+from togsim_report.kernel_table import to_csv
 from togsim_report.model import HostSeconds, Report
+from togsim_report.page import Listing, to_html
+from togsim_report.perfetto import to_perfetto
 from togsim_report.requests import Request, Stream
 from togsim_report.terminal import print_report
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
@@ -9,12 +13,18 @@ from togsim_report.timing import Timing, Track, UnitTime, Utilisation
 __all__ = [
     "HostSeconds",
     "Kernel",
+    "Listing",
     "Report",
     "Request",
     "Stream",
+    "Summary",
     "Timing",
     "Track",
     "UnitTime",
     "Utilisation",
+    "print_diff",
     "print_report",
+    "to_csv",
+    "to_html",
+    "to_perfetto",
 ]

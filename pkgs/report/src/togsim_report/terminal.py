@@ -1,5 +1,6 @@
 """The report as a table of kernels and a few lines of totals."""
 
+from collections.abc import Sequence
 from typing import TextIO
 
 from attrs import asdict
@@ -16,46 +17,50 @@ _FILE_COLUMNS = 200
 _NAMED_KERNELS = 5
 
 
-def print_report(report: Report, file: TextIO) -> None:
-    # Names and paths are the user's text, so nothing in them is markup.
+def console_for(file: TextIO) -> Console:
+    """Names and paths are the user's text, so nothing in them is markup."""
     width = None if file.isatty() else _FILE_COLUMNS
-    console = Console(file=file, width=width, markup=False, emoji=False, highlight=False)
+    return Console(file=file, width=width, markup=False, emoji=False, highlight=False)
+
+
+def plain_table(*texts: str, figures: Sequence[str] = ()) -> Table:
+    """With columns of text, and then columns of figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in texts:
+        table.add_column(heading, overflow="fold")
+    for heading in figures:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def print_report(report: Report, file: TextIO) -> None:
+    console = console_for(file)
     if report.kernels:
         console.print(_stream_table(report) if report.requests else _kernel_table(report))
     if report.kernels and report.cycles:
         console.print(_unit_table(report, report.cycles))
-    for label, text in _totals(report):
+    for label, text in totals(report):
         console.print(f"{label:<12} {text}", soft_wrap=True)
 
 
 def _kernel_table(report: Report) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("Kernel", overflow="fold")
-    table.add_column("Source", overflow="fold")
-    if report.cycles is None:
-        table.add_column("MACs", justify="right")
-    else:
-        for heading in ("Cycles", "Share", "Array", "Vector", "DRAM", "Bound"):
-            table.add_column(heading, justify="right", no_wrap=True)
+    figures = ("MACs",) if report.cycles is None else ("Cycles", "Share", "Array", "Vector", "DRAM", "Bound")
+    table = plain_table("Kernel", "Source", figures=figures)
     for kernel in report.kernels:
         table.add_row(kernel.name, kernel.source, *_figures(kernel, report))
     return table
 
 
 def _stream_table(report: Report) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("Stream", "Requests", "Mean", "p50", "p99", "Most", "Bytes read", "Written"):
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = plain_table(figures=("Stream", "Requests", "Mean", "p50", "p99", "Most", "Bytes read", "Written"))
     for each in report.streams:
-        times = map(duration, (each.mean_ns, each.p50_ns, each.p99_ns, each.max_ns))
+        times = map(_duration, (each.mean_ns, each.p50_ns, each.p99_ns, each.max_ns))
         table.add_row(str(each.stream), f"{each.requests:,}", *times, f"{each.read_bytes:,}", f"{each.write_bytes:,}")
     return table
 
 
 def _unit_table(report: Report, cycles: int) -> Table:
-    table = Table("Core", "Unit", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("Busy", "Idle"):
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = plain_table("Core", "Unit", figures=("Busy", "Idle"))
     table.add_column("Stalled by")
     for unit in report.units:
         causes = sorted(unit.stalled.items(), key=lambda item: -item[1])
@@ -78,7 +83,7 @@ def _figures(kernel: Kernel, report: Report) -> list[str]:
     ]
 
 
-def _totals(report: Report) -> list[tuple[str, str]]:
+def totals(report: Report) -> list[tuple[str, str]]:
     lines = [
         ("Target", f"{report.target.name} at {report.target.core_freq_mhz:g} MHz"),
         ("Kernels", f"{len(report.kernels)}, of {report.macs:,} MACs; {report.kernels_compiled} newly compiled"),
@@ -88,7 +93,7 @@ def _totals(report: Report) -> list[tuple[str, str]]:
         lines.append(("Total time", f"not simulated in mode {report.mode}"))
     else:
         lines += [
-            ("Total time", f"{duration(time_ns)} ({total.cycles:,} cycles)"),
+            ("Total time", f"{_duration(time_ns)} ({total.cycles:,} cycles)"),
             ("Arrays", f"{used.array:.1%} of peak in useful MACs, occupied for {used.array_occupancy:.1%}"),
             ("DRAM", f"{used.dram:.1%} of peak; {total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
             ("Memory", _locality(total)),
@@ -115,7 +120,7 @@ def _locality(total: Timing) -> str:
     return ", ".join(parts)
 
 
-def duration(time_ns: float) -> str:
+def _duration(time_ns: float) -> str:
     for unit, size_ns in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
         if time_ns >= size_ns:
             return f"{time_ns / size_ns:.3f} {unit}"

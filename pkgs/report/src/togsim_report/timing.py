@@ -120,3 +120,7 @@ class Track:
     core: int
     unit: str
     spans: NDArray[np.float64]
+
+
+def track_names(target: Target) -> tuple[str, ...]:
+    return "load", "store", *(f"array{index}" for index in range(target.num_systolic_array_per_core)), "vector"

@@ -1,0 +1,36 @@
+"""The kernels as CSV, one row each."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from attrs import fields_dict
+
+from togsim_report.model import Report
+from togsim_report.timing import Timing, Utilisation
+
+_NAMES = ("name", "ops", "source", "module", "request", "cores", "macs")
+_FIGURES = (*fields_dict(Timing), "row_hit_rate", "l2_hit_rate", "bound", "seeded_indices", "reused_from", "mapping")
+
+
+def to_csv(report: Report) -> str:
+    shares = {name: name if name.endswith("occupancy") else f"{name}_utilisation" for name in fields_dict(Utilisation)}
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(["index", *_NAMES, *shares.values(), *_FIGURES])
+    for index, kernel in enumerate(report.kernels):
+        data = kernel.to_dict(report.target)
+        used = [(data["utilisation"] or {}).get(name) for name in shares]
+        writer.writerow(map(_cell, [index, *(data[key] for key in _NAMES), *used, *(data[key] for key in _FIGURES)]))
+    return text.getvalue()
+
+
+def _cell(value: Any) -> object:
+    """A spreadsheet would run text that starts as a formula does, even after blanks."""
+    if isinstance(value, list):
+        value = " ".join(value)
+    elif isinstance(value, dict):
+        value = json.dumps(value)
+    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
+        return f"'{value}"
+    return value

@@ -1,0 +1,68 @@
+"""The report as one web page, which needs no other file and no network."""
+
+import json
+import math
+from collections.abc import Callable
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from attrs import frozen
+
+from togsim_report.kernel import Kernel
+from togsim_report.model import Report
+from togsim_report.terminal import totals
+from togsim_report.timing import track_names
+
+_SCRIPTS = ("common.js", "timeline.js", "charts.js", "kernels.js", "main.js")
+
+
+@frozen
+class Listing:
+    """The code of a kernel."""
+
+    ir: str
+    assembly: str
+
+
+def to_html(report: Report, listing_of: Callable[[Kernel], Listing | None] = lambda _: None) -> str:
+    # Only a command that writes a page should pay for this import.
+    from plotly.offline import get_plotlyjs
+
+    own = files(__name__)
+    data = json.dumps(_page_data(report, listing_of), separators=(",", ":"), allow_nan=False)
+    return Template((own / "page.html").read_text(encoding="utf-8")).substitute(
+        style=(own / "page.css").read_text(encoding="utf-8"),
+        plotly=get_plotlyjs(),
+        # The user's names reach the page only as JSON strings, in which nothing can end the script element.
+        data=data.replace("<", "\\u003c"),
+        script="\n".join((own / name).read_text(encoding="utf-8") for name in _SCRIPTS),
+    )
+
+
+def _page_data(report: Report, listing_of: Callable[[Kernel], Listing | None]) -> dict[str, Any]:
+    """Kernels that have the same code or tracks share one copy."""
+    data, target = report.to_dict(), report.target
+    names = track_names(target)
+    texts: dict[str, int] = {}
+    numbers: dict[int, int] = {}
+    tracks = []
+    for kernel, entry in zip(report.kernels, data["kernels"], strict=True):
+        listing = listing_of(kernel)
+        entry["code"] = listing and [texts.setdefault(text, len(texts)) for text in (listing.ir, listing.assembly)]
+        if id(kernel.tracks) not in numbers:
+            numbers[id(kernel.tracks)] = len(tracks)
+            tracks.append(
+                [[each.core, names.index(each.unit), each.spans.round(1).ravel().tolist()] for each in kernel.tracks]
+            )
+        entry["tracks"] = numbers[id(kernel.tracks)]
+    bandwidth = target.dram_bytes_per_cycle
+    return {
+        "report": data,
+        "totals": totals(report),
+        "trackNames": names,
+        "tracks": tracks,
+        "texts": list(texts),
+        "peakMacs": target.peak_macs_per_cycle,
+        "peakBytes": bandwidth if math.isfinite(bandwidth) else None,
+    }

@@ -1,0 +1,110 @@
+// The charts of totals.
+const MOST_BARS = 14;
+const STALL_COLOURS = {
+  busy: COLOURS.array, load: COLOURS.dram, store: "#f0b877", memory: "#b85c12", array: "#8fb8e6", weights: "#7b5ea7",
+  core: COLOURS.vector, dependency: "#c8484c", setup: "#9ed0ae", issue: "#5b6675", launch: "#a5adb9", idle: "#e9ebef",
+};
+
+// Kernels summed by a key, in order of first launch.
+function grouped(keyOf) {
+  const groups = new Map();
+  for (const kernel of kernels) {
+    const key = keyOf(kernel);
+    if (!groups.has(key)) groups.set(key, { first: kernel, launches: 0, cycles: 0, macs: 0, bytes: 0 });
+    const group = groups.get(key);
+    group.launches += 1;
+    group.cycles += kernel.cycles;
+    group.macs += kernel.macs;
+    group.bytes += kernel.read_bytes + kernel.write_bytes;
+  }
+  return [...groups.values()];
+}
+
+const describe = ({ first, launches, cycles }) =>
+  `${plain(first.name)} at ${plain(first.source)}${launches > 1 ? ` and ${whole(launches - 1)} like it` : ""}<br>${whole(cycles)} cycles`;
+
+async function drawChoosable(id, traces, layout) {
+  const plot = await draw(id, traces, layout);
+  plot.on("plotly_click", ({ points: [point] }) => point.customdata !== undefined && choose(point.customdata, true));
+}
+
+function drawStalls() {
+  const names = report.units.map((unit) => (report.target.num_cores > 1 ? `core ${unit.core} ${unit.unit}` : unit.unit));
+  const traces = Object.entries(STALL_COLOURS).map(([cause, color]) => ({
+    type: "bar", orientation: "h", name: cause, y: names, marker: { color },
+    x: report.units.map((unit) => ({ busy: unit.busy, idle: unit.idle, ...unit.stalled })[cause] / report.cycles || 0),
+    hovertemplate: `%{y}: ${cause} %{x:.1%}<extra></extra>`,
+  }));
+  return draw("stalls", traces.filter((trace) => trace.x.some((share) => share > 0)), {
+    height: Math.max(340, 14 * names.length),
+    barmode: "stack",
+    legend: { traceorder: "normal" },
+    xaxis: { tickformat: ".0%", range: [0, 1], automargin: true },
+    yaxis: { autorange: "reversed", automargin: true },
+  });
+}
+
+function drawRoofline() {
+  const groups = grouped((kernel) => JSON.stringify([kernel.source, kernel.ops, kernel.macs, kernel.bound])).filter((group) => group.macs && group.bytes);
+  const intensities = groups.map((group) => group.macs / group.bytes);
+  const ridge = page.peakBytes ? page.peakMacs / page.peakBytes : 1;
+  const [least, most] = [intensities.reduce((a, b) => Math.min(a, b), ridge) / 3, intensities.reduce((a, b) => Math.max(a, b), ridge) * 3];
+  const roof = [least, ridge, most].map((intensity) => Math.min(page.peakMacs, intensity * (page.peakBytes ?? Infinity)));
+  const traces = [{ x: [least, ridge, most], y: roof, name: "roof", mode: "lines", line: { color: "#1c2430" }, hoverinfo: "skip" }];
+  for (const [bound, color] of Object.entries(COLOURS)) {
+    const own = groups.filter((group) => group.first.bound === bound);
+    traces.push({
+      mode: "markers", name: `${bound} bound`, hovertemplate: "%{text}<extra></extra>",
+      x: own.map((group) => group.macs / group.bytes),
+      y: own.map((group) => group.macs / group.cycles),
+      text: own.map(describe),
+      customdata: own.map((group) => group.first.index),
+      marker: { color, opacity: 0.75, size: own.map((group) => 6 + 24 * Math.sqrt(Math.min(group.cycles / report.cycles, 1))) },
+    });
+  }
+  const axis = (text) => ({ type: "log", title: { text }, automargin: true, dtick: "D2", tickformat: "~g" });
+  return drawChoosable("roofline", traces, {
+    legend: { itemsizing: "constant" },
+    xaxis: axis("MACs for each DRAM byte"),
+    yaxis: { ...axis("MACs a cycle"), tickformat: "~s" },
+  });
+}
+
+function drawByKernel() {
+  const groups = grouped((kernel) => JSON.stringify([kernel.source, kernel.ops, kernel.macs])).sort((a, b) => b.cycles - a.cycles).slice(0, MOST_BARS);
+  const places = groups.map((_, place) => place);
+  const label = (group) => plain(shortened(group.first.name, 34)) + (group.launches > 1 ? ` \u00d7${whole(group.launches)}` : "");
+  return drawChoosable("by-kernel", [{
+    type: "bar", orientation: "h", y: places, hovertemplate: "%{hovertext}<extra></extra>",
+    x: groups.map((group) => microseconds(group.cycles)),
+    hovertext: groups.map((group) => `${describe(group)}, ${group.first.bound} bound`),
+    customdata: groups.map((group) => group.first.index),
+    marker: { color: groups.map((group) => COLOURS[group.first.bound]) },
+  }], {
+    xaxis: { title: { text: "Time (\u00b5s)" }, automargin: true },
+    yaxis: { tickvals: places, ticktext: groups.map(label), range: [Math.max(groups.length, 5) - 0.5, -0.5], automargin: true, zeroline: false },
+  });
+}
+
+function drawByModule() {
+  const nodes = new Map([["/", { label: "model", parent: "", cycles: 0 }]]);
+  for (const kernel of kernels) {
+    let id = "/";
+    nodes.get(id).cycles += kernel.cycles;
+    for (const label of kernel.module ? kernel.module.split(".") : []) {
+      const parent = id;
+      id = `${id}.${label}`;
+      if (!nodes.has(id)) nodes.set(id, { label, parent, cycles: 0 });
+      nodes.get(id).cycles += kernel.cycles;
+    }
+  }
+  const values = [...nodes.values()];
+  return draw("by-module", [{
+    type: "icicle", branchvalues: "total", sort: false, maxdepth: 4, ids: [...nodes.keys()], root: { color: "#d5dae1" },
+    labels: values.map((node) => plain(node.label)),
+    parents: values.map((node) => node.parent),
+    values: values.map((node) => node.cycles),
+    texttemplate: "%{label} %{percentRoot:.0%}",
+    hovertemplate: "%{label}: %{value:,} cycles, %{percentRoot:.1%}<extra></extra>",
+  }], { iciclecolorway: ["#8fb8e6", "#9ed0ae", "#f0b877", "#c3b1e1", "#e8a5a7", "#b9c2ce"] });
+}

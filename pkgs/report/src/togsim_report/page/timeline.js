@@ -1,0 +1,115 @@
+// The timeline. Spans are summed into a fixed number of columns for the range in view, so size costs little.
+const COLUMNS = 600;
+const ROW_PIXELS = 20;
+const BANDWIDTH_PIXELS = 130;
+const DOUBLE_CLICK_MILLISECONDS = 350;
+
+const cores = [...new Set(kernels.flatMap((kernel) => (kernel.units ?? []).map((unit) => unit.core)))].sort((a, b) => a - b);
+const rowsPerCore = 1 + page.trackNames.length;
+const rowNames = cores.flatMap((core) =>
+  ["kernel", ...page.trackNames].map((name) => {
+    const unit = name === "load" || name === "store" ? `DMA ${name}` : name;
+    return report.target.num_cores > 1 ? `core ${core} ${unit}` : unit;
+  }),
+);
+
+function binned(first, last) {
+  const width = (last - first) / COLUMNS;
+  const grid = (value) => rowNames.map(() => new Array(COLUMNS).fill(value));
+  const [busy, owners, bytes] = [grid(0), cores.map(() => new Array(COLUMNS).fill(null)), new Array(COLUMNS).fill(0)];
+  const spread = (row, begin, end, amount) => {
+    const [from, to] = [(begin - first) / width, Math.max(end - first, begin - first + 0.01) / width];
+    for (let column = Math.max(0, Math.floor(from)); column < Math.min(to, COLUMNS); column++) {
+      row[column] += (amount * (Math.min(to, column + 1) - Math.max(from, column))) / (to - from) / width;
+    }
+  };
+  for (const kernel of kernels) {
+    const [start, end] = [kernel.start_cycle, kernel.start_cycle + kernel.cycles];
+    if (end <= first || start >= last) continue;
+    for (const core of new Set(kernel.units.map((unit) => unit.core))) {
+      const [from, to] = [start, end].map((cycle) => Math.max(0, Math.round((cycle - first) / width)));
+      owners[cores.indexOf(core)].fill(kernel, from, to);
+    }
+    for (const [core, track, spans] of page.tracks[kernel.tracks]) {
+      const row = busy[cores.indexOf(core) * rowsPerCore + 1 + track];
+      for (let at = 0; at < spans.length; at += 4) {
+        spread(row, start + spans[at], start + spans[at + 1], spans[at + 2]);
+        if (spans[at + 3]) spread(bytes, start + spans[at], start + spans[at + 1], spans[at + 3]);
+      }
+    }
+  }
+  return { busy, owners, bytes, x: bytes.map((_, column) => microseconds(first + (column + 0.5) * width)) };
+}
+
+// One heat map has every row. Each kind of row has its own band of the colour scale, from pale to full.
+const BANDS = [["#d5dae1", "#6b7585"], ["#ffffff", COLOURS.dram], ["#ffffff", COLOURS.array], ["#ffffff", COLOURS.vector]];
+
+function bandOf(row) {
+  const name = page.trackNames[(row % rowsPerCore) - 1];
+  return name === undefined ? 0 : name.startsWith("array") ? 2 : name === "vector" ? 3 : 1;
+}
+
+let ownersInView = [];
+
+function drawTimeline(first, last) {
+  const { busy, owners, bytes, x } = binned(first, last);
+  ownersInView = owners;
+  const ownersOf = (row) => owners[Math.floor(row / rowsPerCore)];
+  const z = busy.map((shares, row) =>
+    shares.map((share, column) => {
+      const kernel = ownersOf(row)[column];
+      if (bandOf(row) === 0) return kernel && kernel.index % 2;
+      return 2 * bandOf(row) + Math.min(share, 1);
+    }),
+  );
+  const labels = owners.map((row) => row.map((kernel) => (kernel ? plain(`${kernel.name} at ${kernel.source}`) : "no kernel")));
+  const text = busy.map((shares, row) =>
+    shares.map((share, column) => labels[Math.floor(row / rowsPerCore)][column] + (bandOf(row) ? `<br>busy ${percent(share)}` : "")),
+  );
+  const top = 2 * BANDS.length - 1;
+  const colorscale = BANDS.flatMap((colours, band) => colours.map((colour, end) => [(2 * band + end) / top, colour]));
+  const gigabytes = (perCycle) => (perCycle * megahertz) / 1000;
+  const peak = page.peakBytes && gigabytes(page.peakBytes);
+  const rowsHeight = rowNames.length * Math.max(8, Math.min(ROW_PIXELS, 800 / rowNames.length));
+  const split = BANDWIDTH_PIXELS / (BANDWIDTH_PIXELS + rowsHeight);
+  const range = [first, last].map(microseconds);
+  return draw(
+    "timeline",
+    [
+      { type: "heatmap", x, y: rowNames, z, text, zmin: 0, zmax: top, colorscale, showscale: false, ygap: 2, hoverongaps: false,
+        hovertemplate: "%{y}: %{text}<extra></extra>" },
+      { x, y: bytes.map(gigabytes), yaxis: "y2", fill: "tozeroy", line: { color: COLOURS.dram, width: 1, shape: "hvh" },
+        hovertemplate: "%{y:,.0f} GB/s<extra></extra>" },
+    ],
+    {
+      height: rowsHeight + BANDWIDTH_PIXELS + 80,
+      margin: { l: 10, r: 10, t: 26, b: 10 },
+      xaxis: { title: { text: "Time (\u00b5s)" }, range, anchor: "y2", automargin: true, showgrid: false },
+      yaxis: { domain: [split, 1], autorange: "reversed", fixedrange: true, automargin: true, showgrid: false, ticks: "" },
+      yaxis2: { domain: [0, 0.9 * split], title: { text: "DRAM (GB/s)" }, rangemode: "tozero", fixedrange: true, automargin: true },
+      shapes: peak ? [{ type: "line", xref: "paper", x0: 0, x1: 1, yref: "y2", y0: peak, y1: peak, line: { dash: "dot", width: 1 } }] : [],
+    },
+  );
+}
+
+async function startTimeline() {
+  const plot = await drawTimeline(0, report.cycles);
+  const cycle = (time) => Math.min(Math.max(time * megahertz, 0), report.cycles);
+  plot.on("plotly_relayout", (change) => {
+    const [first, last] = (change["xaxis.range"] ?? [change["xaxis.range[0]"], change["xaxis.range[1]"]]).map(cycle);
+    if (change["xaxis.autorange"]) drawTimeline(0, report.cycles);
+    else if (last > first) drawTimeline(first, last);
+  });
+  let pendingClick;
+  plot.on("plotly_doubleclick", () => {
+    clearTimeout(pendingClick);
+    drawTimeline(0, report.cycles);
+  });
+  plot.on("plotly_click", ({ points: [point] }) => {
+    clearTimeout(pendingClick);
+    const [row, column] = point.curveNumber === 0 ? point.pointIndex : [0, point.pointIndex];
+    const kernel = ownersInView[Math.floor(row / rowsPerCore)][column];
+    // Scrolling at once would spoil a double click.
+    if (kernel) pendingClick = setTimeout(() => choose(kernel.index, true), DOUBLE_CLICK_MILLISECONDS);
+  });
+}
