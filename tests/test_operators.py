@@ -27,6 +27,7 @@ EXACT: dict[str, Case] = {
         whole(-(2**20), 2**20, 37, dtype=I32),
         whole(-9, 9, 37, dtype=I32) * 2 + 1,
     ),
+    "fmod truncates": (torch.fmod, whole(-99, 99, 37, dtype=I32), whole(-9, 9, 37, dtype=I32) * 2 + 1),
     "powers of integers": (torch.pow, whole(-3, 4, 29), whole(-2, 9, 29)),
     "NaN and infinity": (lambda x: torch.maximum(x, x[:, None]) * x.sign() + x.clamp(-1, 1), EDGES),
     "a bool out of a product": (lambda a, b: a @ b > 0.5, whole(-3, 4, 9, 19).float(), whole(-3, 4, 19, 11).float()),

@@ -83,6 +83,7 @@ GRADIENTS: dict[str, tuple[Callable[..., Tensor], *tuple[Tensor, ...]]] = {
         normal(6, 2, 2),
     ),
     "attention with narrow values": (F.scaled_dot_product_attention, normal(2, 5, 8), normal(1, 7, 8), normal(1, 7, 3)),
+    "a saved tensor that is a slice of a longer one": (lambda x: x.topk(2).values, normal(3, 7)),
     "distances": (lambda x, y: torch.cdist(x, y, 3), normal(3, 4), normal(5, 4)),
     "overlapping average pooling": (
         lambda x: F.avg_pool2d(x, (3, 1), (2, 1), (1, 0), ceil_mode=True, count_include_pad=False),

@@ -12,6 +12,8 @@ from torch.testing._internal import common_methods_invocations
 GRADIENTS = "gradients"
 SUITES = ("float32", "int32", GRADIENTS, "bfloat16", "float16", "float64", "int64", "int8", "uint8", "bool")
 _OTHER_FAMILIES = ("linalg", "fft", "special", "signal", "masked.", "sparse", "jiterator")
+# Which of several equal elements these point to is unspecified.
+_ORDER_STATISTICS = ("kthvalue", "topk", "median", "nanmedian")
 
 type Call = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -45,6 +47,13 @@ def names(suite: str) -> list[str]:
     )
 
 
+def _without_ties(x: torch.Tensor) -> torch.Tensor:
+    if len(x.unique()) == x.numel():
+        return x
+    ranks = x.flatten().argsort(stable=True).argsort() - x.numel() // 2
+    return ranks.view(x.shape).to(x.dtype).requires_grad_(x.requires_grad)
+
+
 def entry(name: str, suite: str, samples: int) -> Entry:
     """Takes the middle sample of each of `samples` equal parts of the list, since neighbours differ little.
 
@@ -55,7 +64,8 @@ def entry(name: str, suite: str, samples: int) -> Entry:
     by_size: dict[int, list[Call]] = {2: [], 1: [], 0: []}
     for each in op.sample_inputs("cpu", _dtype(suite), requires_grad=suite == GRADIENTS):
         size = min(2, each.input.numel()) if isinstance(each.input, torch.Tensor) else 2
-        by_size[size].append(((each.input, *each.args), dict(each.kwargs)))
+        first = _without_ties(each.input) if name in _ORDER_STATISTICS else each.input
+        by_size[size].append(((first, *each.args), dict(each.kwargs)))
     calls = []
     for size, every in by_size.items():
         parts = min(len(every), samples if size == 2 else 1)

@@ -10,8 +10,10 @@ import torch
 from torch._guards import detect_fake_mode
 from torch._inductor import config, ir, lowering
 from torch._inductor.graph import GraphLowering
+from torch._inductor.utils import convert_shape_to_inductor
 from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
+from torch.utils._ordered_set import OrderedSet
 
 from togsim_frontend.torch_private.in_place import update_inputs_in_place
 from togsim_frontend.torch_private.lowerings import LOWERINGS
@@ -31,6 +33,13 @@ _SETTINGS = {
 }
 
 
+def _with_traced_strides(result: Any, node: torch.fx.Node) -> Any:
+    """Of a view, Inductor keeps only the order of the strides. A backward graph is built for the traced ones."""
+    strides = convert_shape_to_inductor(node.meta["val"].stride())
+    with ir.IRNode.current_origins(OrderedSet([node])), V.graph.set_current_node(node):
+        return ir.ExternKernel.require_exact_strides(result, strides) if node.meta["val"].numel() > 1 else result
+
+
 class _Lowering(GraphLowering):
     def run_node(self, n: torch.fx.Node) -> Any:
         """Stores what several ops use and several whole tensors make, such as a residual sum.
@@ -38,6 +47,8 @@ class _Lowering(GraphLowering):
         Inductor would compute it again for each use until it has five terms, so equal layers would get unequal kernels.
         """
         result = super().run_node(n)
+        if isinstance(result, ir.TensorBox) and any(user.op == "output" for user in n.users):
+            result = _with_traced_strides(result, n)
         box = result.data if len(n.users) > 1 and isinstance(result, ir.TensorBox) else None
         if isinstance(box, ir.StorageBox) and isinstance(box.data, ir.Pointwise):
             size = self.sizevars.optimization_hint

@@ -46,6 +46,8 @@ def _matmul(x: Box, w: Box, out_dtype: torch.dtype | None = None) -> Box:
 
 
 def _addmm(bias: Box, x: Box, w: Box, *, beta: float = 1, alpha: float = 1) -> Box:
+    if not traced_result().is_floating_point():
+        alpha, beta = int(alpha), int(beta)
     if (alpha, beta) == (1, 1) and 0 not in (x.get_numel(), w.get_numel()):
         bias.realize()
         return _like_traced(products.matmul, x, w, lowering.expand(bias, list(traced_result().shape)))
@@ -134,7 +136,7 @@ def _embedding(weight: Box, indices: Box, *about_the_gradient: Any, **options: A
 def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) -> Box:
     """Each op has a key of its own, so equal ops share a kernel. The driver fills `Program.seeds` at every call."""
     if generator is not None:
-        return NotImplemented
+        raise refusal(origin_of([V.graph.current_node]), "it draws its keys from PyTorch's default generator only")
     name = f"seed{len(V.graph.constants)}"
     V.graph.constants[name] = torch.zeros(1, dtype=torch.int64, device="meta")
     key = ir.ConstantBuffer(name=name, layout=ir.FixedLayout(torch.device("cpu"), torch.int64, [sympy.S.One]))

@@ -24,7 +24,7 @@ _RENAMED = {
     **{name: name.removeprefix("bitwise_").rstrip("_") for name in ("and_", "or_", "bitwise_and", "bitwise_or")},
     "bitwise_xor": "xor",
     "bitwise_not": "not",
-    "mod": "remainder",
+    "mod": "fmod",
     "mul_rn": "mul",
     **dict.fromkeys(("int_truediv", "div_rn"), "truediv"),
     **dict.fromkeys(("lshift", "bitwise_left_shift"), "shift_left"),

@@ -55,6 +55,7 @@ def _masked_scatter_backward(grad: Tensor, mask: Tensor, sizes: Sequence[int]) -
 
 
 RULES: Rules = {
+    aten._efficientzerotensor.default: torch.zeros,
     aten._cdist_backward.default: _distances_backward,
     aten._pdist_backward.default: _pair_distances_backward,
     aten.masked_scatter_backward.default: _masked_scatter_backward,

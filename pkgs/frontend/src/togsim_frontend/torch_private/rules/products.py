@@ -13,6 +13,8 @@ def _matrix_vector(matrix: Tensor, vector: Tensor) -> Tensor:
 
 
 def _addbmm(bias: Tensor, x: Tensor, y: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    if not x.is_floating_point():
+        alpha, beta = int(alpha), int(beta)
     return torch.addmm(bias, x.transpose(0, 1).flatten(1), y.flatten(0, 1), beta=beta, alpha=alpha)
 
 

@@ -1,5 +1,6 @@
 """Random ops in terms of `rand`, `randn` and `randint`, which the vector unit computes."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
@@ -40,6 +41,10 @@ def _normal_like(x: Tensor, mean: float = 0, std: float = 1) -> Tensor:
     return _normal(x.shape, mean=mean, std=std, dtype=x.dtype)
 
 
+def _geometric(x: Tensor, p: float) -> Tensor:
+    return (torch.log1p(-_unit(x)) / math.log1p(-p) + 1).floor().to(x.dtype)
+
+
 def _permutation(count: int, *, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
     return torch.randint(0, 1 << 62, [count]).argsort().to(dtype or torch.int64)
 
@@ -62,6 +67,7 @@ _DRAWS: Rules = {
     aten.uniform.default: _uniform,
     prims.normal.default: _normal,
     aten.normal_functional.default: _normal_like,
+    aten.geometric.default: _geometric,
     aten.randperm.default: _permutation,
     aten.multinomial.default: _multinomial,
 }
