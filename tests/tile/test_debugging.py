@@ -13,7 +13,7 @@ def model(x, w, rows, totals):
     y = (x @ w).relu()[rows]
     z = torch.cat([y.tanh() * x[:20, :1], y.exp()]) @ w.T
     totals += z.sum(1)
-    return z.softmax(1), (rows % 3).topk(9).indices
+    return z.softmax(1), (rows % 3)[(rows % 3).topk(9).indices]
 inputs = (torch.randn(21, 30) / 4, torch.randn(30, 19) / 4, torch.randint(21, (20,)), torch.ones(40))
 """
 KERNEL = """\

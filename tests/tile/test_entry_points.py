@@ -68,7 +68,7 @@ def test_kernels_and_compiled_functions_share_a_timeline():
 def test_the_command_line_checks_a_kernel_and_the_gemm_is_within_a_tenth_of_the_template(capfd):
     assert main([tile_gemm.__file__, "--json"]) == 0
     output = capfd.readouterr()
-    assert "passed" in output.err
+    assert "passed: matches the tile interpreter" in output.err
     template = togsim.run(torch.mm, *tile_gemm.inputs[:2], mode="timing").report
     report = json.loads(output.out)
     assert report["macs"] == 1024**3 and report["cycles"] <= 1.1 * template.cycles

@@ -124,7 +124,7 @@ def test_slices_shifts_nested_spans_and_positions():
             for i in tl.tiles(outer, 128):
                 out[i] = x[0, i] - x[-1, i + 2]
                 places[i + 1] = tl.iota(i + 1) + tl.full(i, 7)
-        picked[...] = x[::-1, 3:20:4] + tl.iota((2, 5), axis=0, dtype=tl.f32)
+        picked[...] = x[::-1, 3:20:4] + tl.iota((2, 5), axis=0, dtype=torch.float32)
 
     x, out, places, picked = normal(2, 702), torch.empty(700), torch.zeros(702, dtype=torch.int64), torch.empty(2, 5)
     run(stencil, x, out, places, picked)

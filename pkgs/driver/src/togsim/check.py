@@ -17,7 +17,7 @@ class Verdict:
     summary: str
 
 
-def compare(actual: Mapping[str, Any], expected: Mapping[str, Any]) -> Verdict:
+def compare(actual: Mapping[str, Any], expected: Mapping[str, Any], oracle: str = "eager PyTorch") -> Verdict:
     """Compares named nests of tensors. Integers, NaNs and infinities must be equal, and other floats close."""
     actuals, expecteds = (
         dict(leaf for name, nest in named.items() for leaf in _leaves(nest, name)) for named in (actual, expected)
@@ -35,11 +35,11 @@ def compare(actual: Mapping[str, Any], expected: Mapping[str, Any]) -> Verdict:
             at = tuple(int(index) for index in torch.unravel_index(errors.argmax(), errors.shape))
             return Verdict(
                 False,
-                f"{name} differs from eager PyTorch in {int(wrong.sum()):,} of {want.numel():,} elements; "
+                f"{name} differs from {oracle} in {int(wrong.sum()):,} of {want.numel():,} elements; "
                 f"at {list(at)} it is {got[at].item()}, and should be {want[at].item()}",
             )
         worst = max(worst, float(errors.max()) if errors.numel() else 0)
-    return Verdict(True, f"matches eager PyTorch; the largest error is {worst:.1e} of the largest value")
+    return Verdict(True, f"matches {oracle}; the largest error is {worst:.1e} of the largest value")
 
 
 def relative_errors(got: torch.Tensor, want: torch.Tensor) -> torch.Tensor:

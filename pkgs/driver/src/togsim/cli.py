@@ -16,6 +16,7 @@ from togsim.reference import run_eagerly
 from togsim.session import Session
 from togsim_report import Report, print_report
 from togsim_target import load_target
+from togsim_tile.language.kernel import Kernel
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -80,4 +81,5 @@ def _simulate(options: argparse.Namespace) -> tuple[Report, Verdict | None]:
         output.keep_report(report)
     for line in summaries(inspectors, len(report.kernels)):
         print(line, file=sys.stderr)
-    return report, compare({"output": outputs, "inputs": inputs}, expected) if mode is Mode.BOTH else None
+    oracle = "the tile interpreter" if isinstance(model, Kernel) else "eager PyTorch"
+    return report, compare({"output": outputs, "inputs": inputs}, expected, oracle) if mode is Mode.BOTH else None

@@ -17,6 +17,9 @@ def spelled(dtype: DType) -> str:
 
 
 def as_dtype(dtype: object) -> DType:
+    """One of ours, or PyTorch's of the same name."""
+    if type(dtype).__module__ == "torch" and (name := str(dtype).removeprefix("torch.")) in DType:
+        return DType(name)
     if not isinstance(dtype, DType):
         raise refusal(f"{dtype!r:.60} is no element type; use one of {', '.join(map(spelled, DType))}")
     return dtype
