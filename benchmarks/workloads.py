@@ -31,7 +31,7 @@ def resnet18(batch: int = 1) -> Workload:
 
 @cache
 def resnet50() -> Workload:
-    import torchvision
+    import torchvision  # type: ignore[import-untyped]
 
     return Workload("ResNet-50", torchvision.models.resnet50().eval(), (torch.randn(1, 3, 224, 224),))
 

@@ -2,6 +2,9 @@
 
 import functools
 import itertools
+import json
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from torch import nn
 
 import togsim
 from togsim import recording
+from togsim.cli import main
 from togsim.reuse import steady
 from togsim.reuse.rehearsal import rehearse
 
@@ -55,6 +59,15 @@ def test_the_same_call_is_captured_once_and_any_change_again(tmp_path: Path, cap
     call(SOURCE, x.t().contiguous().t())
     call(SOURCE, x, codegen_compiler_optimization="none")
     assert len(captures) == 6
+
+
+def test_another_process_finds_the_call_and_never_imports_inductor(tmp_path: Path, capfd) -> None:
+    (tmp_path / "model.py").write_text(SOURCE + "inputs = (torch.ones(6, 8),)")
+    arguments = [str(tmp_path / "model.py"), "--target=small8", "--mode=timing", "--json"]
+    assert main(arguments) == 0
+    program = "import sys, togsim.cli; togsim.cli.main(sys.argv[1:]); assert 'torch._inductor.ir' not in sys.modules"
+    again = subprocess.check_output([sys.executable, "-c", program, *arguments], cwd=tmp_path)
+    assert json.loads(again)["kernels"] == json.loads(capfd.readouterr().out)["kernels"]
 
 
 def test_a_rehearsal_sees_what_no_file_shows() -> None:

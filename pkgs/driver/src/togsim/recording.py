@@ -88,7 +88,7 @@ class Call:
 
     @cached_property
     def _short(self) -> Recording | None:
-        cut = self._rehearsal and shorten(self.model, self.inputs, self._rehearsal)
+        cut = shorten(self.model, self.inputs, self._rehearsal) if self._rehearsal else None
         if cut is None:
             return None
         stack, omission = cut

@@ -190,7 +190,7 @@ def _spread[Name: (str, str | None)](
     born = [index for index, name in enumerate(names) if name in period.born]
     stride = max(len(born), 1)
     anchors = {index % stride: index for index in born}
-    places = []
+    places: list[tuple[int, int, int, Name]] = []
     for index, name in enumerate(names):
         if name is not None and name in period.born:
             places += [(index + copy * stride, index, copy, period.renamed(name, copy)) for copy in range(copies + 1)]

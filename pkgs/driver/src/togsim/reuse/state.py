@@ -87,7 +87,7 @@ class State:
         return list(value) if isinstance(value, tuple | frozenset) else []
 
     def _attributes(self, value: Any) -> list[Any]:
-        kind = type(value)
+        kind: Any = type(value)
         if kind is not SimpleNamespace and kind.__module__.partition(".")[0] in sys.stdlib_module_names:
             return []
         slots = [found for name in _slots(kind) for found in self._attribute(value, name)]

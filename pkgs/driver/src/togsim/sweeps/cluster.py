@@ -101,7 +101,7 @@ def _result(future: Any) -> Figures | None:
 @contextmanager
 def _existing_cluster(address: str) -> Iterator[tuple[Any, Callable[[], None]]]:
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise Error(f"cannot reach a Dask scheduler at {address}: {error}. It looks like tcp://HOST:8786") from None
 
@@ -119,7 +119,7 @@ def _local_cluster(workers: int) -> Iterator[tuple[Any, Callable[[], None]]]:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         log = stack.enter_context(tempfile.TemporaryFile())
-        cluster = LocalCluster(
+        cluster = LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=0,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
@@ -154,7 +154,7 @@ def _local_cluster(workers: int) -> Iterator[tuple[Any, Callable[[], None]]]:
                 complaint = log.read().decode(errors="replace")[-4000:]
                 raise Error(f"the local workers stopped; workers=0 runs the sweep in this process.\n{complaint}")
 
-        yield stack.enter_context(Client(cluster, set_as_default=False)), check
+        yield stack.enter_context(Client(cluster, set_as_default=False)), check  # type: ignore[no-untyped-call]
 
 
 def _package_roots() -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 import torch
 from torch._dynamo import config as dynamo_config
@@ -39,14 +40,16 @@ def children_of(module: torch.nn.Module) -> list[tuple[str, torch.nn.Module | No
 
 
 def compiler_settings() -> list[object]:
-    """PyTorch's global switches that change what a call is captured or lowered to."""
-    return [
-        torch.__version__,
-        dynamo_config.get_hash().hex(),  # type: ignore[attr-defined]
-        inductor_config.get_hash().hex(),  # type: ignore[attr-defined]
-        torch.are_deterministic_algorithms_enabled(),
-        torch._C._get_mkldnn_enabled(),
+    """PyTorch's global switches that change what a call is captured or lowered to.
+
+    Only flags and numbers count. The other settings are paths and sets, which differ from process to process.
+    """
+    configs: list[Any] = [dynamo_config, inductor_config]
+    switches = [
+        {key: value for key, value in config.get_config_copy().items() if isinstance(value, int | float)}
+        for config in configs
     ]
+    return [torch.__version__, switches, torch.are_deterministic_algorithms_enabled(), torch._C._get_mkldnn_enabled()]
 
 
 def ambient_settings() -> tuple[object, ...]:

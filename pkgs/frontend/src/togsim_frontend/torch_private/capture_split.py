@@ -66,7 +66,7 @@ class Split:
                 values[part] = _as_traced(evaluate(part), part)
             else:
                 values[part] = tree_map_only(torch.Tensor, lambda x: blank_like(x, blank_device), part.meta["val"])
-        return list(map_arg(graph.output_node().args[0], value))  # type: ignore[arg-type, type-var]
+        return list(map_arg(graph.output_node().args[0], value))  # type: ignore[arg-type]
 
 
 def split_for_host(graph: Graph, target: Target) -> Split | None:
