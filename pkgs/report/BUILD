@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_package", "pytest_test")
+load("//tools:defs.bzl", "py_module", "py_package", "pytest_test")
 
 py_package(
     name = "report",
@@ -11,13 +11,40 @@ py_package(
     ],
 )
 
-pytest_test(
-    name = "report_test",
-    size = "small",
-    srcs = glob(["tests/*.py"]),
+py_module(
+    name = "samples",
+    srcs = ["tests/samples.py"],
+    imports = ["tests"],
+    visibility = ["//visibility:private"],
     deps = [
         ":report",
         "//pkgs/target",
+        "//third_party:numpy",
+    ],
+)
+
+pytest_test(
+    name = "report_test",
+    size = "small",
+    srcs = glob(["tests/test_*.py"]),
+    deps = [
+        ":report",
+        ":samples",
+        "//pkgs/target",
         "//third_party:attrs",
+    ],
+)
+
+# This needs Chromium and its driver on PATH, so //... leaves it out. Start it with `bazel run`.
+pytest_test(
+    name = "browser_test",
+    srcs = glob(["browser/*.py"]),
+    tags = ["manual"],
+    deps = [
+        ":report",
+        ":samples",
+        "//pkgs/target",
+        "//third_party:attrs",
+        "//third_party:selenium",
     ],
 )

@@ -1,11 +1,13 @@
 // The charts of totals.
+// Drawing takes time for each mark, so only the costliest get one.
 const MOST_BARS = 14;
+const MOST_MARKS = 300;
 const STALL_COLOURS = {
   busy: COLOURS.array, load: COLOURS.dram, store: "#f0b877", memory: "#b85c12", array: "#8fb8e6", weights: "#7b5ea7",
   core: COLOURS.vector, dependency: "#c8484c", setup: "#9ed0ae", issue: "#5b6675", launch: "#a5adb9", idle: "#e9ebef",
 };
 
-// Kernels summed by a key, in order of first launch.
+// Kernels summed by a key, the costliest first.
 function grouped(keyOf) {
   const groups = new Map();
   for (const kernel of kernels) {
@@ -17,7 +19,7 @@ function grouped(keyOf) {
     group.macs += kernel.macs;
     group.bytes += kernel.read_bytes + kernel.write_bytes;
   }
-  return [...groups.values()];
+  return [...groups.values()].sort((a, b) => b.cycles - a.cycles);
 }
 
 const describe = ({ first, launches, cycles }) =>
@@ -45,10 +47,12 @@ function drawStalls() {
 }
 
 function drawRoofline() {
-  const groups = grouped((kernel) => JSON.stringify([kernel.source, kernel.ops, kernel.macs, kernel.bound])).filter((group) => group.macs && group.bytes);
+  const groups = grouped((kernel) => JSON.stringify([kernel.source, kernel.ops, kernel.macs, kernel.bound]))
+    .filter((group) => group.macs && group.bytes)
+    .slice(0, MOST_MARKS);
   const intensities = groups.map((group) => group.macs / group.bytes);
   const ridge = page.peakBytes ? page.peakMacs / page.peakBytes : 1;
-  const [least, most] = [intensities.reduce((a, b) => Math.min(a, b), ridge) / 3, intensities.reduce((a, b) => Math.max(a, b), ridge) * 3];
+  const [least, most] = [Math.min(ridge, ...intensities) / 3, Math.max(ridge, ...intensities) * 3];
   const roof = [least, ridge, most].map((intensity) => Math.min(page.peakMacs, intensity * (page.peakBytes ?? Infinity)));
   const traces = [{ x: [least, ridge, most], y: roof, name: "roof", mode: "lines", line: { color: "#1c2430" }, hoverinfo: "skip" }];
   for (const [bound, color] of Object.entries(COLOURS)) {
@@ -71,7 +75,7 @@ function drawRoofline() {
 }
 
 function drawByKernel() {
-  const groups = grouped((kernel) => JSON.stringify([kernel.source, kernel.ops, kernel.macs])).sort((a, b) => b.cycles - a.cycles).slice(0, MOST_BARS);
+  const groups = grouped((kernel) => JSON.stringify([kernel.source, kernel.ops, kernel.macs])).slice(0, MOST_BARS);
   const places = groups.map((_, place) => place);
   const label = (group) => plain(shortened(group.first.name, 34)) + (group.launches > 1 ? ` \u00d7${whole(group.launches)}` : "");
   return drawChoosable("by-kernel", [{
@@ -98,6 +102,9 @@ function drawByModule() {
       nodes.get(id).cycles += kernel.cycles;
     }
   }
+  // A module is at least as costly as any within it, and comes before them, so none loses its parent.
+  const kept = new Set([...nodes.values()].sort((a, b) => b.cycles - a.cycles).slice(0, MOST_MARKS));
+  for (const [id, node] of nodes) if (!kept.has(node)) nodes.delete(id);
   const values = [...nodes.values()];
   return draw("by-module", [{
     type: "icicle", branchvalues: "total", sort: false, maxdepth: 4, ids: [...nodes.keys()], root: { color: "#d5dae1" },

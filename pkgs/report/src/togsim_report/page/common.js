@@ -37,7 +37,7 @@ function fillTable(table, columns, rows) {
 }
 
 function draw(id, traces, layout) {
-  const common = { height: 340, margin: { l: 10, r: 10, t: 10, b: 10 }, font: { family: "system-ui, sans-serif" } };
+  const common = { height: 340, margin: { l: 10, r: 10, t: 28, b: 10 }, font: { family: "system-ui, sans-serif" } };
   const config = { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtonsToRemove: ["select2d", "lasso2d"] };
   return Plotly.react(id, traces, { ...common, ...layout }, config);
 }

@@ -83,7 +83,6 @@ function drawTimeline(first, last) {
     ],
     {
       height: rowsHeight + BANDWIDTH_PIXELS + 80,
-      margin: { l: 10, r: 10, t: 26, b: 10 },
       xaxis: { title: { text: "Time (\u00b5s)" }, range, anchor: "y2", automargin: true, showgrid: false },
       yaxis: { domain: [split, 1], autorange: "reversed", fixedrange: true, automargin: true, showgrid: false, ticks: "" },
       yaxis2: { domain: [0, 0.9 * split], title: { text: "DRAM (GB/s)" }, rangemode: "tozero", fixedrange: true, automargin: true },
@@ -108,7 +107,7 @@ async function startTimeline() {
   plot.on("plotly_click", ({ points: [point] }) => {
     clearTimeout(pendingClick);
     const [row, column] = point.curveNumber === 0 ? point.pointIndex : [0, point.pointIndex];
-    const kernel = ownersInView[Math.floor(row / rowsPerCore)][column];
+    const kernel = ownersInView[Math.floor(row / rowsPerCore)][column] ?? ownersInView.map((owners) => owners[column]).find(Boolean);
     // Scrolling at once would spoil a double click.
     if (kernel) pendingClick = setTimeout(() => choose(kernel.index, true), DOUBLE_CLICK_MILLISECONDS);
   });

@@ -1,0 +1,67 @@
+"""Where a kernel's cycles go: to the cycle for a tiny product, and unit by unit for any kernel."""
+
+import math
+
+import pytest
+import torch
+from support import normal, whole
+
+import togsim
+from togsim.binary import Builder
+from togsim.cache import Cache
+from togsim.mode import Mode
+from togsim.observer import Observer
+from togsim.session import Session
+from togsim_target import ArrayPort
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"kernel_launch_cycles": 7, "tile_call_cycles": 1, "dma_issue_cycles": 19, "dma_setup_cycles": 3},
+        {"dram_latency": 211, "icnt_latency_cycles": 2, "icnt_injection_ports_per_core": 2},
+    ],
+)
+def test_a_tiny_product_on_ideal_memory_takes_the_formula_of_the_docs(settings: dict) -> None:
+    n, t = 8, togsim.load_target("small8", {"dram_type": "simple", **settings})
+    builder, binaries = Builder(t, Cache.from_environment()), []
+
+    class Keeper(Observer):
+        def built(self, launch, binary) -> None:
+            binaries.append(binary)
+
+    session = Session(t, Mode.TIMING, observer=Keeper(), builder=builder)
+    session.call(torch.mm, (normal(n, n), normal(n, n, seed=1)), (__file__, 1))
+    *_, push, pop, write = builder.tile_costs(*binaries)
+    (weights, _), (results,) = push.traffic, pop.traffic
+    assert (weights.port, results.port, write.traffic) == (ArrayPort.WEIGHTS, ArrayPort.RESULTS, ())
+
+    requests = n * n * 4 / t.dram_req_size_byte
+    data = math.ceil(max(requests / t.icnt_injection_ports_per_core, n / t.dma_spad_rows_per_cycle))
+    transfer = t.dma_setup_cycles + data + 2 * t.icnt_latency_cycles + t.dram_latency
+    array = n // t.sa_weight_rows_per_cycle + (n - 1) + (t.sa_rows + t.sa_cols - 1)
+    code = 2 * t.tile_call_cycles + weights.first_cycle + (pop.cycles - results.last_cycle) + write.cycles
+    assert session.report().cycles == t.kernel_launch_cycles + 3 * t.dma_issue_cycles + 2 * transfer + array + code
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_busy_stalled_and_idle_cycles_sum_to_the_total_for_every_unit(cores: int) -> None:
+    def model(x, w, rows):
+        return torch.zeros(40, 70).index_add(0, rows, (x @ w).softmax(1))
+
+    target = togsim.load_target("small8", {"num_cores": cores})
+    inputs = normal(100, 50), normal(50, 70), whole(0, 40, 100)
+    report = togsim.run(model, *inputs, target=target, mode="timing").report.to_dict()
+    assert len(report["units"]) == cores * 4
+    for span in (report, *report["kernels"]):
+        for unit in span["units"]:
+            parts = [unit["busy"], *unit["stalled"].values(), unit["idle"]]
+            assert min(parts) >= 0 and sum(parts) == span["cycles"]
+    for kernel in report["kernels"]:
+        # The last core to finish is busy or stalled throughout.
+        assert min(unit["idle"] for unit in kernel["units"] if unit["unit"] == "vector") == 0
+    arrays = [unit["busy"] for unit in report["units"] if unit["unit"].startswith("array")]
+    used = report["utilisation"]
+    assert used["array_occupancy"] == sum(arrays) / (len(arrays) * report["cycles"]) > used["array"]
+    assert used["array"] == 100 * 50 * 70 / (cores * 2 * 8 * 8 * report["cycles"])
