@@ -49,13 +49,13 @@ def _layers(work: Workload) -> list[tuple[int, ...]]:
     if not isinstance(work.model, torch.nn.Module):
         rows, depth = work.inputs[0].shape
         return [product(rows, depth, work.inputs[1].shape[1])]
-    layers = []
+    layers: list[tuple[int, ...]] = []
 
     def note(module: Any, inputs: Any) -> None:
         if isinstance(module, torch.nn.Linear):
             layers.append(product(len(inputs[0]), module.in_features, module.out_features))
         elif isinstance(module, torch.nn.Conv2d):
-            padded = (size + 2 * pad for size, pad in zip(inputs[0].shape[2:], module.padding, strict=True))
+            padded = (size + 2 * int(pad) for size, pad in zip(inputs[0].shape[2:], module.padding, strict=True))
             layers.append((*padded, *module.kernel_size, module.in_channels, module.out_channels, module.stride[0]))
 
     with torch.no_grad(), torch.nn.modules.module.register_module_forward_pre_hook(note):

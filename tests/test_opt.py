@@ -57,7 +57,7 @@ def test_passes_run_in_order_on_the_target(
         ("binary.mlir", "error: binary.mlir: 'utf-8'"),
         ("garbled.mlir", "error: garbled.mlir: Unable to parse"),
         ("unsound.mlir", ":2: togsim.wait: its tag must come from togsim.tag"),
-        ("--pass lower_to_emitc kernel.mlir", "error: kernel.mlir"),
+        ("--pass lower_to_emitc kernel.mlir", "run build_skeleton first"),
     ],
 )
 def test_bad_input_is_refused(

@@ -1,5 +1,6 @@
 """Seeded kernels that mix layouts, loops and accumulators, on seeded targets. The interpreter is the oracle."""
 
+import math
 import random
 
 import torch
@@ -7,6 +8,8 @@ from tile_support import run
 
 import togsim
 import togsim_tile as tl
+from togsim.tile_program import TileCall
+from togsim_tile.lowering.plan import plan
 
 AXES = "abc"
 _OUTPUTS = 6
@@ -54,9 +57,8 @@ def check_random_kernel(seed: int) -> None:
     settings = {
         "vpu_num_lanes": lanes,
         "vpu_vector_length_bits": draw.choice([64, 256]),
-        "vpu_spad_size_kb_per_lane": 1024,
+        "num_systolic_array_per_core": draw.randint(1, 3),
     }
-    target = togsim.load_target("small8", settings | {"num_systolic_array_per_core": draw.randint(1, 3)})
     extents, blocks = ({axis: draw.randint(least, 22) for axis in AXES} for least in (3, 2))
 
     def body(draw, pool, spans, x, rows, outs):
@@ -88,4 +90,11 @@ def check_random_kernel(seed: int) -> None:
         torch.randint(-3, 4, (22, 22, 22), generator=generator).float(),
         torch.randint(22, (22,), generator=generator),
     )
-    run(drawn, x, rows, *(torch.zeros(22, 22, 22) for _ in range(_OUTPUTS)), target=target)
+    tensors = x, rows, *(torch.zeros(22, 22, 22) for _ in range(_OUTPUTS))
+
+    def sized(kb_per_lane):
+        return togsim.load_target("small8", settings | {"vpu_spad_size_kb_per_lane": kb_per_lane})
+
+    # With little room, buffers share their storage; with the least, nothing overlaps either.
+    least = plan(TileCall.of(drawn, tensors, {}).graph, sized(4)).size_bytes
+    run(drawn, *tensors, target=sized(math.ceil(max(least * (1, 1.3, 1.7, 9)[seed % 4] / 1024 / lanes, 4))))

@@ -48,7 +48,7 @@ def names(suite: str) -> list[str]:
 
 
 def _without_ties(x: torch.Tensor) -> torch.Tensor:
-    if len(x.unique()) == x.numel():
+    if len(torch.unique(x)) == x.numel():
         return x
     ranks = x.flatten().argsort(stable=True).argsort() - x.numel() // 2
     return ranks.view(x.shape).to(x.dtype).requires_grad_(x.requires_grad)

@@ -26,9 +26,9 @@ from togsim.stopwatch import Stopwatch
 from togsim.tile_program import TileCall
 from togsim_frontend.memory_plan import plan_memory
 from togsim_frontend.program import Program
-from togsim_frontend.torch_private.capture import Graph
 from togsim_frontend.torch_private.capture_scope import call_captured
 from togsim_frontend.torch_private.capture_watch import recording_host_ops
+from togsim_frontend.torch_private.graph import Graph
 from togsim_report import Report
 from togsim_target import Target
 from togsim_tile.language.kernel import Kernel

@@ -20,9 +20,11 @@ from togsim_ir.operations import (
     values_defined_by,
 )
 from togsim_ir.transfer import strided_axes
+from togsim_ir.verifier import place_of
 from togsim_isa_gemmini.descriptor import RANK
 from togsim_passes.base import Pass, before, replacing, run_upstream
 from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION
+from togsim_target import Error
 
 _PREAMBLE = (
     "typedef togsim_int int64_t;",
@@ -32,6 +34,7 @@ _PREAMBLE = (
     'extern "C" const int togsim_trace_abi = TOGSIM_TRACE_ABI;',
     'extern "C" togsim_trace_fn togsim_trace;',
 )
+_ADDRESS_OF = "memref.extract_aligned_pointer_as_index"
 _FLAGS = ("store", "accumulate", "indirect", "async")
 _SIGNED_LESS, _SIGNED_GREATER = 2, 4
 
@@ -46,6 +49,7 @@ class LowerToEmitc(Pass):
     def run(self, module: ir.Module) -> None:
         run_upstream(module, "lower-affine", "canonicalize")
         ops = by_name(module.operation)
+        _require_skeleton(ops)
         for name, predicate in (("arith.minsi", _SIGNED_LESS), ("arith.maxsi", _SIGNED_GREATER)):
             for op in replacing(ops[name]):
                 wins = emit_value("arith.cmpi", operands_of(op), integer_type(1), {"predicate": predicate})
@@ -57,6 +61,16 @@ class LowerToEmitc(Pass):
             for line in _PREAMBLE:
                 emit("emitc.verbatim", attributes={"value": line})
         run_upstream(module, "convert-scf-to-emitc", "convert-arith-to-emitc", "reconcile-unrealized-casts")
+
+
+def _require_skeleton(ops: Ops) -> None:
+    """The kernel's buffers are about to go, and an op that still used one would crash MLIR."""
+    kept = (DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION, _ADDRESS_OF, "func.func", "func.return")
+    for name, found in ops.items():
+        if name not in kept and not name.startswith(("arith.", "scf.")):
+            raise Error(f"{place_of(found[0])}{name} has no place in a trace; run build_skeleton first")
+    if len(ops["func.func"]) != 1:
+        raise Error(f"a skeleton is one function, and this module has {len(ops['func.func'])}")
 
 
 def _call(callee: str, arguments: Sequence[Argument], results: Sequence[ir.Type] = ()) -> ir.Operation:
@@ -79,7 +93,7 @@ def _take_trace_signature(ops: Ops, function: ir.Operation) -> ir.Value:
     count = len(block.arguments)
     host: ir.Value = block.add_argument(types[0], function.location)
     addresses = block.add_argument(types[1], function.location)
-    for op in replacing(ops["memref.extract_aligned_pointer_as_index"]):
+    for op in replacing(ops[_ADDRESS_OF]):
         number = ir.BlockArgument(op.operands[0]).arg_number
         op.result.replace_all_uses_with(_call("TOGSIM_ARGUMENT", [addresses, number], [op.result.type]).result)
     with ir.InsertionPoint.at_block_begin(block), function.location:

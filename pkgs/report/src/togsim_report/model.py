@@ -80,7 +80,7 @@ class Report:
         return list(dict.fromkeys(kernel.name for kernel in self.kernels if kernel.seeded_indices))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data. docs/usage.md explains each key."""
+        """Plain JSON data. docs/report.md explains each key."""
         total, utilisation = self.total, self.utilisation
         return {
             "schema_version": SCHEMA_VERSION,

@@ -16,7 +16,7 @@ _FAR_APART = 2_654_435_761
 
 
 def _bank_of(stripe: int, target: Target) -> tuple[int, int, int]:
-    """The pseudo-channel, bank group and row, counted through the banks, of a channel's request of this number, unhashed."""
+    """The pseudo-channel, bank group and row (counted through the banks) of a channel's nth request, unhashed."""
     columns, units = target.dram_page_bytes // target.dram_req_size_byte, target.dram_pseudo_channels
     burst = min(columns, {"standard": columns, "bgi": 1, "hashed": 4}[target.dram_bank_map])
     turns = units * target.dram_bank_groups
@@ -43,7 +43,7 @@ def _strided(run_bytes: int, pitch: int, target: Target) -> float:
     if target.dram_bank_map == "hashed":
         # The hash spreads any pitch evenly, so only opening rows holds it up.
         opening = sum(clocks["opening", unit] for unit in range(target.dram_pseudo_channels))
-        clocks = Counter(opening=opening // target.dram_pseudo_channels, commands=clocks["commands"])
+        clocks = Counter({"opening": opening // target.dram_pseudo_channels, "commands": clocks["commands"]})
     least = 1000 * runs * length * share * target.dram_bl_clocks / target.dram_pseudo_channels
     return _STREAMING * min(1, least / max(1, *clocks.values()))
 

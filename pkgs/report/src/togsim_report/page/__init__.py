@@ -46,7 +46,7 @@ def _page_data(report: Report, listing_of: Callable[[Kernel], Listing | None]) -
     names = track_names(target)
     texts: dict[str, int] = {}
     numbers: dict[int, int] = {}
-    tracks = []
+    tracks: list[object] = []
     for kernel, entry in zip(report.kernels, data["kernels"], strict=True):
         listing = listing_of(kernel)
         entry["code"] = listing and [texts.setdefault(text, len(texts)) for text in (listing.ir, listing.assembly)]
