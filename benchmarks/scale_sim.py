@@ -55,7 +55,7 @@ def _layers(work: Workload) -> list[tuple[int, ...]]:
         if isinstance(module, torch.nn.Linear):
             layers.append(product(len(inputs[0]), module.in_features, module.out_features))
         elif isinstance(module, torch.nn.Conv2d):
-            padded = (size + 2 * int(pad) for size, pad in zip(inputs[0].shape[2:], module.padding, strict=True))
+            padded = torch.tensor(inputs[0].shape[2:]).add(torch.tensor(module.padding), alpha=2).tolist()
             layers.append((*padded, *module.kernel_size, module.in_channels, module.out_channels, module.stride[0]))
 
     with torch.no_grad(), torch.nn.modules.module.register_module_forward_pre_hook(note):

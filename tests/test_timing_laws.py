@@ -87,3 +87,17 @@ def test_traffic_falls_towards_the_compulsory_bytes_as_the_scratchpad_grows() ->
 def test_two_cores_with_twice_the_channels_nearly_halve_a_product() -> None:
     shapes = (2048, 2048), (2048, 2048)
     assert timed(torch.mm, *shapes).cycles >= 1.7 * timed(torch.mm, *shapes, num_cores=2, dram_channels=32).cycles
+
+
+def test_a_graph_is_launched_once_however_many_kernels_it_has() -> None:
+    free, paid = (
+        timed(lambda a: a @ a @ a, (64, 64), dram_type="simple", graph_launch_cycles=cycles) for cycles in (0, 5000)
+    )
+    assert (len(paid.kernels), paid.cycles - free.cycles) == (2, 5000)
+
+
+def test_an_epilogue_hides_behind_the_arrays() -> None:
+    shapes, ideal = ((2048, 1024), (1024, 2048)), {"dram_type": "simple"}
+    plain, fused = timed(torch.mm, *shapes, **ideal), timed(lambda a, b: (a @ b).tanh(), *shapes, **ideal)
+    added = fused.total.vector_busy_cycles - plain.total.vector_busy_cycles
+    assert fused.cycles - plain.cycles < added / 4

@@ -57,8 +57,13 @@ def test_the_terminal_shows_progress_kernels_totals_and_the_check(capfd: pytest.
     assert command(MODEL) == 0
     out, err = capfd.readouterr()
     assert "Building kernels" in err
-    for text in ("model.py:4", "Total time", "Utilisation", "matches eager PyTorch"):
+    for text in ("model.py:4", "Total time", "of peak in useful MACs", "matches eager PyTorch"):
         assert text in out
+
+
+def test_a_second_model_file_has_globals_of_its_own() -> None:
+    for scale in (2, 3):
+        assert command(f"import torch\nS = {scale}\nmodel, inputs = lambda x: x * S, (torch.ones(4),)") == 0
 
 
 @pytest.mark.parametrize("source", [MODEL, KERNEL_BENCH], ids=["model and inputs", "KernelBench"])

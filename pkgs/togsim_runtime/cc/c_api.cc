@@ -102,8 +102,9 @@ const char* togsim_engine_keep_resident(void* handle, Int address, Int bytes) {
 
 // `tiles` holds, for each tile, its cycles and how many entries of `traffic` are its own. `traffic` outlives the
 // launch.
-const char* togsim_engine_start(void* handle, togsim_trace_fn* trace, Int start_cycle, Int track_spans, Int tile_count,
-                                const Int* tiles, const ArrayTraffic* traffic, Int part_count, const Part* parts) {
+const char* togsim_engine_start(void* handle, togsim_trace_fn* trace, Int start_cycle, Int extra_launch_cycles,
+                                Int track_spans, Int tile_count, const Int* tiles, const ArrayTraffic* traffic,
+                                Int part_count, const Part* parts) {
   return Guard([&] {
     Engine& engine = *static_cast<Engine*>(handle);
     std::vector<TileCost> costs;
@@ -120,7 +121,7 @@ const char* togsim_engine_start(void* handle, togsim_trace_fn* trace, Int start_
         const togsim_host host = Host(&caller);
         trace(&host, arguments);
       };
-      launch.push_back({part.core, {start_cycle, costs, offsets, track_spans}, run});
+      launch.push_back({part.core, {start_cycle, costs, offsets, track_spans, extra_launch_cycles}, run});
     }
     engine.chip.Start(launch);
     engine.tiles[parts[0].core] = std::move(costs);

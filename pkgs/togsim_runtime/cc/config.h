@@ -27,7 +27,7 @@ struct Error : std::runtime_error {
 };
 
 struct ArrayConfig {
-  Int count, rows, cols, slots, weight_rows_per_cycle;
+  Int count, rows, cols, slots, weight_rows_per_cycle, switch_cycles;
 };
 
 struct DmaConfig {

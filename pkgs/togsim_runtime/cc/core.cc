@@ -41,7 +41,7 @@ void Core::BeginLaunch(const Assignment& assignment, Account& account) {
   dma_.BeginLaunch(cycle_, assignment.offsets, assignment.track_spans);
   cycles_ = {};
   track_ = Track(assignment.track_spans);
-  Hold(config_.launch_cycles, cycles_.launch);
+  Hold(config_.launch_cycles + assignment.extra_launch_cycles, cycles_.launch);
 }
 
 void Core::EndLaunch() {

@@ -33,6 +33,7 @@ struct Assignment {
   std::span<const TileCost> tiles;
   std::optional<std::span<const Int>> offsets;
   Int track_spans = 0;
+  Int extra_launch_cycles = 0;
 };
 
 class Core {

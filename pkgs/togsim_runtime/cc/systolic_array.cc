@@ -18,11 +18,13 @@ void SystolicArray::PushWeights(Int slot, Int rows, Int first, Int last) {
   Slot& state = At(slot);
   const Int start = std::max({first, weights_free_, state.released});
   state.loaded = weights_free_ = std::max(start + CeilDiv(rows, config_.weight_rows_per_cycle), last + 1);
+  state.unused = true;
 }
 
 void SystolicArray::PushInputs(Int slot, Int rows, Int first, Int last) {
   Slot& state = At(slot);
-  const Int start = std::max({first, inputs_free_, state.loaded});
+  const Int switching = std::exchange(state.unused, false) ? config_.switch_cycles : 0;
+  const Int start = std::max({first, inputs_free_ + switching, state.loaded});
   // Where the core is the slower of the two, all rows are timed by its last push.
   const Int end = std::max(start + rows, last + 1), weights = start - std::max(first, inputs_free_);
   cycles_.busy += rows;

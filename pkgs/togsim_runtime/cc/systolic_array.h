@@ -41,6 +41,7 @@ class SystolicArray {
  private:
   struct Slot {
     Int loaded = 0, released = 0;
+    bool unused = false;  // no row has met its latest weights
   };
   // Rows that become ready one a cycle.
   struct Results {

@@ -38,18 +38,17 @@ inline DramConfig Ddr4() {
 
 // Ideal memory. A lone transfer lands 5 + its data + 10 + 100 + 10 cycles after its issue ends.
 inline Config SmallChip() {
-  return {.core = {.launch_cycles = 50,
-                   .tile_call_cycles = 4,
-                   .dma_issue_cycles = 8,
-                   .arrays = {.count = 2, .rows = 8, .cols = 8, .slots = 2, .weight_rows_per_cycle = 1},
-                   .dma = {.lanes = 8, .setup_cycles = 5, .spad_rows_per_cycle = 8, .max_in_flight = 256}},
-          .memory = {.crossbar = {.cycles_per_clock = 1,
-                                  .ports = 1,
-                                  .latency_clocks = 10,
-                                  .remote_latency_clocks = 20,
-                                  .numa_groups = 1},
-                     .l2 = {},
-                     .dram = Hbm2(DramModel::kSimple)}};
+  return {
+      .core = {.launch_cycles = 50,
+               .tile_call_cycles = 4,
+               .dma_issue_cycles = 8,
+               .arrays = {.count = 2, .rows = 8, .cols = 8, .slots = 2, .weight_rows_per_cycle = 1, .switch_cycles = 0},
+               .dma = {.lanes = 8, .setup_cycles = 5, .spad_rows_per_cycle = 8, .max_in_flight = 256}},
+      .memory = {
+          .crossbar =
+              {.cycles_per_clock = 1, .ports = 1, .latency_clocks = 10, .remote_latency_clocks = 20, .numa_groups = 1},
+          .l2 = {},
+          .dram = Hbm2(DramModel::kSimple)}};
 }
 
 // An unmasked tile of 4-byte elements, with its columns on the lanes. Its tag is its region.

@@ -86,6 +86,17 @@ def test_tiles_keep_their_own_traffic_and_launches_share_a_timeline(trace):
     assert (second.start_cycle, engine.cycle) == (first.cycles, 2 * first.cycles)
 
 
+def test_switching_weights_leaves_a_gap_between_rows(trace):
+    def passes(slot):
+        return ArrayTraffic(ArrayPort.WEIGHTS, 0, slot, 8, 0, 0), ArrayTraffic(ArrayPort.INPUTS, 0, slot, 100, 1, 1)
+
+    more_rows, pop = ArrayTraffic(ArrayPort.INPUTS, 0, 1, 50, 1, 1), ArrayTraffic(ArrayPort.RESULTS, 0, 0, 250, 0, 0)
+    tiles = [TileCost(2, passes(0)), TileCost(2, (*passes(1), more_rows)), TileCost(1, (pop,))]
+    engines = (Engine(load_target("tpuv3", {"sa_switch_cycles": gap})) for gap in (30, 37))
+    short, long = (engine.launch(trace, [COMPUTE, 3, 0], tiles, "matmul").cycles for engine in engines)
+    assert long - short == 2 * 7
+
+
 def test_a_gather_is_timed_by_its_indices(trace):
     rows = np.random.default_rng(0).integers(0, 1 << 22, 65536)
     ordered = run(trace, GATHER, 64, offsets=np.arange(65536) * 16)

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from inspect import getfile
+from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,7 +18,8 @@ from togsim_frontend.torch_private.capture_scope import call_captured
 from togsim_target import Error
 
 # Dynamo imports a function's module by name. The file's own name might be that of a real package, as in `timm.py`.
-_MODULE_NAME = "togsim_model_file"
+# It also remembers what it imported, so no name may serve twice.
+_MODULE_NAMES = (f"togsim_model_file{number}" for number in count())
 _DEFINITION = re.compile(rb"(def )?model\b|class Model\b")
 
 
@@ -25,7 +27,8 @@ def load_model(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     """`model` and `inputs`; or else `Model(*get_init_inputs())` and `get_inputs()`, as KernelBench has them."""
     if not path.is_file():
         raise Error(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}; give a Python file's path")
-    module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
+    module = ModuleType(next(_MODULE_NAMES))
+    sys.modules[module.__name__] = module
     module.__file__ = str(path.absolute())
     # The file may import those beside it. They come last, so that none can stand in for a module that torch imports.
     sys.path.append(str(path.absolute().parent))

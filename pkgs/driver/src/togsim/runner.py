@@ -106,8 +106,14 @@ class Runner:
         launch, binary = loaded.program.launches[index], loaded.binaries[index]
         arguments = [*(addresses[name] for name in launch.arguments), *launch.scalars]
         costs, offsets = self._builder.tile_costs(binary), None if found is None else found.offsets
-        job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets)
-        kind = binary.key, launch.scalars, launch.cores, *(sha1(each.data).digest() for each in offsets or ())
+        job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets, starts_graph=index == 0)
+        kind = (
+            binary.key,
+            index == 0 and self._target.graph_launch_cycles,
+            launch.scalars,
+            launch.cores,
+            *(sha1(each.data).digest() for each in offsets or ()),
+        )
         return Work(_kernel(launch, seeded_indices=found is not None and found.seeded), job, kind)
 
 

@@ -28,7 +28,7 @@ def fold(
 
 @contextmanager
 def repeat_between(first: Scalar, end: Scalar) -> Iterator[Scalar]:
-    """A loop from `first` up to `end`, which is greater; one round needs no loop."""
+    """A loop from `first` up to `end`; one round needs no loop."""
     if first.known is not None and end.known == first.known + 1:
         yield first
         return

@@ -1,12 +1,14 @@
 """`togsim.matmul`: a set of passes through the systolic arrays, over tiles in the scratchpad."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import emit, operands_of, read_int, read_ints
+from togsim_ir.operations import body_of, emit, new_block, operands_of, read_int, read_ints
+from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
 
@@ -44,6 +46,9 @@ class Matmul:
 
     A pass holds `depth` consecutive rows of weights in an array, and streams the input rows that `rows` describes,
     whose last level is contiguous. Inputs have K on the lanes; weights and sums have N on the lanes.
+
+    Each `summed` consecutive passes add to the same rows, which are a block. `finish` is work on the block of a given
+    number, and runs once that is complete, while the arrays go on with later ones.
     """
 
     inputs: Factor
@@ -53,6 +58,8 @@ class Matmul:
     passes: tuple[int, ...]
     rows: tuple[RowRun, ...]
     depth: int
+    summed: int = 1
+    finish: Callable[[Scalar], None] | None = None
 
     @property
     def pass_count(self) -> int:
@@ -64,12 +71,13 @@ class Matmul:
 
     def emit(self) -> None:
         operands = [value for f in (self.inputs, self.weights) for value in (*f.place.operands(), *f.tag.operands())]
-        emit(
+        op = emit(
             MATMUL,
             operands + self.sums.operands(),
             attributes={
                 "passes": self.passes,
                 "depth": self.depth,
+                "summed": self.summed,
                 "inputs_start": self.inputs.start,
                 "weights_start": self.weights.start,
                 "sums_start": self.sums_start,
@@ -77,10 +85,17 @@ class Matmul:
                 "input_strides": tuple(run.input_stride for run in self.rows),
                 "sum_strides": tuple(run.sum_stride for run in self.rows),
             },
+            regions=self.finish is not None,
         )
+        if self.finish is not None:
+            block = new_block(op, [ir.IndexType.get()])
+            with ir.InsertionPoint(block):
+                self.finish(Scalar(block.arguments[0]))
+                emit("togsim.end")
 
     @staticmethod
     def read(op: ir.Operation) -> "Matmul":
+        """Its `finish` takes the region's ops out of `op`, so it may be called once."""
         operands = iter(operands_of(op))
         runs = zip(read_ints(op, "rows"), read_ints(op, "input_strides"), read_ints(op, "sum_strides"), strict=True)
         return Matmul(
@@ -91,4 +106,14 @@ class Matmul:
             passes=read_ints(op, "passes"),
             rows=tuple(RowRun(*run) for run in runs),
             depth=read_int(op, "depth"),
+            summed=read_int(op, "summed") if "summed" in op.attributes else 1,
+            finish=partial(_move_here, body_of(op)) if len(op.regions) else None,
         )
+
+
+def _move_here(block: ir.Block, argument: Scalar) -> None:
+    block.arguments[0].replace_all_uses_with(argument.value)
+    here = emit("togsim.end")
+    for op in list(block.operations)[:-1]:
+        op.operation.move_before(here)
+    here.erase()

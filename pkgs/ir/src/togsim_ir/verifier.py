@@ -9,7 +9,7 @@ from togsim_ir.axis import ceil_div
 from togsim_ir.control import COMPUTE
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.matmul import MATMUL, Matmul
-from togsim_ir.operations import descendants, find, mlir_errors, operands_of, producer_of, read_int, read_ints
+from togsim_ir.operations import body_of, descendants, find, mlir_errors, operands_of, producer_of, read_int, read_ints
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction, Tag, Transfer, strided_axes
@@ -89,6 +89,10 @@ def _matmul_faults(op: ir.Operation, target: Target) -> Faults:
         yield f"a pass holds {matmul.depth} rows of weights, and an array has {target.sa_rows}"
     if (matmul.rows[-1].input_stride, matmul.rows[-1].sum_stride) != (1, 1):
         yield "its innermost rows must be contiguous"
+    if matmul.summed < 1 or matmul.pass_count % matmul.summed:
+        yield f"its {matmul.pass_count} passes do not make blocks of {matmul.summed}"
+    if matmul.finish and (len(body_of(op).arguments) != 1 or find(op, MATMUL)):
+        yield "its region takes a block's number, and holds no other product"
     types = tuple(str(place.element_type) for place in (matmul.inputs.place, matmul.weights.place, matmul.sums))
     if types not in [(name, name, "f32") for name in ("f32", "bf16", "f16")] + [("i8", "i8", "i32")]:
         yield "the arrays do not multiply {} by {} into {}".format(*types)

@@ -4,15 +4,17 @@ Passes are dealt to the arrays in rounds. A round's weights and rows are pushed 
 popped and added a few rounds later, when they have crossed the array. Rounds alternate between two weight slots.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import batched
 
 from attrs import frozen
 
 from togsim_ir import scratchpad
 from togsim_ir.affine import apply_map
 from togsim_ir.axis import ceil_div
-from togsim_ir.control import branch, compute_tile, repeat, repeat_nest
+from togsim_ir.control import branch, compute_tile, repeat, repeat_between, repeat_nest
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import Factor, Matmul
@@ -27,6 +29,8 @@ from togsim_target import Target
 
 # Four registers of fp32: a popped vector and the sums that it joins then leave room for the next array's.
 _WIDEST = 8
+# How many such vectors are loaded before the first is pushed, so that one's latency hides behind the others.
+_LOADED_TOGETHER = 4
 
 
 @frozen
@@ -54,9 +58,21 @@ class ArrayProgram:
             else:
                 last()
 
+        def collect(number: Scalar) -> None:
+            deal(number, self._drain)
+            self._finish_blocks(number)
+
         with repeat(rounds + lag) as time:
             branch(time < rounds, lambda: deal(time, self._feed))
-            branch(time >= lag, lambda: deal(time - lag, self._drain))
+            branch(time >= lag, lambda: collect(time - lag))
+
+    def _finish_blocks(self, number: Scalar) -> None:
+        """Those that this round has completed."""
+        matmul, arrays = self.matmul, self.target.num_systolic_array_per_core
+        if matmul.finish is not None:
+            first, end = (((number + done) * arrays).at_most(matmul.pass_count) // matmul.summed for done in (0, 1))
+            with repeat_between(first, end) as block:
+                matmul.finish(block)
 
     def _coordinates(self, number: Scalar, arrays: int) -> list[list[Scalar]]:
         first = number * self.target.num_systolic_array_per_core
@@ -84,8 +100,10 @@ class ArrayProgram:
     def _push(self, port: Instruction, immediate: int, sources: Sequence[Place], row: Scalar, rows: int) -> None:
         lanes = self.target.lanes
         raw = vector_type(self._width(rows), integer_type(8 * element_bytes(sources[0].element_type)))
-        for array, source in enumerate(sources):
-            vcix.push(port, array, immediate, scratchpad.load(source + row * lanes, raw, rows * lanes), rows * lanes)
+        for together in batched(enumerate(sources), _LOADED_TOGETHER):
+            loaded = {array: scratchpad.load(source + row * lanes, raw, rows * lanes) for array, source in together}
+            for array, vector in loaded.items():
+                vcix.push(port, array, immediate, vector, rows * lanes)
 
     def _drain(self, number: Scalar, arrays: int) -> None:
         starts = [apply_map(self.matmul.sums_start, point) for point in self._coordinates(number, arrays)]
@@ -97,11 +115,14 @@ class ArrayProgram:
         vector = vector_type(self._width(rows), self.matmul.sums.element_type)
         add = "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
         length = rows * self.target.lanes
-        # One array after another, because two of them may add to the same rows.
-        for array, start in enumerate(sums):
-            place = start + row * self.target.lanes
-            terms = [scratchpad.load(place, vector, length), vcix.pop(array, self._element, vector, length)]
-            scratchpad.store(place, emit_value(add, terms, vector), length)
+        alike = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
+        # Arrays that are known to add to the same rows do so in a register. Others may too, so they take turns.
+        for arrays in batched(range(len(sums)), alike):
+            place = sums[arrays[0]] + row * self.target.lanes
+            total = scratchpad.load(place, vector, length)
+            for array in arrays:
+                total = emit_value(add, [total, vcix.pop(array, self._element, vector, length)], vector)
+            scratchpad.store(place, total, length)
 
     def _over_rows(self, strides: Sequence[int], action: Callable[[Scalar, int], None]) -> None:
         *outer, inner = self.matmul.rows

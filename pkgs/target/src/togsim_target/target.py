@@ -48,6 +48,7 @@ class Target:
     sa_cols: Annotated[int, Range(1, 1024)]
     sa_weight_buffer_depth: Count = 2
     sa_weight_rows_per_cycle: Count = 1
+    sa_switch_cycles: Cycles = 0
     vpu_num_lanes: Annotated[int, Range(2, 1024, power_of_two=True)] = 128
     vpu_vector_length_bits: Annotated[int, Range(64, 32768, power_of_two=True)] = 256
     vpu_spad_size_kb_per_lane: Annotated[int, Range(1, 1 << 19)] = 128
@@ -78,6 +79,7 @@ class Target:
     vpu_special_latency_cycles: Latency = 10
     vpu_div_cycles_per_register: Latency = 4
 
+    graph_launch_cycles: Cycles = 0
     kernel_launch_cycles: Cycles = 100
     tile_call_cycles: Cycles = 4
     dma_issue_cycles: Cycles = 8

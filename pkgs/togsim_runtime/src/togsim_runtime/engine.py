@@ -25,7 +25,7 @@ class Job:
     On several `cores`, each runs the trace with its own number, from 0, as one more argument. `offsets` has an array
     for each: for each indirect transfer in issue order, the final element offset of every position inside its clamp
     box, row-major, with shared axes counted once. Without them, such transfers go to scattered addresses.
-    Each of the launch's tracks keeps at most `track_spans` spans.
+    Each of the launch's tracks keeps at most `track_spans` spans. One that `starts_graph` pays for that launch too.
     """
 
     trace: Trace
@@ -36,6 +36,7 @@ class Job:
     offsets: Sequence[NDArray[np.int64]] | None = None
     not_before_cycle: int = 0
     track_spans: int = 0
+    starts_graph: bool = False
 
 
 @frozen(eq=False)
@@ -124,9 +125,9 @@ class Engine:
         runs = (run for tile in job.tiles for run in tile.traffic)
         traffic = _integers([n for r in runs for n in (r.port, r.array, r.slot, r.rows, r.first_cycle, r.last_cycle)])
         self._running[cores[0]] = _Running(job, partition, cores, (arguments, offsets, traffic))
-        start = max(cycle, job.not_before_cycle)
+        start = max(cycle, job.not_before_cycle), self._target.graph_launch_cycles if job.starts_graph else 0
         failure = library().togsim_engine_start(
-            self._handle, job.trace.entry, start, job.track_spans, len(job.tiles), tiles, traffic, job.cores, parts
+            self._handle, job.trace.entry, *start, job.track_spans, len(job.tiles), tiles, traffic, job.cores, parts
         )
         check(failure, f"kernel {job.name}")
 

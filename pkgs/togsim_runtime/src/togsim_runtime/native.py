@@ -10,7 +10,7 @@ from attrs import asdict
 from togsim_target import Error, Target
 
 _SETTINGS = (c_int64, c_void_p, c_void_p)
-_START = (c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p, c_void_p, c_int64, c_void_p)
+_START = (c_void_p, c_void_p, c_int64, c_int64, c_int64, c_int64, c_void_p, c_void_p, c_int64, c_void_p)
 
 
 class Part(ctypes.Structure):

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from togsim_frontend.codegen.emission import Action, Staged
 from togsim_frontend.codegen.factors import Factors
 from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_frontend.codegen.overlap import overlapped
 from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
 from togsim_frontend.codegen.space import Parameter, Space, all_of, among, array_tile, tile, tile_names
@@ -56,7 +57,6 @@ class _Planner:
         epilogue: list[Action] = []
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
         sums = scope.scratch("sums", work.sum_dtype, frozenset(work.output_dims))
-        pipeline.body.append(OnTrip(summed, False, [MapStep(geometry, {}, [(const(0, work.sum_dtype), sums)])]))
         if work.inputs:
             inputs = factors.load_inputs(scope, work.inputs, hold_inputs)
         else:
@@ -67,7 +67,11 @@ class _Planner:
             weights = self._prologue(scope, "weights", loops)
         scope.provide(self.group, [sums])
         plan_values(scope, self.group)
-        pipeline.body += [factors.product(inputs, weights, sums), OnTrip(summed, True, epilogue)]
+        product, finish = factors.product(inputs, weights, sums), OnTrip(summed, True, epilogue)
+        zero = const(0, work.sum_dtype), sums
+        in_turn = OnTrip(summed, False, [MapStep(geometry, {}, [zero])]), [product, finish]
+        clear, rest = overlapped(product, work, pipeline, finish, zero) or in_turn
+        pipeline.body = [clear, *pipeline.body, *rest]
         return Plan(scope.buffers, pipeline)
 
     def _prologue(self, scope: Scope, factor: str, loops: Mapping[Dim, Loop]) -> Staged:

@@ -50,7 +50,8 @@ class Staged:
 class Emission:
     """Where the loops stand, and which copy of each buffer is in use there.
 
-    Where cores share the work, `core` is this one's number, and `trips_done` counts its own trips so far.
+    Where cores share the work, `core` is this one's number, and `trips_done` counts its own trips so far. Where a step
+    works on a block of its tile, `origin` is the block's first position in that.
     """
 
     drams: Mapping[str, ir.Value]
@@ -62,6 +63,7 @@ class Emission:
     trips_done: Scalar | None = None
     at: Mapping[Loop, Scalar] = field(factory=dict)
     first_part: Mapping[Staged, Scalar] = field(factory=dict)
+    origin: Mapping[Dim, Scalar] = field(factory=dict)
 
     def moved(self, at: Mapping[Loop, Scalar], first_part: Mapping[Staged, Scalar]) -> Emission:
         return evolve(self, at={**self.at, **at}, first_part={**self.first_part, **first_part})

@@ -51,7 +51,7 @@ class Frame:
         return self.geometry.layout.shape.width
 
     def entered(self, dim: Dim, vector: Scalar) -> Frame:
-        within = {**self.within, dim: vector * self.geometry.layout.span(dim)}
+        within = {**self.within, dim: vector * self.geometry.layout.span(dim) + self.here.origin.get(dim, 0)}
         return evolve(self, within=within, values=dict(self.values))
 
     def settle(self, nodes: Sequence[Expr]) -> None:

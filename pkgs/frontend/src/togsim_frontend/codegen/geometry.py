@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from togsim_frontend.loops.expr import Dim
 from togsim_frontend.loops.guards import Box
@@ -46,10 +46,11 @@ class VectorLayout:
 
 @frozen(eq=False)
 class Geometry:
-    """A vector layout, and a loop for each dimension."""
+    """A vector layout, and a loop for each dimension. A step visits a whole tile, or these extents of a `block`."""
 
     layout: VectorLayout
     loops: Mapping[Dim, Loop]
+    block: Mapping[Dim, int] = field(factory=dict)
 
     def size(self, dim: Dim) -> int:
         """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
@@ -57,8 +58,8 @@ class Geometry:
         return loop.tile if loop.moves else round_up(loop.tile, self.layout.span(dim))
 
     def vectors(self, dims: Iterable[Dim]) -> int:
-        """How many vectors a tile over these dimensions has."""
-        return math.prod(ceil_div(self.size(dim), self.layout.span(dim)) for dim in dims)
+        """How many vectors a step visits along these dimensions."""
+        return math.prod(ceil_div(self.block.get(dim) or self.size(dim), self.layout.span(dim)) for dim in dims)
 
     def ordered(self, dims: frozenset[Dim]) -> Sequence[Dim]:
         return [dim for dim in self.loops if dim in dims]

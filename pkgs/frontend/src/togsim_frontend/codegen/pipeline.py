@@ -13,7 +13,7 @@ from togsim_frontend.loops.expr import Dim
 from togsim_ir import DType, Loop, Tile
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, repeat_between
-from togsim_ir.scalars import Scalar
+from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import Target
 
@@ -35,16 +35,24 @@ class OnTrip:
     last: bool
     actions: Sequence[Action]
 
-    def cost(self, target: Target) -> Cost:
-        return total_cost(self.actions, target) * (1 / math.prod(loop.trips for loop in self.loops))
+    @property
+    def share(self) -> float:
+        """Of all trips, on which it is due."""
+        return 1 / math.prod(loop.trips for loop in self.loops)
 
-    def emit(self, here: Emission) -> None:
+    def cost(self, target: Target) -> Cost:
+        return total_cost(self.actions, target) * self.share
+
+    def is_due(self, here: Emission) -> Condition:
         # Positions only grow, so their sum tells both ends.
         end = sum(((here.numbers.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
         reached = sum((here.at[loop] for loop in self.loops), Scalar(0))
         if not self.last and here.trips_done is not None:
             reached = reached.at_most(here.trips_done)
-        branch(reached.equals(end), partial(emit_all, self.actions, here))
+        return reached.equals(end)
+
+    def emit(self, here: Emission) -> None:
+        branch(self.is_due(here), partial(emit_all, self.actions, here))
 
 
 @frozen

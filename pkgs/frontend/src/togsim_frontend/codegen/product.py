@@ -1,7 +1,7 @@
 """The action that multiplies one tile of inputs by one tile of weights on the arrays."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 import sympy
@@ -35,11 +35,15 @@ class Level:
 
 @frozen
 class Cut:
-    """The rows of a tile as passes: windows before `window` go a position at a time, and that one `rows` at a time."""
+    """The rows of a tile as passes: windows before `window` go a position at a time, and that one `rows` at a time.
+
+    The vector unit spends `feeding` of the `cycles` on pushes and pops.
+    """
 
     window: int
     rows: int
     cycles: float
+    feeding: float
 
 
 def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
@@ -56,8 +60,10 @@ def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: Targ
         rows = taken * math.prod(sizes[window + 1 :])
         passes = weight_tiles * math.prod(sizes) // rows
         streaming = max(rows, loading + _RUN_CYCLES) if target.sa_weight_buffer_depth > 1 else rows + loading
+        streaming = max(streaming, rows + target.sa_switch_cycles)
         feeding = _ROUND_CYCLES + arrays * _RUN_CYCLES * ceil_div(rows, min(sizes[-1], 32))
-        return Cut(window, taken, ceil_div(passes, arrays) * max(streaming, feeding))
+        rounds = ceil_div(passes, arrays)
+        return Cut(window, taken, rounds * max(streaming, feeding), rounds * feeding)
 
     return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles)
 
@@ -85,16 +91,16 @@ class Product:
         return [*taps[:-1], 1] if self.patch.folded else taps
 
     @property
-    def _cut(self) -> Cut:
+    def cut(self) -> Cut:
         weight_tiles = math.prod(level.count for level in (*self.outer, *self.inner)) * math.prod(self._taps)
         return best_cut(tuple(slide.size for slide in self.patch.slides), weight_tiles, self.depth, self.target)
 
     def cost(self, target: Target) -> Cost:
-        return Cost(self._cut.cycles + self.depth + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
+        return Cost(self.cut.cycles + self.depth + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
 
     def _rows(self) -> tuple[list[Level], list[RowRun]]:
         """The tile's rows, as levels of passes and as the runs within a pass."""
-        cut, levels, runs = self._cut, [], []
+        cut, levels, runs = self.cut, [], []
         for number, slide in enumerate(self.patch.slides):
             inputs, sums = self.patch.output_slots(slide, self.inputs.layout), self.sums.layout.slot_strides[slide.name]
             taken = 1 if number < cut.window else cut.rows if number == cut.window else slide.size
@@ -103,7 +109,12 @@ class Product:
                 runs.append(RowRun(taken, inputs, sums))
         return levels, runs
 
-    def emit(self, here: Emission) -> None:
+    @property
+    def blocks(self) -> list[int]:
+        """How many blocks of sums there are along each batch, the columns and each window."""
+        return [level.count for level in (*self.outer, *self._rows()[0])]
+
+    def emit(self, here: Emission, finish: Callable[[Scalar], None] | None = None) -> None:
         row_levels, runs = self._rows()
         levels = [level for level in (*self.outer, *row_levels, *self.inner) if level.count > 1]
         steps = [sympy.Symbol(f"level{number}") for number in range(len(levels))]
@@ -129,4 +140,6 @@ class Product:
             passes=(*(level.count for level in levels), *(count for count in self._taps if count > 1)),
             rows=tuple(runs),
             depth=self.depth,
+            summed=math.prod(level.count for level in self.inner) * math.prod(self._taps),
+            finish=finish,
         ).emit()

@@ -1,0 +1,79 @@
+"""The validate tool, on tables made up here."""
+
+import csv
+from pathlib import Path
+
+import pytest
+import torch
+
+import togsim
+from togsim.validation.command import main
+from togsim.validation.programs import PROGRAMS, build, columns_of
+from togsim.validation.table import read_table
+
+TABLE = "op,workload,M,K,N,rows,cols,cycles\ngemm,=first,24,16,8,,,1000\nsoftmax,,,,,8,40,500\n"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(text: str) -> Path:
+    Path("small8.csv").write_bytes(text.encode())
+    return Path("small8.csv")
+
+
+def test_each_row_takes_the_cycles_of_a_normal_run_under_the_profile(capfd) -> None:
+    assert main([str(saved(TABLE))]) == 0
+    target = togsim.load_target("small8", {"codegen_profile": "xla"})
+    product = togsim.run(torch.mm, torch.ones(24, 16), torch.ones(16, 8), target=target).report
+    softmax = togsim.run(torch.nn.Softmax(-1), torch.ones(8, 40), target=target).report
+    rows = list(csv.DictReader(Path("small8_errors.csv").read_text().splitlines()))
+    assert [(row["workload"], int(row["simulated_cycles"])) for row in rows] == [
+        ("'=first", product.cycles),
+        ("softmax_8x40", softmax.cycles),
+    ]
+    assert len(softmax.kernels) == 3
+    mean = (abs(product.cycles / 1000 - 1) + abs(softmax.cycles / 500 - 1)) / 2
+    assert f"All: mean absolute error {mean:.1%}" in capfd.readouterr().out
+    assert Path("small8_errors.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("op", [op for op in PROGRAMS if op == "resnet18" or not op.startswith("resnet")])
+def test_every_kind_of_row_is_a_program(op: str) -> None:
+    model, inputs = build(op, {name: 32 for name, required in columns_of(op).items() if required}, torch.bfloat16)
+    assert model(*inputs).dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + TABLE.replace("\n", "\r\n"),
+        "sep=;\n" + TABLE.replace(",", ";"),
+        TABLE.replace(",", "\t").replace("op", "OP").replace("gemm", "GEMM"),
+        TABLE.replace("24", '"24"').replace("1000\n", "1e3\n,,,\n\n"),
+    ],
+)
+def test_a_table_reads_as_people_save_it(text: str) -> None:
+    def contents(path):
+        return [(row.name, row.op, row.sizes, row.measured) for row in read_table(path)]
+
+    assert contents(saved(text)) == contents(saved(TABLE))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TABLE.replace("softmax", "softmx"), "small8.csv:3: the op 'softmx'"),
+        (TABLE.replace("24", "2.5"), "m must be a positive whole number"),
+        (TABLE.replace("24", ""), "needs a value in the columns m"),
+        (TABLE.replace("cols", "rows"), "rows is given twice"),
+        (TABLE.replace("cycles", "time"), "named cycles or ns"),
+        (TABLE.replace("1000", "1,000"), "the row has 9 cells"),
+        ("M,K,N,ns\n", "no rows"),
+    ],
+)
+def test_a_bad_table_is_refused(text: str, message: str, capfd) -> None:
+    assert main([str(saved(text))]) == 2
+    assert message in capfd.readouterr().err
