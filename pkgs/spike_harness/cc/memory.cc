@@ -60,6 +60,12 @@ void CoreMemory::Load(const Image& image) {
   text_start_ = std::min(text_start_, text_end_);
 }
 
+// All of it is about to be touched, and faults on small pages would cost more than a short kernel.
+void CoreMemory::PoisonScratchpad(uint64_t pattern) {
+  madvise(scratchpad_.data, scratchpad_.size, MADV_HUGEPAGE);
+  Poison(scratchpad_.data, scratchpad_.size, pattern);
+}
+
 void CoreMemory::ZeroScratchpad() { madvise(scratchpad_.data, scratchpad_.size, MADV_DONTNEED); }
 
 uint8_t* CoreMemory::Find(uint64_t address, uint64_t bytes, bool write) const {

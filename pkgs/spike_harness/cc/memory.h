@@ -59,7 +59,7 @@ class CoreMemory {
 
   // Takes a fresh copy of the sections, and opens as much scratchpad as the image declares.
   void Load(const Image& image);
-  void PoisonScratchpad(uint64_t pattern) { Poison(scratchpad_.data, scratchpad_.size, pattern); }
+  void PoisonScratchpad(uint64_t pattern);
   void ZeroScratchpad();
 
   // The host address of a range that lies wholly in the scratchpad or in one section; otherwise null.
