@@ -40,12 +40,15 @@ def _strided(run_bytes: int, pitch: int, target: Target) -> float:
         clocks["opening", unit] += opened * max(target.dram_rrd_s_clocks, target.dram_faw_clocks // 4)
         clocks["bank", unit, group, row % target.dram_banks_per_group] += opened * target.dram_rc_clocks
         clocks["commands"] += opened * _ROW_COMMAND_CLOCKS
+    least, clashes = 1000 * runs * length * share * target.dram_bl_clocks / target.dram_pseudo_channels, 0.0
     if target.dram_bank_map == "hashed":
-        # The hash spreads any pitch evenly, so only opening rows holds it up.
+        # The hash spreads any pitch evenly, but a run that starts on new rows may find their banks in use.
         opening = sum(clocks["opening", unit] for unit in range(target.dram_pseudo_channels))
         clocks = Counter({"opening": opening // target.dram_pseudo_channels, "commands": clocks["commands"]})
-    least = 1000 * runs * length * share * target.dram_bl_clocks / target.dram_pseudo_channels
-    return _STREAMING * min(1, least / max(1, *clocks.values()))
+        turns = target.dram_pseudo_channels * target.dram_bank_groups
+        fresh = min(1, pitch / (turns * target.dram_channels * target.dram_page_bytes))
+        clashes = 1000 * runs * share * fresh * 1.5 * target.dram_rc_clocks / (turns * target.dram_banks_per_group)
+    return _STREAMING * least / max(least + clashes, *clocks.values())
 
 
 def share_of_peak(run_bytes: float, pitch: int | None, target: Target) -> float:

@@ -22,6 +22,12 @@ def total_cost(actions: Sequence[Action], target: Target) -> Cost:
     return sum((action.cost(target) for action in actions), Cost())
 
 
+def _burst_stalls(bursts: Sequence[tuple[float, int]], total: Cost, trips: int) -> float:
+    """A tile that moves only now and then has just one trip to hide behind. Each burst is its cycles and its count."""
+    slack = (total.core - total.dma + sum(dma * times for dma, times in bursts)) / trips
+    return sum(max(0, dma - slack) * (times - 1) for dma, times in bursts)
+
+
 def emit_all(actions: Sequence[Action], here: Emission) -> None:
     for action in actions:
         action.emit(here)
@@ -135,7 +141,9 @@ class Pipeline:
             max(sum(cost.dma / move.staged.pieces for move, cost in loads), first - trip)
             + total_cost(stores, target).dma
         )
-        busy = max(total.core, total.dma - ends + (trip if ends < total.dma else 0))
+        transfers = [(cost.dma, ceil_div(trips, self._periods[move.staged])) for move, cost in loads]
+        late = _burst_stalls([(dma, times) for dma, times in transfers if dma and times < trips], total, trips)
+        busy = max(total.core + late, total.dma - ends + (trip if ends < total.dma else 0))
         stalls = 0 if trips == 1 else max(0, latency_cycles(target) - busy / trips) * trips
         return Cost(ends + busy + stalls + 2 * latency_cycles(target), total.dma)
 
