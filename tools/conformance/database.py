@@ -54,6 +54,12 @@ def _without_ties(x: torch.Tensor) -> torch.Tensor:
     return ranks.view(x.shape).to(x.dtype).requires_grad_(x.requires_grad)
 
 
+def _mode(x: torch.Tensor, dim: int = -1, keepdim: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    """A mode needs its ties, and may point to any of them. So its index is judged by the element that it points to."""
+    values, places = x.mode(dim, keepdim)
+    return values, x.gather(dim, places if keepdim or not x.ndim else places.unsqueeze(dim))
+
+
 def entry(name: str, suite: str, samples: int) -> Entry:
     """Takes the middle sample of each of `samples` equal parts of the list, since neighbours differ little.
 
@@ -70,4 +76,4 @@ def entry(name: str, suite: str, samples: int) -> Entry:
     for size, every in by_size.items():
         parts = min(len(every), samples if size == 2 else 1)
         calls += [every[(2 * part + 1) * len(every) // (2 * parts)] for part in range(parts)]
-    return Entry(op.op, calls, defined="empty" not in name)
+    return Entry(_mode if name == "mode" else op.op, calls, defined="empty" not in name)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 import torch
 from attrs import evolve, frozen
 
-from togsim_ir.scratchpad import stack_bytes
 from togsim_target import Target, load_target
 from tools.fuzz import arithmetic, movement
 from tools.fuzz.conditioning import Unfit, Value
@@ -138,6 +137,6 @@ def _random_settings(choices: random.Random) -> tuple[tuple[str, object], ...]:
         settings["codegen_profile"] = "xla"
     if choices.random() < 0.6:
         # A few KiB beyond the stack force several tiles, and reductions that stream.
-        stack_kb = math.ceil(stack_bytes(load_target(PRESET, settings)) / lanes / 1024)
+        stack_kb = math.ceil(load_target(PRESET, settings).stack_bytes / lanes / 1024)
         settings[SCRATCHPAD] = stack_kb + choices.choice((2, 4, 8))
     return tuple(settings.items())

@@ -11,7 +11,7 @@ from togsim_ir.axis import Loop
 from togsim_ir.dtypes import DType
 from togsim_ir.operations import body_of, emit, emit_value, mlir_context, new_block, unstubbed
 from togsim_ir.scalars import Scalar
-from togsim_ir.scratchpad import SYMBOL_PREFIX, Place, stack_bytes
+from togsim_ir.scratchpad import SYMBOL_PREFIX, Place
 from togsim_ir.tile import Tile
 from togsim_ir.transfer import STORE_CHANNEL, Direction, Tag, Transfer, Walk
 from togsim_target import Error, Target
@@ -75,7 +75,7 @@ class KernelBuilder:
         passmanager.PassManager.parse("builtin.module(cse)").run(self.module.operation)
 
     def check_fit(self) -> None:
-        needed = stack_bytes(self.target) + sum(self._sizes.values())
+        needed = self.target.stack_bytes + sum(self._sizes.values())
         if needed > self.target.spad_bytes:
             largest = max(self._sizes, key=self._sizes.__getitem__, default="the stack")
             raise Error(

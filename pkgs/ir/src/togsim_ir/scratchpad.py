@@ -7,15 +7,10 @@ from mlir import ir
 
 from togsim_ir.operations import emit, emit_value, operands_of, producer_of, read_int
 from togsim_ir.scalars import Scalar, ScalarLike
-from togsim_target import Target
 
 LOAD = "togsim.load"
 STORE = "togsim.store"
 SYMBOL_PREFIX = "spad_"
-
-
-def stack_bytes(target: Target) -> int:
-    return target.stack_bytes
 
 
 @frozen(eq=False)

@@ -7,7 +7,6 @@ from mlir import ir
 
 from togsim_ir import mlir_context, verify
 from togsim_ir.operations import find, mlir_errors, read_str
-from togsim_ir.scratchpad import stack_bytes
 from togsim_isa_gemmini import AddedInstruction
 from togsim_passes.base import Pass
 from togsim_passes.build_skeleton import BuildSkeleton
@@ -127,4 +126,4 @@ def lower_kernel(mlir: str, target: Target, trace: bool = True, additions: Addit
         tiles = tuple(name for name in functions if name.startswith(TILE_PREFIX))
         llvm = _run(module, list(_FOR_VALUES), target, additions)
     emitc = run_passes(shared, list(_FOR_CYCLES), target, additions) if trace else ""
-    return LoweredKernel(llvm, emitc, tiles, stack_bytes(target))
+    return LoweredKernel(llvm, emitc, tiles, target.stack_bytes)

@@ -11,7 +11,6 @@ from togsim_frontend.loops.templates import SortingNetwork
 from togsim_frontend.operators.strided import Strided, Workspace
 from togsim_ir import DType
 from togsim_ir.dtypes import Number
-from togsim_ir.scratchpad import stack_bytes
 
 type Pair = tuple[Strided, Strided]
 
@@ -73,7 +72,7 @@ def sort(descending: bool, space: Workspace, keys: Strided, places: Strided, x: 
     outer, length, inner = x.sizes
     order = _Order(DType.U8 if x.dtype is DType.BOOL else x.dtype.computed_as, descending)
     levels = (length - 1).bit_length()
-    room = (space.target.spad_bytes - stack_bytes(space.target)) // (_COPIES * (order.dtype.bytes + DType.I64.bytes))
+    room = (space.target.spad_bytes - space.target.stack_bytes) // (_COPIES * (order.dtype.bytes + DType.I64.bytes))
     block_levels = min(levels, max(room, 2).bit_length() - 1)
     sizes = x.sizes if block_levels == levels else (outer, 1 << levels, inner)
 
