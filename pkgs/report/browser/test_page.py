@@ -78,12 +78,13 @@ def test_the_timeline_holds_every_byte_zooms_and_chooses(browser, show) -> None:
     show(report)
     rates = browser.execute_script("return timeline.data[1].y")
     assert sum(rates) / len(rates) * report.time_ns == pytest.approx(report.total.read_bytes)
+    assert max(rates) <= report.target.dram_bytes_per_cycle * report.target.core_freq_mhz / 1000 * 1.0001
 
     area = browser.find_element(By.CSS_SELECTOR, "#timeline .nsewdrag")
     ActionChains(browser).move_to_element(area).click_and_hold().move_by_offset(100, 0).release().perform()
     until(browser, f"timeline.data[0].x[0] > {report.time_ns / 1000 * 0.45}")
     # A click that follows a drag at once would count as a double one.
-    ActionChains(browser).pause(1).move_to_element_with_offset(area, 7, 10).pause(0.5).click().perform()
+    ActionChains(browser).pause(1).move_to_element_with_offset(area, 7, -10).pause(0.5).click().perform()
     chosen = until(browser, "view.chosen")
     assert 0.45 < report.kernels[chosen].timing.end_cycle / report.cycles < 0.65
 

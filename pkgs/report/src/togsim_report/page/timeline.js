@@ -38,6 +38,12 @@ function binned(first, last) {
       }
     }
   }
+  // A transfer's span starts when the one before it lands. If the two shared DRAM, some of its bytes moved earlier.
+  for (let column = COLUMNS - 1; page.peakBytes && column >= 0; column--) {
+    const excess = Math.max(0, bytes[column] - page.peakBytes);
+    bytes[column] -= excess;
+    if (column) bytes[column - 1] += excess;
+  }
   return { busy, owners, bytes, x: bytes.map((_, column) => microseconds(first + (column + 0.5) * width)) };
 }
 
