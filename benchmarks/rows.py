@@ -70,12 +70,13 @@ def scale_sim() -> Iterator[Row]:
 
 
 def engine() -> Iterator[Row]:
-    for work in (workloads.gemm(2048), workloads.resnet50()):
-        yield Row("The engine over eager PyTorch", work.name, engine_seconds(work), eager_seconds(work), high=2)
+    for work, most in ((workloads.gemm(2048), 2), (workloads.resnet18(), 15), (workloads.resnet50(), 2)):
+        yield Row("The engine over eager PyTorch", work.name, engine_seconds(work), eager_seconds(work), high=most)
 
 
 def values() -> Iterator[Row]:
-    for work, most in ((workloads.gemm(1024), 3), (workloads.resnet50(), 8), (workloads.bert_base(), 8)):
+    goals = (workloads.gemm(1024), 3), (workloads.resnet18(), 20), (workloads.resnet50(), 8), (workloads.bert_base(), 8)
+    for work, most in goals:
         yield Row("Values on Spike over eager PyTorch", work.name, spike_seconds(work), eager_seconds(work), high=most)
 
 
