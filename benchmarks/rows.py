@@ -81,8 +81,9 @@ def values() -> Iterator[Row]:
 
 
 def handlers() -> Iterator[Row]:
-    work = workloads.addition()
-    yield Row("Spike's own handlers over ours", work.name, spike_seconds(work, False), spike_seconds(work), low=100)
+    for work in (workloads.addition(), workloads.additions()):
+        slow, fast = spike_seconds(work, False), spike_seconds(work)
+        yield Row("Spike's own handlers over ours", work.name, slow, fast, low=100)
 
 
 @cache

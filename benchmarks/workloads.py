@@ -52,3 +52,14 @@ def convolution(batch: int) -> Workload:
 
 def addition() -> Workload:
     return Workload("fp32 add of 4,194,304 elements", torch.add, (torch.randn(1 << 22), torch.randn(1 << 22)))
+
+
+def additions() -> Workload:
+    """One kernel, in which the host's memory counts for less than the instruction."""
+
+    def accumulate(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        for _ in range(16):
+            x = x + y
+        return x
+
+    return Workload("16 fp32 adds of those elements, fused", accumulate, addition().inputs)
