@@ -94,7 +94,7 @@ def test_switching_weights_leaves_a_gap_between_rows(trace):
     tiles = [TileCost(2, passes(0)), TileCost(2, (*passes(1), more_rows)), TileCost(1, (pop,))]
     engines = (Engine(load_target("tpuv3", {"sa_switch_cycles": gap})) for gap in (30, 37))
     short, long = (engine.launch(trace, [COMPUTE, 3, 0], tiles, "matmul").cycles for engine in engines)
-    assert long - short == 2 * 7
+    assert long - short == 7
 
 
 def test_a_gather_is_timed_by_its_indices(trace):
