@@ -69,8 +69,8 @@ def simulate(work: Workload, mode: Mode, target: Target = TPUV3, fast_handlers: 
         return session.report()
 
 
-@cache
 def engine_seconds(work: Workload, target: Target = TPUV3) -> float:
+    """Taken anew for each ratio, since a shared host's speed drifts within minutes."""
     return least(lambda: simulate(work, Mode.TIMING, target).host_seconds.timing)
 
 
