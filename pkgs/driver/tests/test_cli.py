@@ -62,8 +62,16 @@ def test_the_terminal_shows_progress_kernels_totals_and_the_check(capfd: pytest.
 
 
 def test_a_second_model_file_has_globals_of_its_own() -> None:
-    for scale in (2, 3):
-        assert command(f"import torch\nS = {scale}\nmodel, inputs = lambda x: x * S, (torch.ones(4),)") == 0
+    source = """
+import torch
+{name} = {scale}
+class Scaled(torch.nn.Module):
+    def forward(self, x):
+        return x * {name}
+model, inputs = torch.nn.Sequential(Scaled()), (torch.ones(4),)
+"""
+    for name, scale in (("FIRST", 2), ("SECOND", 3)):
+        assert command(source.format(name=name, scale=scale)) == 0
 
 
 @pytest.mark.parametrize("source", [MODEL, KERNEL_BENCH], ids=["model and inputs", "KernelBench"])
