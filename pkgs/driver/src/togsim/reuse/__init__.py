@@ -1,1 +1,0 @@
-"""Work that need not be done again: calls that were lowered before, and layers that repeat."""

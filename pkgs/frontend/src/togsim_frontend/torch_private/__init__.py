@@ -1,1 +1,0 @@
-"""Every use of a name that PyTorch keeps private. A new version of torch touches this package alone."""
