@@ -9,7 +9,8 @@ from attrs import evolve, frozen
 from togsim.binary import Builder
 from togsim.cache import Cache
 from togsim_frontend.program import Launch
-from togsim_ir import Axis, DType, Loop, Tile, build_tile
+from togsim_ir import Axis, Loop, Tile, build_tile
+from togsim_target import DType
 from togsim_ir.builder import KernelBuilder, build_kernel, tile_transfer
 from togsim_ir.control import compute_tile, repeat
 from togsim_ir.scalars import Scalar

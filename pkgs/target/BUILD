@@ -4,6 +4,7 @@ py_package(
     name = "target",
     deps = [
         "//third_party:attrs",
+        "//third_party:numpy",
         "//third_party:yaml",
     ],
 )

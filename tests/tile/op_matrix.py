@@ -8,7 +8,7 @@ from tile_support import assert_same, bits, normal
 
 import togsim
 import togsim_tile as tl
-from togsim_ir import DType
+from togsim_target import DType
 from togsim_tile.definition import Op
 from togsim_tile.language.tile import apply
 from togsim_tile.table import OPS

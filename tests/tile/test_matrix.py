@@ -7,7 +7,7 @@ from op_matrix import EDGES, check_ops
 from random_kernels import check_random_kernel
 
 import togsim
-from togsim_ir import DType
+from togsim_target import DType
 from togsim_tile.definition import Op, registry
 from togsim_tile.reference import table
 from togsim_tile.table import OPS

@@ -5,7 +5,7 @@ from op_matrix import EDGES, check_ops
 from random_kernels import check_random_kernel
 from tile_support import on_both_targets
 
-from togsim_ir import DType
+from togsim_target import DType
 
 
 @on_both_targets

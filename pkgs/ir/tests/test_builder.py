@@ -3,12 +3,12 @@ import math
 import pytest
 from attrs import evolve
 
-from togsim_ir import Axis, DType, Loop, build_tile, verify
+from togsim_ir import Axis, Loop, build_tile, verify
 from togsim_ir.builder import build_kernel, tile_transfer
 from togsim_ir.operations import find
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import TRANSFER, Direction, Tag, Transfer
-from togsim_target import Error, load_target
+from togsim_target import DType, Error, load_target
 
 TARGET = load_target("small8")
 

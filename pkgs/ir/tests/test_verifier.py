@@ -7,7 +7,7 @@ import pytest
 import sympy
 from attrs import evolve
 
-from togsim_ir import DType, verify
+from togsim_ir import verify
 from togsim_ir.affine import affine_map
 from togsim_ir.builder import build_kernel
 from togsim_ir.control import compute_tile, repeat
@@ -17,7 +17,7 @@ from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import TRANSFER, Direction, Tag, Transfer, Walk
 from togsim_ir.vectors import Vec
-from togsim_target import Error, load_target
+from togsim_target import DType, Error, load_target
 
 TARGET = load_target("small8")
 

@@ -9,8 +9,8 @@ from togsim.binary import Binary
 from togsim.files import prepare_folder, write_file
 from togsim.observer import Observer
 from togsim.report_files import write_report
-from togsim_frontend.mapping.file import mappings_text
-from togsim_frontend.program import Launch
+from togsim_codegen.mapping.file import mappings_text
+from togsim_graph_ir import Launch
 from togsim_report import Kernel, Listing, Report
 from togsim_target import Target
 

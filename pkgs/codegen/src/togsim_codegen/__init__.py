@@ -1,1 +1,27 @@
-"""From a group to a kernel: choose tiles, plan their movement, and write the IR."""
+"""From a group to a kernel: the tile search, mapping files, double buffering, vectorisation and sharing among cores."""
+
+from togsim_codegen.generate_kernels import GenerateKernels
+from togsim_codegen.generator import Decision, KernelGenerator, TilingProblem
+from togsim_codegen.graph_pipeline import keep_mappings, optimise, optimise_for_dynamic_shapes
+from togsim_codegen.mapping.dynamic import DynamicGraphState
+from togsim_codegen.mapping.file import mappings_text, read_mappings
+from togsim_codegen.search import Choice, Pins, best_of, searches
+from togsim_codegen.space import Space
+
+__all__ = [
+    "Choice",
+    "Decision",
+    "DynamicGraphState",
+    "GenerateKernels",
+    "KernelGenerator",
+    "Pins",
+    "Space",
+    "TilingProblem",
+    "best_of",
+    "keep_mappings",
+    "mappings_text",
+    "optimise",
+    "optimise_for_dynamic_shapes",
+    "read_mappings",
+    "searches",
+]

@@ -5,10 +5,8 @@ from functools import partial, reduce
 
 from attrs import evolve, frozen
 
-from togsim_frontend.loops.algebra import apply, const, linear, value_of
-from togsim_frontend.loops.expr import Apply, Dim, Expr, Index, Load, intern
-from togsim_frontend.loops.guards import Box, Guard
-from togsim_ir import DType
+from togsim_graph_ir import Apply, Box, Dim, Expr, Guard, Index, Load, apply, const, intern, linear, value_of
+from togsim_target import DType
 
 # The descriptor's field for it has 16 bits.
 _LARGEST_OFFSET_STRIDE = 0xFFFF

@@ -8,9 +8,9 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from togsim_frontend.codegen.dram_rate import share_of_peak
+from togsim_codegen.dram_rate import share_of_peak
 from togsim_ir import Axis, Loop, Tile
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 
 @frozen
@@ -28,7 +28,7 @@ class Cost:
 
 
 @cache
-def shared_by(cores: int, target: Target) -> Target:
+def shared_by(cores: int, target: CompilerTarget) -> CompilerTarget:
     """The chip as it seems to each of several cores that all use its memory."""
     return evolve(
         target,
@@ -38,7 +38,7 @@ def shared_by(cores: int, target: Target) -> Target:
     )
 
 
-def latency_cycles(target: Target) -> int:
+def latency_cycles(target: CompilerTarget) -> int:
     """From a transfer's issue to its first data."""
     return target.dma_setup_cycles + 2 * target.icnt_latency_cycles + target.dram_latency
 
@@ -50,7 +50,7 @@ def _mean_length(axis: Axis) -> float:
 
 
 def transfer_cycles(
-    tile: Tile, element_bytes: int, target: Target, scattered: Collection[str] = (), pieces: int = 1
+    tile: Tile, element_bytes: int, target: CompilerTarget, scattered: Collection[str] = (), pieces: int = 1
 ) -> float:
     """The DMA engine's time for an average tile. Along `scattered` axes, offsets decide the address."""
     request = target.dram_req_size_byte

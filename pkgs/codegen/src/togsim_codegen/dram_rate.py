@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 
 from togsim_ir.axis import ceil_div
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 # Of the peak: what a stream reaches in spite of refresh and turnarounds.
 _STREAMING = 0.87
@@ -15,7 +15,7 @@ _MOST_SAMPLES = 128
 _FAR_APART = 2_654_435_761
 
 
-def _bank_of(stripe: int, target: Target) -> tuple[int, int, int]:
+def _bank_of(stripe: int, target: CompilerTarget) -> tuple[int, int, int]:
     """The pseudo-channel, bank group and row (counted through the banks) of a channel's nth request, unhashed."""
     columns, units = target.dram_page_bytes // target.dram_req_size_byte, target.dram_pseudo_channels
     burst = min(columns, {"standard": columns, "bgi": 1, "hashed": 4}[target.dram_bank_map])
@@ -25,7 +25,7 @@ def _bank_of(stripe: int, target: Target) -> tuple[int, int, int]:
 
 
 @cache
-def _strided(run_bytes: int, pitch: int, target: Target) -> float:
+def _strided(run_bytes: int, pitch: int, target: CompilerTarget) -> float:
     """Takes about one queue's worth of a channel's requests, and finds the resource that they keep busy longest."""
     stripe = target.dram_channels * target.dram_req_size_byte
     share, length = min(1, run_bytes / stripe), ceil_div(run_bytes, stripe)
@@ -51,7 +51,7 @@ def _strided(run_bytes: int, pitch: int, target: Target) -> float:
     return _STREAMING * least / max(least + clashes, *clocks.values())
 
 
-def share_of_peak(run_bytes: float, pitch: int | None, target: Target) -> float:
+def share_of_peak(run_bytes: float, pitch: int | None, target: CompilerTarget) -> float:
     """For runs of bytes that start `pitch` apart, or anywhere if that is None."""
     if target.dram_type == "simple":
         return 1

@@ -8,16 +8,15 @@ from typing import Protocol
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.numbers import Numbers
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.program import Check
-from togsim_ir import DType, Loop, Tile
+from togsim_codegen.cost import Cost
+from togsim_codegen.numbers import Numbers
+from togsim_graph_ir import Check, Dim
+from togsim_ir import Loop, Tile
 from togsim_ir.builder import buffer_bytes
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
-from togsim_target import Target
+from togsim_target import CompilerTarget, DType
 
 
 @frozen(eq=False)
@@ -78,7 +77,7 @@ class Emission:
 class Action(Protocol):
     """A piece of a kernel's schedule."""
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         """A quick estimate, for choosing among tilings. Reported cycles never come from it."""
 
     def emit(self, here: Emission) -> None:

@@ -8,18 +8,28 @@ from functools import reduce
 
 from attrs import evolve, field, frozen
 
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.geometry import Geometry, axis_name
-from togsim_frontend.loops.algebra import bounds
-from togsim_frontend.loops.expr import Apply, Cast, Checked, Const, Dim, Expr, Given, Index, Inside, postorder
-from togsim_frontend.program import Check
-from togsim_ir import DType
-from togsim_ir.dtypes import signed
+from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.geometry import Geometry, axis_name
+from togsim_graph_ir import (
+    Apply,
+    Cast,
+    Check,
+    Checked,
+    Const,
+    Dim,
+    Expr,
+    InBoundsMask,
+    Index,
+    TemplateResult,
+    bounds,
+    postorder,
+)
 from togsim_ir.lanes import trap_if
 from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import INTEGER_OF_BYTES, Vec
+from togsim_target import DType, signed
 
 
 @frozen
@@ -63,7 +73,9 @@ class Frame:
     def call(self, function: Expr, *arguments: Vec) -> Vec:
         """Evaluates an expression whose only variables are numbered parameters."""
         nodes = postorder([function])
-        frame = evolve(self, values={node: arguments[node.number] for node in nodes if isinstance(node, Given)})
+        frame = evolve(
+            self, values={node: arguments[node.number] for node in nodes if isinstance(node, TemplateResult)}
+        )
         frame.settle(nodes)
         return frame.values[function]
 
@@ -143,7 +155,7 @@ class Frame:
                 return operands[0].cast(node.source).bitcast(node.to).cast(node.dtype)
             case Cast():
                 return operands[0].cast(node.to).cast(node.dtype)
-            case Inside():
+            case InBoundsMask():
                 return self.inside(node.dims) or Vec.constant(True, DType.BOOL, self.width)
         assert isinstance(node, Checked), "loads, reductions and a template's values are resident"
         return self._checked(node, *operands)

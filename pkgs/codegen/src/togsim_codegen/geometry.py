@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve, field, frozen
 
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.loops.guards import Box
+from togsim_graph_ir import Box, Dim
 from togsim_ir import Axis, Loop, Tile, build_tile
 from togsim_ir.axis import ceil_div, round_up
 from togsim_ir.lanes import VectorShape

@@ -4,24 +4,22 @@ from contextlib import nullcontext
 
 from attrs import frozen
 
-from togsim_frontend.codegen.addressing import fill_for_select
-from togsim_frontend.codegen.attention import attention_spaces
-from togsim_frontend.codegen.contraction import contraction_spaces
-from togsim_frontend.codegen.emission import Emission
-from togsim_frontend.codegen.nest import nest_spaces
-from togsim_frontend.codegen.numbers import Numbers
-from togsim_frontend.codegen.planner import Arguments, Plan
-from togsim_frontend.codegen.scan import scan_spaces
-from togsim_frontend.codegen.sort import sort_spaces
-from togsim_frontend.codegen.space import Space
-from togsim_frontend.codegen.stencil import stencil_spaces
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Attention, Contraction, Scan, SortingNetwork, Stencil
-from togsim_frontend.program import Check
+from togsim_codegen.addressing import fill_for_select
+from togsim_codegen.emission import Emission
+from togsim_codegen.numbers import Numbers
+from togsim_codegen.planner import Arguments, Plan
+from togsim_codegen.space import Space
+from togsim_codegen.templates.attention import attention_spaces
+from togsim_codegen.templates.contraction import contraction_spaces
+from togsim_codegen.templates.nest import nest_spaces
+from togsim_codegen.templates.scan import scan_spaces
+from togsim_codegen.templates.sort import sort_spaces
+from togsim_codegen.templates.stencil import stencil_spaces
+from togsim_graph_ir import Attention, Check, Contraction, Group, Scan, SortingNetwork, Stencil
 from togsim_ir.builder import build_kernel
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Tag
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 
 @frozen
@@ -32,7 +30,7 @@ class KernelText:
     scalars: tuple[int, ...]
 
 
-def spaces_of(group: Group, arguments: Arguments, target: Target) -> list[Space]:
+def spaces_of(group: Group, arguments: Arguments, target: CompilerTarget) -> list[Space]:
     group = group.rewritten({}, fill_for_select)
     match group.template:
         case Contraction() as work:
@@ -49,7 +47,9 @@ def spaces_of(group: Group, arguments: Arguments, target: Target) -> list[Space]
             return list(nest_spaces(group, arguments, target))
 
 
-def write_kernel(plan: Plan, arguments: Arguments, target: Target, source: str, generic: bool = False) -> KernelText:
+def write_kernel(
+    plan: Plan, arguments: Arguments, target: CompilerTarget, source: str, generic: bool = False
+) -> KernelText:
     """A `generic` kernel takes its sizes, strides and offsets as arguments, and declares its buffers with no size."""
     signature = [(dtype, 0 if generic else elements) for dtype, elements in arguments.values()]
     with build_kernel(target, signature, source) as builder:

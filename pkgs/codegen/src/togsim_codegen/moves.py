@@ -2,14 +2,13 @@
 
 from attrs import evolve, frozen
 
-from togsim_frontend.codegen.cost import Cost, latency_cycles, transfer_cycles
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.geometry import axis_name
+from togsim_codegen.cost import Cost, latency_cycles, transfer_cycles
+from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.geometry import axis_name
 from togsim_ir import Tile
 from togsim_ir.builder import tile_transfer
-from togsim_ir.dtypes import Number
 from togsim_ir.transfer import STORE_CHANNEL, Direction
-from togsim_target import Target
+from togsim_target import CompilerTarget, Number
 
 
 @frozen(eq=False)
@@ -32,7 +31,7 @@ class Move:
     def _scattered(self) -> set[str]:
         return {axis_name(dim) for dim in self.offsets.dims} if self.offsets else set()
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         cuts = self.tile.axes[self.tile.lane].size // self.tile.lanes if self.sub_tile else 1
         busy = transfer_cycles(self.tile, self.staged.dtype.bytes, target, self._scattered, max(1, cuts))
         # A gather cannot be issued ahead of its offsets, so the core sits it out.

@@ -6,19 +6,19 @@ from functools import partial
 
 from attrs import define, evolve, field, frozen
 
-from togsim_frontend.codegen.cost import Cost, latency_cycles, shared_by
-from togsim_frontend.codegen.emission import Action, Emission, Staged
-from togsim_frontend.codegen.moves import Move
-from togsim_frontend.loops.expr import Dim
-from togsim_ir import DType, Loop, Tile
+from togsim_codegen.cost import Cost, latency_cycles, shared_by
+from togsim_codegen.emission import Action, Emission, Staged
+from togsim_codegen.moves import Move
+from togsim_graph_ir import Dim
+from togsim_ir import Loop, Tile
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, repeat_between
 from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.transfer import Direction
-from togsim_target import Target
+from togsim_target import CompilerTarget, DType
 
 
-def total_cost(actions: Sequence[Action], target: Target) -> Cost:
+def total_cost(actions: Sequence[Action], target: CompilerTarget) -> Cost:
     return sum((action.cost(target) for action in actions), Cost())
 
 
@@ -46,7 +46,7 @@ class OnTrip:
         """Of all trips, on which it is due."""
         return 1 / math.prod(loop.trips for loop in self.loops)
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         return total_cost(self.actions, target) * self.share
 
     def is_due(self, here: Emission) -> Condition:
@@ -122,7 +122,7 @@ class Pipeline:
         self._periods[staged] = period
         return staged
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         target = shared_by(self.cores, target)
         trips = ceil_div(self._items, self.cores) * (self.trips // self._items)
         loads = [(move, move.cost(target)) for move in self.prefetched]

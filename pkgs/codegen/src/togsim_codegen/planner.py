@@ -6,19 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import define, evolve, field, frozen
 
-from togsim_frontend.codegen.addressing import Addressing, addressing
-from togsim_frontend.codegen.emission import Action, Staged
-from togsim_frontend.codegen.frame import Resident
-from togsim_frontend.codegen.geometry import Geometry
-from togsim_frontend.codegen.moves import Move
-from togsim_frontend.codegen.pipeline import Pipeline
-from togsim_frontend.codegen.registers import is_leaf
-from togsim_frontend.codegen.steps import MapStep, ReduceStep
-from togsim_frontend.loops.algebra import linear, true
-from togsim_frontend.loops.expr import Dim, Expr, Load, Reduce, postorder
-from togsim_frontend.loops.group import Group, Store
-from togsim_ir import DType, Tile
+from togsim_codegen.addressing import Addressing, addressing
+from togsim_codegen.emission import Action, Staged
+from togsim_codegen.frame import Resident
+from togsim_codegen.geometry import Geometry
+from togsim_codegen.moves import Move
+from togsim_codegen.pipeline import Pipeline
+from togsim_codegen.registers import is_leaf
+from togsim_codegen.steps import MapStep, ReduceStep
+from togsim_graph_ir import Dim, Expr, Group, Load, Reduce, Store, linear, postorder, true
+from togsim_ir import Tile
 from togsim_ir.transfer import Direction
+from togsim_target import DType
 
 type Arguments = Mapping[str, tuple[DType, int]]
 

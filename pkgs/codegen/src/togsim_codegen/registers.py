@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from togsim_frontend.loops.expr import Expr, Given, Index, Inside, Load, Reduce, postorder
+from togsim_graph_ir import Expr, InBoundsMask, Index, Load, Reduce, TemplateResult, postorder
 
 # 28 registers, in bytes for each element of a vector of width 1.
 _ROOM = 8 * 28
@@ -13,7 +13,7 @@ _ROOM = 8 * 28
 
 def is_leaf(node: Expr) -> bool:
     """Whether a step finds this value in the scratchpad, rather than computing it."""
-    return isinstance(node, Load | Reduce | Given) and not isinstance(node, Inside)
+    return isinstance(node, Load | Reduce | TemplateResult) and not isinstance(node, InBoundsMask)
 
 
 def _bytes(values: set[Expr]) -> int:

@@ -6,32 +6,26 @@ from itertools import permutations
 
 from attrs import define, field, frozen
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.pipeline import Schedule
-from togsim_frontend.codegen.planner import Plan
-from togsim_frontend.codegen.space import Parameter, Space, among
-from togsim_target import Error, Target
+from togsim_codegen.cost import Cost
+from togsim_codegen.pipeline import Schedule
+from togsim_codegen.planner import Plan
+from togsim_codegen.space import Parameter, Space, among
+from togsim_target import CompilerTarget, Error
 
 type Point = tuple[int, ...]
 type Pins = Mapping[str, int]
 
-_XLA_WORKING_BYTES = 32 << 20
 # Transfers that the estimate hides behind compute still collide now and then, so the leaner of two plans wins a tie.
 _TRAFFIC_WEIGHT = 0.08
 
 
-def plan_bytes(plan: Plan, target: Target) -> int:
+def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
     return target.stack_bytes + sum(buffer.size_bytes for buffer in plan.buffers)
 
 
-def working_bytes(target: Target) -> int:
-    """The most scratchpad that a kernel may use for anything but factors that it holds."""
-    return min(target.spad_bytes, _XLA_WORKING_BYTES) if target.codegen_profile == "xla" else target.spad_bytes
-
-
-def _fits(plan: Plan, target: Target) -> bool:
+def _fits(plan: Plan, target: CompilerTarget, spad_bytes: int) -> bool:
     needed, held = plan_bytes(plan, target), sum(buffer.size_bytes for buffer in plan.buffers if buffer.held)
-    return needed <= target.spad_bytes and needed - held <= working_bytes(target)
+    return needed <= spad_bytes and needed - held <= target.profile.working_set_bytes
 
 
 @frozen(eq=False)
@@ -43,18 +37,19 @@ class Choice:
     mapping: Pins
 
 
-def parameters_of(space: Space, target: Target) -> dict[str, Parameter]:
+def parameters_of(space: Space, target: CompilerTarget) -> dict[str, Parameter]:
     cores = target.kernel_cores
     return {**space.parameters, "BUFFERS": among(2, also=[1]), "CORES": among(cores, also=range(1, cores))}
 
 
 @define
 class Search:
-    """Within one space, whose rules the pins must keep."""
+    """Within one space, whose rules the pins must keep. A plan may take `spad_bytes` of scratchpad, with the stack."""
 
-    target: Target
+    target: CompilerTarget
     space: Space
     pins: Pins
+    spad_bytes: int
     _options: dict[str, Sequence[int]] = field(factory=dict)
     _tried: dict[Point, Choice] = field(factory=dict)
 
@@ -72,7 +67,7 @@ class Search:
             values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
             *own, buffers, cores = values.values()
             plan = self.space.make(Schedule(buffers, cores), own)
-            cost = plan.pipeline.cost(self.target) if _fits(plan, self.target) else Cost(math.inf)
+            cost = plan.pipeline.cost(self.target) if _fits(plan, self.target, self.spad_bytes) else Cost(math.inf)
             cycles = cost.core + _TRAFFIC_WEIGHT * cost.dma
             self._tried[point] = Choice(plan, cycles, {**values, **self.space.fixed})
         return self._tried[point].cycles
@@ -120,7 +115,7 @@ class Search:
         return self._tried[min(map(self._descend, [first, *close]), key=self._cycles)]
 
 
-def _objections(space: Space, pins: Pins, target: Target) -> list[str]:
+def _objections(space: Space, pins: Pins, target: CompilerTarget) -> list[str]:
     parameters = parameters_of(space, target) | {name: among(value) for name, value in space.fixed.items()}
     return [
         f"{name} is {value}, and must be {parameters[name].rule}"
@@ -131,17 +126,17 @@ def _objections(space: Space, pins: Pins, target: Target) -> list[str]:
     ]
 
 
-def admits(spaces: Sequence[Space], pins: Pins, target: Target) -> bool:
+def admits(spaces: Sequence[Space], pins: Pins, target: CompilerTarget) -> bool:
     return not all(_objections(space, pins, target) for space in spaces)
 
 
-def searches(spaces: Sequence[Space], pins: Pins, target: Target) -> list[Search]:
+def searches(spaces: Sequence[Space], pins: Pins, target: CompilerTarget, spad_bytes: int) -> list[Search]:
     """A search of each preferred space that admits the pins, or failing those, of the first few others that do."""
     admitting = [space for space in spaces if not pins or not _objections(space, pins, target)]
     if not admitting:
         raise Error(min((_objections(space, pins, target) for space in spaces), key=len)[0])
     chosen = [space for space in admitting if space.preferred] or admitting[:2]
-    return [Search(target, space, pins) for space in chosen]
+    return [Search(target, space, pins, spad_bytes) for space in chosen]
 
 
 def best_of(every: Sequence[Search]) -> Choice:

@@ -6,10 +6,10 @@ from functools import cache
 
 from attrs import frozen
 
-from togsim_frontend.codegen.geometry import VectorLayout
-from togsim_frontend.codegen.pipeline import Schedule
-from togsim_frontend.codegen.planner import Plan
-from togsim_frontend.loops.expr import Dim
+from togsim_codegen.geometry import VectorLayout
+from togsim_codegen.pipeline import Schedule
+from togsim_codegen.planner import Plan
+from togsim_graph_ir import Dim
 from togsim_ir.axis import ceil_div, round_up
 
 

@@ -7,18 +7,17 @@ from functools import cached_property, partial
 from attrs import frozen
 from mlir import ir
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.frame import Frame, Resident
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout
-from togsim_frontend.codegen.registers import Pressure
-from togsim_frontend.loops.algebra import identity_of
-from togsim_frontend.loops.expr import Apply, Checked, Dim, Expr, Reduce, postorder
+from togsim_codegen.cost import Cost
+from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.frame import Frame, Resident
+from togsim_codegen.geometry import Geometry, VectorLayout
+from togsim_codegen.registers import Pressure
+from togsim_graph_ir import Apply, Checked, Dim, Expr, Reduce, identity_of, postorder
 from togsim_ir.control import compute_tile, fold
 from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 from togsim_ir.scalars import Scalar
 from togsim_ir.vectors import Vec
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 type Carried = Sequence[ir.Value]
 
@@ -111,7 +110,7 @@ class MapStep:
     def _sweep(self) -> Sweep:
         return Sweep(self.geometry, self.resident, [value for value, _ in self.results])
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         return Cost(ENTRY_CYCLES + self._sweep.cycles(self.results[0][1].dims))
 
     def emit(self, here: Emission) -> None:
@@ -155,7 +154,7 @@ class ReduceStep:
     def _first(self) -> Reduce:
         return next(iter(self.results))
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         each = 2 * OPERATION_CYCLES + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
         swept = self._first.dims | self._first.over if self.sweeps else self._first.dims
         return Cost(

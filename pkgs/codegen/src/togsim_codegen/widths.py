@@ -1,11 +1,10 @@
 """How long a kernel's vectors are."""
 
-from togsim_frontend.codegen.registers import Pressure
-from togsim_frontend.loops.expr import Reduce
-from togsim_frontend.loops.group import Group
+from togsim_codegen.registers import Pressure
+from togsim_graph_ir import Group, Reduce
 from togsim_ir.axis import round_up
 from togsim_ir.lanes import VectorShape, rows_of
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 _WIDTHS = (8, 4, 2, 1)
 
@@ -20,14 +19,14 @@ def widest(group: Group) -> int:
     return next((width for width in _WIDTHS if all(each.fits(width) for each in pressures)), 1)
 
 
-def vector_shape(rows: int, most: int, target: Target, exact: bool = False) -> VectorShape:
+def vector_shape(rows: int, most: int, target: CompilerTarget, exact: bool = False) -> VectorShape:
     """The widest vector that covers `rows` rows with little more padding than the narrowest; if `exact`, no more."""
     allowed = round_up(rows, rows_of(1, target)) * (1 if exact else 1.15)
     fitting = (width for width in _WIDTHS if width <= most and round_up(rows, rows_of(width, target)) <= allowed)
     return VectorShape.of(next(fitting), target)
 
 
-def vector_shapes(rows: int, most: int, target: Target) -> list[VectorShape]:
+def vector_shapes(rows: int, most: int, target: CompilerTarget) -> list[VectorShape]:
     """The shape that `vector_shape` gives, and then the others, widest first."""
     others = (VectorShape.of(width, target) for width in _WIDTHS if width <= most)
     return list(dict.fromkeys([vector_shape(rows, most, target), *others]))

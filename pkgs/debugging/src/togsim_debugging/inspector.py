@@ -6,8 +6,8 @@ from typing import Any
 
 from togsim.loaded import Loaded
 from togsim.tile_program import TileCall
-from togsim_frontend.program import Launch
-from togsim_frontend.torch_private.graph import Graph
+from togsim_graph_ir import Launch
+from togsim_frontend.captured_graph import Graph
 from togsim_spike import Region
 from togsim_target import Error
 

@@ -19,8 +19,8 @@ from togsim.debugging.inspector import Finding, Inspector, named_regions
 from togsim.debugging.replay import Replay
 from togsim.loaded import Loaded
 from togsim.tile_program import TileCall
-from togsim_frontend.program import Program, View
-from togsim_frontend.torch_private.graph import Graph
+from togsim_graph_ir import Program, View
+from togsim_frontend.captured_graph import Graph
 from togsim_spike import Region
 from togsim_target import Target
 
@@ -134,7 +134,7 @@ class KernelCheck(Inspector):
         self, graph: Graph, memory: _Memory, initial: Sequence[Any], final: Sequence[Any]
     ) -> tuple[list[_Mismatch], dict[Node, View], dict[Node, torch.Tensor]]:
         """Also gives where each node's value is, and the values that a reproducer can start from."""
-        from togsim_frontend.torch_private.node_views import node_views
+        from togsim_frontend.lowering.node_views import node_views
 
         named = node_views(graph.module, graph.example_inputs, self._target.for_tiling)
         own = memory.contents.keys() - set(memory.program.inputs)

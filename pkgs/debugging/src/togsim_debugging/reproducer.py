@@ -9,7 +9,7 @@ import torch
 from torch.fx import Node
 
 from togsim.files import write_file
-from togsim_frontend.torch_private.node_views import GRAPH_IMPORTS
+from togsim_frontend.lowering.node_views import GRAPH_IMPORTS
 
 _FILE = """\
 # {command}

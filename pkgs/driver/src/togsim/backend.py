@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from togsim_frontend.torch_private.capture import Backend, Runner
-from togsim_frontend.torch_private.capture_scope import NO_SCOPE, capture_scope
-from togsim_frontend.torch_private.graph import Graph
+from togsim_frontend.capture.backend import Backend, Runner
+from togsim_frontend.capture.scope import NO_SCOPE, capture_scope
+from togsim_frontend.captured_graph import Graph
 from togsim_target import Error
 
 _runner: ContextVar[Runner] = ContextVar("runner")

@@ -15,10 +15,10 @@ from togsim.reuse.calls import CachedCall
 from togsim.reuse.layers import Omission, lengthen, shorten
 from togsim.reuse.rehearsal import Rehearsal, rehearse
 from togsim.script import Results, Script
-from togsim_frontend.program import Program
-from togsim_frontend.torch_private.capture_rehearsal import truncated
-from togsim_frontend.torch_private.capture_scope import call_captured
-from togsim_frontend.torch_private.graph import Graph
+from togsim_graph_ir import Program
+from togsim_frontend.lowering.capture_rehearsal import truncated
+from togsim_frontend.capture.scope import call_captured
+from togsim_frontend.captured_graph import Graph
 from togsim_target import Target
 
 

@@ -25,16 +25,16 @@ from togsim.script import Results, Script
 from togsim.stopwatch import Stopwatch
 from togsim.tile_program import TileCall
 from togsim_frontend.memory_plan import plan_memory
-from togsim_frontend.program import Program
-from togsim_frontend.torch_private.capture_scope import call_captured
-from togsim_frontend.torch_private.capture_watch import recording_host_ops
-from togsim_frontend.torch_private.graph import Graph
+from togsim_graph_ir import Program
+from togsim_frontend.capture.scope import call_captured
+from togsim_frontend.capture.watch import recording_host_ops
+from togsim_frontend.captured_graph import Graph
 from togsim_report import Report
 from togsim_target import Target
 from togsim_tile.language.kernel import Kernel
 
 if TYPE_CHECKING:
-    from togsim_frontend.torch_private.capture_split import Split
+    from togsim_frontend.lowering.capture_split import Split
 
 
 class Session:

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from togsim.tile_program import TileCall, identifier, launch_of, require_kernel
-from togsim_frontend.operators.strided import Strided, Workspace
+from togsim_graph_ir import Strided, Workspace
 from togsim_frontend.prebuilt import PREBUILT
-from togsim_frontend.program import Launch
+from togsim_graph_ir import Launch
 from togsim_target import Error
 from togsim_tile import Out
 from togsim_tile.compiler import compile_kernel

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from attrs import frozen
 
-from togsim_frontend.program import Buffer, Check, Launch, Program
-from togsim_ir import DType
+from togsim_graph_ir import Buffer, Check, Launch, Program
+from togsim_target import DType
 from togsim_target import Error, Target
 from togsim_tile.compiler import Compiled, compile_kernel
 from togsim_tile.graph import Graph, Operand

@@ -12,7 +12,7 @@ import torch
 from attrs import frozen
 
 from togsim_frontend.memory_plan import MemoryPlan, padded_bytes
-from togsim_frontend.program import Program, View
+from togsim_graph_ir import Program, View
 from togsim_target import Error, Target
 
 

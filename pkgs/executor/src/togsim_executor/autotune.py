@@ -6,11 +6,11 @@ from functools import partial
 
 from attrs import evolve
 
-from togsim_frontend.codegen.search import Choice
+from togsim_codegen.search import Choice
 from togsim_frontend.kernels import Job, Kernels
-from togsim_frontend.loops.group import Group
+from togsim_graph_ir import Group
 from togsim_frontend.mapping.autotune import Tuner
-from togsim_frontend.program import Program
+from togsim_graph_ir import Program
 
 type Measure = Callable[[Program], int]
 

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from togsim_frontend.memory_plan import MemoryPlan
-from togsim_frontend.program import Launch, Program, View
+from togsim_graph_ir import Launch, Program, View
 from togsim_spike import Region
 from togsim_target import Error
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from togsim_frontend.memory_plan import MemoryPlan
-from togsim_frontend.program import Program
+from togsim_graph_ir import Program
 from togsim_target import Error
 
 # Less than this is not worth the look.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from togsim.binary import Binary
 from togsim_frontend.memory_plan import MemoryPlan
-from togsim_frontend.program import Launch, Program
+from togsim_graph_ir import Launch, Program
 from togsim_spike import Blank, IndexTrap, Machine, Region
 from togsim_target import Error
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from attrs import define, field
 
-from togsim_frontend.codegen.search import Choice, Pins, best_of, searches
-from togsim_frontend.codegen.space import Space
+from togsim_codegen.search import Choice, Pins, best_of, searches
+from togsim_codegen.space import Space
 from togsim_target import Error, Target
 
 

@@ -1,7 +1,7 @@
 """How a session tells its caller what it is doing."""
 
 from togsim.binary import Binary
-from togsim_frontend.program import Launch
+from togsim_graph_ir import Launch
 
 
 class Observer:

@@ -15,7 +15,7 @@ from togsim.mode import Mode
 from togsim.observer import Observer
 from togsim.stopwatch import Stopwatch
 from togsim.timeline import Timeline, Work
-from togsim_frontend.program import Launch
+from togsim_graph_ir import Launch
 from togsim_report import Kernel
 from togsim_runtime import Job
 from togsim_spike import IndexTrap, Machine

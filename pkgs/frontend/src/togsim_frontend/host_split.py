@@ -11,10 +11,10 @@ from torch._ops import OpOverload
 from torch.fx import GraphModule, Node, map_arg
 from torch.utils._pytree import tree_map_only
 
-from togsim_frontend.torch_private.capture import Runner
-from togsim_frontend.torch_private.graph import Graph, blank_like
-from togsim_frontend.torch_private.origins import origin_of
-from togsim_frontend.torch_private.reader import read_graph
+from togsim_frontend.capture.backend import Runner
+from togsim_frontend.captured_graph import Graph, blank_like
+from togsim_frontend.origins import origin_of
+from togsim_frontend.lowering.reader import read_graph
 from togsim_target import Error, Target
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from togsim_frontend.loops.group import Origin
+from togsim_graph_ir import Origin
 from togsim_target import Error
 
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')

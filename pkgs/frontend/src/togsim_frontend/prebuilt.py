@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from togsim_frontend.operators.strided import Strided, Workspace
-from togsim_frontend.program import Launch
+from togsim_graph_ir import View, Workspace
+from togsim_graph_ir import Launch
 
 # From a workspace, and a tensor for each of the operator's arguments, to the launch that works on those.
-type Prebuild = Callable[[Workspace, Sequence[Strided]], Launch]
+type Prebuild = Callable[[Workspace, Sequence[View]], Launch]
 
 # For each operator: how to build it, and which arguments it returns new versions of. It changes none in place.
 PREBUILT: dict[Any, tuple[Prebuild, Sequence[int]]] = {}

@@ -5,24 +5,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from attrs import evolve
 
-from togsim_frontend.loops.expr import (
+from togsim_graph_ir.expr import (
     Apply,
     Cast,
     Checked,
     Const,
     Dim,
     Expr,
-    Given,
+    InBoundsMask,
     Index,
-    Inside,
     Load,
     Reduce,
+    TemplateResult,
     intern,
     postorder,
 )
-from togsim_ir import DType
-from togsim_ir.dtypes import Number, signed
 from togsim_ir.primitives import PREDICATES
+from togsim_target import DType, Number, signed
 
 # Index arithmetic is exact, so it takes in only constants whose products stay far from wrapping.
 _MODEST = 1 << 40
@@ -211,20 +210,20 @@ def nonzero(divisor: Expr, guard: Expr, user: str) -> Expr:
     return after(intern(check), divisor)
 
 
-def reduce(primitive: str, node: Expr, over: Iterable[Dim]) -> Expr:
+def reduction(primitive: str, node: Expr, over: Iterable[Dim]) -> Expr:
     dims = frozenset(dim for dim in over if dim.extent > 1)
     return intern(Reduce(dtype=node.dtype, primitive=primitive, over=dims, operands=(node,))) if dims else node
 
 
-def given(dims: Iterable[Dim], dtype: DType, number: int = 0) -> Expr:
+def template_result(dims: Iterable[Dim], dtype: DType, number: int = 0) -> Expr:
     """A template's result of this number. With no dimensions, a parameter of a function that a template applies."""
     varies = frozenset(dim for dim in dims if dim.extent > 1)
-    return intern(Given(dtype=dtype.computed_as, number=number, varies=varies))
+    return intern(TemplateResult(dtype=dtype.computed_as, number=number, varies=varies))
 
 
 def padded(node: Expr, dim: Dim, fill: Number) -> Expr:
     """The expression, with `fill` wherever a tile reaches past the end of the dimension."""
-    return apply("where", intern(Inside(varies=frozenset({dim}))), node, const(fill, node.dtype))
+    return apply("where", intern(InBoundsMask(varies=frozenset({dim}))), node, const(fill, node.dtype))
 
 
 def identity_of(reduction: Reduce) -> Number:
@@ -249,8 +248,8 @@ def _rebuild(node: Expr, operands: Sequence[Expr], dims: Mapping[Dim, Index]) ->
         case Checked():
             return _unless_safe(evolve(node, operands=tuple(operands)))
         case Reduce():
-            return reduce(node.primitive, operands[0], renamed(node.over))
-        case Given():
+            return reduction(node.primitive, operands[0], renamed(node.over))
+        case TemplateResult():
             return intern(evolve(node, varies=renamed(node.varies)))
     return intern(evolve(node, operands=tuple(operands)))
 
@@ -262,6 +261,6 @@ def rewrite(
     new: dict[Expr, Expr] = {}
     for node in postorder(roots):
         operands = tuple(new[operand] for operand in node.operands)
-        untouched = operands == node.operands and not (dims and isinstance(node, Index | Reduce | Given))
+        untouched = operands == node.operands and not (dims and isinstance(node, Index | Reduce | TemplateResult))
         new[node] = rule(node if untouched else _rebuild(node, operands, dims))
     return [new[root] for root in roots]

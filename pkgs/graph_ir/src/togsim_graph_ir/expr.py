@@ -12,8 +12,7 @@ from weakref import WeakValueDictionary
 
 from attrs import astuple, field, frozen
 
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_target import DType, Number
 
 # Far above the numbers that a finished group gives its dimensions.
 _serials = itertools.count(1 << 20)
@@ -132,7 +131,7 @@ class Reduce(Expr):
 
 
 @frozen(eq=False, kw_only=True, repr=False)
-class Given(Expr):
+class TemplateResult(Expr):
     """A value that the group's template leaves in the scratchpad, such as the product of a GEMM."""
 
     number: int = 0
@@ -143,7 +142,7 @@ class Given(Expr):
 
 
 @frozen(eq=False, kw_only=True, repr=False)
-class Inside(Given):
+class InBoundsMask(TemplateResult):
     """Whether an element of a padded tile lies within its tensor, along the dimensions that it varies with."""
 
     dtype: DType = DType.BOOL

@@ -1,95 +1,125 @@
-"""What the frontend makes of one graph: buffers in DRAM, and the kernels that run over them in order."""
+"""A whole program: its buffers, and the steps that run over them in order."""
 
-from collections.abc import Mapping
+from __future__ import annotations
 
-import torch
-from attrs import field, frozen
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 
+from attrs import evolve, field, frozen
 
-@frozen
-class Buffer:
-    """A flat range of DRAM. An input's buffer starts at the tensor's first element, wherever its storage starts."""
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.launch import Launch
+from togsim_graph_ir.operators import Operator
+from togsim_graph_ir.origin import Origin
+from togsim_graph_ir.templates import Operand
+from togsim_graph_ir.view import Buffer, View
 
-    name: str
-    dtype: torch.dtype
-    elements: int
-
-    @property
-    def size_bytes(self) -> int:
-        return self.elements * self.dtype.itemsize
-
-
-@frozen
-class View:
-    """A tensor within a buffer. Strides and the offset count elements of `dtype`."""
-
-    buffer: str
-    dtype: torch.dtype
-    sizes: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int = 0
+type Step = Operator | Group | Launch | Repeat
+type Output = View | int | float | bool | None
 
 
-@frozen
-class Check:
-    """A run-time check: the user's line and ops, and what a failure means, with fields for its value and bound."""
+@frozen(kw_only=True, eq=False)
+class Graph:
+    """A program, or the region that a `Repeat` runs.
 
-    where: str
-    complaint: str
-
-    def describe(self, value: int, bound: int) -> str:
-        return f"{self.where}: {self.complaint.format(value=value, bound=bound)}"
-
-
-@frozen
-class Launch:
-    """One run of a kernel.
-
-    `mlir` is a module with one function, `kernel`, whose arguments are the buffers that `arguments` names. Kernels that
-    do the same work have the same `mlir`; `located_mlir` is that module with the user's source lines. `checks`
-    describes each run-time index check, by the site number that its trap carries.
-
-    A kernel that `gathers` has a transfer with an offset tile. Its offsets, and whether its checks pass, depend on the
-    contents of `address_sources` and on no other buffer's. `sources` has the buffers from which each written one is
-    computed; one that it leaves out may depend on them all. `module` is the path of the `nn.Module` behind `source`.
-
-    After the buffers' addresses, the kernel takes `scalars`. With several `cores`, it runs once on each, and takes the
-    core's number last; no two cores write the same byte. `mapping` says how the work was tiled, as plain data.
-    """
-
-    name: str
-    mlir: str
-    located_mlir: str
-    arguments: tuple[str, ...]
-    written: frozenset[str]
-    ops: tuple[str, ...]
-    source: str
-    macs: int = 0
-    checks: tuple[Check, ...] = ()
-    gathers: bool = False
-    address_sources: frozenset[str] = frozenset()
-    scalars: tuple[int, ...] = ()
-    cores: int = 1
-    mapping: Mapping[str, object] = field(factory=dict, eq=False)
-    sources: Mapping[str, frozenset[str]] = field(factory=dict, eq=False)
-    module: str = ""
-
-
-@frozen
-class Program:
-    """A compiled graph.
-
-    `inputs` has the buffer of each graph input, or None for one that is no tensor. A launch may write to an input.
-    `outputs` has a view for each tensor that the graph returns, and any other result as it is.
+    `inputs` has the buffer of each argument, or None for an argument that is no tensor. A step may write to an input.
+    `outputs` has a view for each tensor that the program returns, and any other result as it is. A region has no
+    outputs, and writes its results to inputs.
     """
 
     buffers: Mapping[str, Buffer]
-    inputs: tuple[str | None, ...]
-    constants: Mapping[str, torch.Tensor]
-    launches: tuple[Launch, ...]
-    outputs: tuple[View | int | float | bool | None, ...]
+    inputs: tuple[str | None, ...] = ()
+    steps: tuple[Step, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    # The bytes of each constant, or None for one that was made from a meta tensor.
+    constants: Mapping[str, bytes | None] = field(factory=dict)
+    # Buffers of one int64, which get a fresh random key at each call.
+    seeds: tuple[str, ...] = ()
+    # Buffers that nothing reads, and that must be computed for the sake of the run-time checks on the way.
+    assertions: frozenset[str] = frozenset()
+    # The inputs of a region that hold results of the program's earlier steps.
+    carried: frozenset[str] = frozenset()
+    # Whether other calls will bring other sizes, which should then get the same kernels.
+    dynamic: bool = False
+
+    @cached_property
+    def given(self) -> tuple[str, ...]:
+        """The buffers that have contents before the first step."""
+        return (*filter(None, self.inputs), *self.constants, *self.seeds)
+
+    @cached_property
+    def live_out(self) -> frozenset[str]:
+        """The buffers whose contents matter after the last step."""
+        results = (output.buffer for output in self.outputs if isinstance(output, View))
+        return self.assertions.union(filter(None, self.inputs), results)
+
+    @cached_property
+    def written(self) -> frozenset[str]:
+        return frozenset(name for step in self.steps for name in step.writes)
+
+    @cached_property
+    def computed(self) -> frozenset[str]:
+        """The buffers that the program fills itself, as against those that come from outside it."""
+        return self.written | self.carried
+
+    @cached_property
+    def launches(self) -> tuple[Launch, ...]:
+        """The steps that are launches, which in a compiled and unrolled graph are all of them."""
+        return tuple(step for step in self.steps if isinstance(step, Launch))
 
     @property
-    def seeds(self) -> list[str]:
-        """The constants that hold the keys of random ops, one int64 each. Each call needs fresh ones."""
-        return [name for name in self.constants if name.startswith("seed")]
+    def regions(self) -> list[Graph]:
+        """The regions that its own steps run, once each."""
+        return list(dict.fromkeys(step.region for step in self.steps if isinstance(step, Repeat)))
+
+    def walk(self) -> Iterator[Graph]:
+        """Every region within it once, each before the graphs that run it, and then itself."""
+        yield from dict.fromkeys(inner for region in self.regions for inner in region.walk())
+        yield self
+
+    def transformed(self, transform: Callable[[Graph], Graph]) -> Graph:
+        """Applies a function to every region within it once, and then to the graph itself."""
+        new: dict[Graph, Graph] = {}
+        for graph in self.walk():
+            steps = (
+                evolve(step, region=new[step.region]) if isinstance(step, Repeat) else step for step in graph.steps
+            )
+            new[graph] = transform(evolve(graph, steps=tuple(steps)) if graph.regions else graph)
+        return new[self]
+
+
+@frozen
+class Iteration:
+    """One run of a region: where element 0 of each of its inputs lies, and the `nn.Module`s that do the work.
+
+    An offset is negative where an iteration works on an earlier slice than the region's steps name.
+    """
+
+    arguments: tuple[Operand, ...]
+    modules: tuple[str, ...] = ()
+
+
+@frozen(eq=False)
+class Repeat:
+    """Runs a region once for each iteration, in order. The region's other buffers are new in each.
+
+    `modules` are paths as the region's steps name them. Each iteration has its own path in place of each of these.
+    """
+
+    region: Graph
+    iterations: tuple[Iteration, ...]
+    modules: tuple[str, ...] = ()
+    origin: Origin = field(factory=Origin)
+
+    def bindings(self, iteration: Iteration) -> dict[str, Operand]:
+        """Where each input of the region lies in an iteration."""
+        return dict(zip(filter(None, self.region.inputs), iteration.arguments, strict=True))
+
+    @cached_property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(argument.buffer for each in self.iterations for argument in each.arguments))
+
+    @cached_property
+    def writes(self) -> tuple[str, ...]:
+        bound = (pair for iteration in self.iterations for pair in self.bindings(iteration).items())
+        return tuple(dict.fromkeys(argument.buffer for name, argument in bound if name in self.region.written))

@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from attrs import evolve, field, frozen
 
-from togsim_frontend.loops.algebra import as_index, rewrite
-from togsim_frontend.loops.expr import Dim, Expr, Given, Index, Load, intern, postorder
-from togsim_frontend.loops.templates import Template
-from togsim_frontend.program import Launch
-from togsim_ir import DType
-
-
-@frozen
-class Origin:
-    """The PyTorch ops behind some work, and the user's line and `nn.Module` that asked for the first of them."""
-
-    ops: tuple[str, ...] = ()
-    source: str = ""
-    module: str = ""
-
-    def __add__(self, other: Origin) -> Origin:
-        return Origin(
-            tuple(dict.fromkeys(self.ops + other.ops)), self.source or other.source, self.module or other.module
-        )
+from togsim_graph_ir.algebra import as_index, linear, rewrite
+from togsim_graph_ir.expr import Dim, Expr, Index, Load, TemplateResult, intern, postorder
+from togsim_graph_ir.guards import Guard
+from togsim_graph_ir.origin import Origin
+from togsim_graph_ir.templates import Operand, Template
+from togsim_target import DType
 
 
 @frozen
@@ -44,8 +31,7 @@ class Store:
 class Group:
     """Stores over a nest of parallel dimensions, whose values may reduce over further ones or come from a template.
 
-    `feeds` are the expressions that the template takes in, by the names that it knows them by. A `prebuilt` launch
-    runs in place of the stores, which then only say what it writes.
+    `feeds` are the expressions that the template takes in, by the names that it knows them by.
     """
 
     parallel: tuple[Dim, ...]
@@ -54,7 +40,6 @@ class Group:
     template: Template | None = None
     feeds: tuple[tuple[str, Expr], ...] = ()
     origin: Origin = field(factory=Origin, eq=False)
-    prebuilt: Launch | None = field(default=None, eq=False)
 
     @property
     def dims(self) -> tuple[Dim, ...]:
@@ -74,18 +59,21 @@ class Group:
         return [root for store in self.stores for root in (store.index, store.value)] + [fed for _, fed in self.feeds]
 
     @property
-    def results(self) -> list[Given]:
+    def results(self) -> list[TemplateResult]:
         """The template's results that the stores use."""
-        return [node for node in postorder(store.value for store in self.stores) if isinstance(node, Given)]
+        return [node for node in postorder(store.value for store in self.stores) if isinstance(node, TemplateResult)]
 
     @property
     def loads(self) -> list[Load]:
         return [node for node in self.nodes if isinstance(node, Load)]
 
+    @property
+    def _operands(self) -> tuple[Operand, ...]:
+        return self.template.operands if self.template else ()
+
     @cached_property
     def reads(self) -> tuple[str, ...]:
-        operands = self.template.buffers if self.template else self.prebuilt.arguments if self.prebuilt else ()
-        return tuple(dict.fromkeys([*operands, *(load.buffer for load in self.loads)]))
+        return tuple(dict.fromkeys([*(each.buffer for each in self._operands), *(load.buffer for load in self.loads)]))
 
     @cached_property
     def writes(self) -> tuple[str, ...]:
@@ -98,7 +86,7 @@ class Group:
     @property
     def overlapping_reads(self) -> set[str]:
         """The buffers from which one tile may read what another writes. Reading just what it overwrites is safe."""
-        operands = self.template.buffers if self.template else ()
+        operands = {operand.buffer for operand in self._operands}
         return {
             store.buffer
             for store in self.stores
@@ -123,22 +111,56 @@ class Group:
 
         return evolve(self.rewritten(dims), parallel=replaced(self.parallel), reduced=replaced(self.reduced))
 
-    def anonymous(self, dynamic: Collection[int] = ()) -> tuple[Group, dict[str, str]]:
-        """The group with dimensions and buffers numbered in order, so that equal work is equal; and its buffers.
+    @cached_property
+    def arguments(self) -> tuple[Operand, ...]:
+        """Each of its buffers, with the first element that it touches there.
 
-        The dimensions with the numbers `dynamic` become so.
+        A kernel is passed these addresses, so work on different slices of a tensor can share one. Where a guard is no
+        box, the kernel falls back on element 0 and has to know the buffer's bounds, so that buffer is passed whole.
         """
-        buffers = {name: f"arg{number}" for number, name in enumerate(self.buffers)}
-        dims = {dim: Dim(number, dim.extent, number in dynamic) for number, dim in enumerate(self.every_dim)}
-        group = self.rewritten(
-            {old: as_index(new) for old, new in dims.items()},
-            lambda node: intern(evolve(node, buffer=buffers[node.buffer])) if isinstance(node, Load) else node,
-        )
+        starts = [(operand.buffer, operand.offset) for operand in self._operands]
+        starts += [(load.buffer, 0 if Guard.of(load.guard).rest else load.index.constant) for load in self.loads]
+        starts += [(store.buffer, store.index.constant) for store in self.stores]
+        return tuple(Operand(name, max(0, min(at for each, at in starts if each == name))) for name in self.buffers)
+
+    def relocated(self, moves: Mapping[str, Operand], dims: Mapping[Dim, Dim] | None = None) -> Group:
+        """The same work, with element 0 of each buffer that `moves` names at another place, and on other `dims`."""
+
+        def shifted(buffer: str, index: Index) -> Index:
+            return linear([(index, 1)], moves[buffer].offset) if moves[buffer].offset else index
+
+        def move_load(node: Expr) -> Expr:
+            if not isinstance(node, Load) or node.buffer not in moves:
+                return node
+            operands = shifted(node.buffer, node.index), node.guard
+            return intern(evolve(node, buffer=moves[node.buffer].buffer, operands=operands))
+
+        def move_store(store: Store) -> Store:
+            if store.buffer not in moves:
+                return store
+            return evolve(store, buffer=moves[store.buffer].buffer, index=shifted(store.buffer, store.index))
+
+        group = self.rewritten({old: as_index(new) for old, new in (dims or {}).items()}, move_load)
+        renamed = {dim: dim for dim in self.every_dim} | dict(dims or {})
         return Group(
-            tuple(dims[dim] for dim in self.parallel),
-            tuple(dims[dim] for dim in self.reduced),
-            tuple(evolve(store, buffer=buffers[store.buffer]) for store in group.stores),
-            self.template.renamed(dims, buffers) if self.template else None,
+            tuple(renamed[dim] for dim in self.parallel),
+            tuple(renamed[dim] for dim in self.reduced),
+            tuple(map(move_store, group.stores)),
+            self.template.relocated(renamed, moves) if self.template else None,
             group.feeds,
             self.origin,
-        ), buffers
+        )
+
+    @cached_property
+    def canonical(self) -> Group:
+        """The group on buffers `arg0`, `arg1`, ... that start at its `arguments`, so that equal work is equal."""
+        return self._numbered(self.arguments, ())
+
+    def numbered(self, dynamic: Collection[int] = ()) -> Group:
+        """Like `canonical`, but on whole buffers. The dimensions with the numbers `dynamic` become dynamic."""
+        return self._numbered([Operand(name, 0) for name in self.buffers], dynamic)
+
+    def _numbered(self, arguments: Sequence[Operand], dynamic: Collection[int]) -> Group:
+        moves = {each.buffer: Operand(f"arg{number}", -each.offset) for number, each in enumerate(arguments)}
+        dims = {dim: Dim(number, dim.extent, number in dynamic) for number, dim in enumerate(self.every_dim)}
+        return self.relocated(moves, dims)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
-from togsim_frontend.loops.algebra import value_of
-from togsim_frontend.loops.expr import Apply, Dim, Expr, Index, Load
+from togsim_graph_ir.algebra import value_of
+from togsim_graph_ir.expr import Apply, Dim, Expr, Index, Load
 from togsim_ir.axis import ceil_div
 
 type Box = Mapping[Dim, tuple[int, int]]

@@ -9,21 +9,27 @@ from typing import ClassVar, Self
 
 from attrs import evolve, frozen
 
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_target import DType, Number
 
 ARRAY_TYPES = (DType.F32, DType.BF16, DType.F16, DType.I8)
 
 
 @frozen
 class Operand:
+    """A place in a buffer, `offset` elements from its start."""
+
     buffer: str
-    offset: int
+    offset: int = 0
+
+    def relocated(self, moves: Mapping[str, Operand]) -> Operand:
+        """The same element, once element 0 of each buffer that `moves` names is at another place."""
+        start = moves.get(self.buffer)
+        return self if start is None else Operand(start.buffer, start.offset + self.offset)
 
 
 @frozen
-class Shared:
+class ContractionDim:
     """A dimension, and how many elements one step of it moves in the inputs and in the weights."""
 
     dim: Dim
@@ -60,10 +66,10 @@ class Contraction:
     inputs: Operand | None
     weights: Operand | None
     dtype: DType
-    batches: tuple[Shared, ...]
+    batches: tuple[ContractionDim, ...]
     windows: tuple[Window, ...]
-    column: Shared
-    depth: Shared
+    column: ContractionDim
+    depth: ContractionDim
     # The share of the work that is not padding.
     useful: Fraction = Fraction(1)
 
@@ -76,13 +82,13 @@ class Contraction:
         return (*self.output_dims, self.depth.dim)
 
     @property
-    def buffers(self) -> tuple[str, ...]:
-        return tuple(operand.buffer for operand in (self.inputs, self.weights) if operand)
+    def operands(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in (self.inputs, self.weights) if operand)
 
     def strides_of(self, factor: str) -> list[tuple[Dim, int]]:
         """The dimensions of "inputs" or "weights", apart from taps."""
         if factor == "inputs":
-            parts: list[Shared | Window] = [*self.batches, *self.windows, self.depth]
+            parts: list[ContractionDim | Window] = [*self.batches, *self.windows, self.depth]
             return [(part.dim, part.input_stride) for part in parts]
         return [(part.dim, part.weight_stride) for part in (*self.batches, self.column, self.depth)]
 
@@ -98,13 +104,13 @@ class Contraction:
     def macs(self) -> int:
         return int(math.prod(dim.extent for dim in self.dims) * self.taps * self.useful)
 
-    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Contraction:
-        def moved[T: (Shared, Window)](part: T) -> T:
+    def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Contraction:
+        def moved[T: (ContractionDim, Window)](part: T) -> T:
             return evolve(part, dim=dims[part.dim])
 
         return Contraction(
-            self.inputs and evolve(self.inputs, buffer=buffers[self.inputs.buffer]),
-            self.weights and evolve(self.weights, buffer=buffers[self.weights.buffer]),
+            self.inputs and self.inputs.relocated(moves),
+            self.weights and self.weights.relocated(moves),
             self.dtype,
             tuple(moved(batch) for batch in self.batches),
             tuple(moved(window) for window in self.windows),
@@ -136,17 +142,17 @@ class Stencil:
         return self.output_dims
 
     @property
-    def buffers(self) -> tuple[str, ...]:
-        return (self.inputs.buffer,)
+    def operands(self) -> tuple[Operand, ...]:
+        return (self.inputs,)
 
     @property
     def macs(self) -> int:
         return 0
 
-    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Stencil:
+    def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Stencil:
         return evolve(
             self,
-            inputs=evolve(self.inputs, buffer=buffers[self.inputs.buffer]),
+            inputs=self.inputs.relocated(moves),
             channel=evolve(self.channel, dim=dims[self.channel.dim]),
             windows=tuple(evolve(window, dim=dims[window.dim]) for window in self.windows),
         )
@@ -187,8 +193,8 @@ class Attention:
         return (*self.rows, self.features, self.keys, self.scoring.depth.dim)
 
     @property
-    def buffers(self) -> tuple[str, ...]:
-        return self.scoring.buffers + self.weighing.buffers
+    def operands(self) -> tuple[Operand, ...]:
+        return self.scoring.operands + self.weighing.operands
 
     @property
     def macs(self) -> int:
@@ -198,8 +204,8 @@ class Attention:
         visible = seen * (seen + 1) // 2 + (queries - seen) * keys if self.causal else queries * keys
         return (self.scoring.macs + self.weighing.macs) // (queries * keys) * visible
 
-    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Attention:
-        products = (product.renamed(dims, buffers) for product in (self.scoring, self.weighing))
+    def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Attention:
+        products = (product.relocated(dims, moves) for product in (self.scoring, self.weighing))
         return Attention(next(products), next(products), dims[self.queries], self.causal)
 
 
@@ -215,14 +221,14 @@ class _Along:
         return (*self.across, self.along)
 
     @property
-    def buffers(self) -> tuple[str, ...]:
+    def operands(self) -> tuple[Operand, ...]:
         return ()
 
     @property
     def macs(self) -> int:
         return 0
 
-    def renamed(self, dims: Mapping[Dim, Dim], buffers: Mapping[str, str]) -> Self:
+    def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Self:
         return evolve(self, across=tuple(dims[dim] for dim in self.across), along=dims[self.along])
 
 

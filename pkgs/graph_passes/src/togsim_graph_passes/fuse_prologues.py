@@ -1,15 +1,12 @@
-"""Computes a factor of a GEMM or BMM inside the product, instead of in a kernel before it."""
+"""The pass that computes an operand of a GEMM or BMM inside it, instead of in a kernel before it."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from attrs import evolve
+from attrs import evolve, frozen
 
-from togsim_frontend.loops.algebra import cast
-from togsim_frontend.loops.align import align
-from togsim_frontend.loops.fusion import Estimate, pays
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Contraction, Operand
+from togsim_graph_ir import Contraction, Graph, Group, Operand, Step, align, cast
+from togsim_graph_passes.base import CostDrivenPass
 
 
 def _absorbed(producer: Group, consumer: Group, work: Contraction, factor: str, operand: Operand) -> Group | None:
@@ -28,29 +25,40 @@ def _absorbed(producer: Group, consumer: Group, work: Contraction, factor: str, 
     return None if operand.buffer in joined.reads or joined.overlapping_reads else joined
 
 
-def fuse_prologues(groups: Sequence[Group], kept: Collection[str], estimate: Estimate) -> list[Group]:
-    """Takes a pointwise kernel that only the product reads, where computing it again for each use is no slower."""
-    readers = Counter(buffer for group in groups for buffer in group.reads)
-    writers = Counter(buffer for group in groups for buffer in group.writes)
-    fused: list[Group] = []
-    for group in groups:
-        for factor in ("inputs", "weights"):
-            work = group.template
-            if not isinstance(work, Contraction) or not all(window.is_plain for window in work.windows):
-                break
-            operand = work.inputs if factor == "inputs" else work.weights
-            if (
-                operand is None
-                or operand.buffer in kept
-                or (readers[operand.buffer], writers[operand.buffer]) != (1, 1)
-            ):
-                continue
-            position = next((n for n, earlier in enumerate(fused) if operand.buffer in earlier.writes), None)
-            if position is None or any(set(later.writes) & set(fused[position].reads) for later in fused[position:]):
-                continue
-            joined = _absorbed(fused[position], group, work, factor, operand)
-            if joined is not None and pays(joined, (fused[position], group), estimate):
-                group = joined
-                del fused[position]
-        fused.append(group)
-    return fused
+@frozen
+class FusePrologues(CostDrivenPass):
+    """Afterwards a pointwise group that only one matmul reads is in that matmul's kernel, where that is faster."""
+
+    name = "fuse_prologues"
+
+    def rewrite(self, graph: Graph) -> Graph:
+        readers = Counter(buffer for step in graph.steps for buffer in step.reads)
+        writers = Counter(buffer for step in graph.steps for buffer in step.writes)
+        private = {name for name in writers if (readers[name], writers[name]) == (1, 1)} - graph.live_out
+        fused: list[Step] = []
+        for step in graph.steps:
+            for factor in ("inputs", "weights"):
+                if isinstance(step, Group) and (found := self._prologue(graph, fused, step, factor, private)):
+                    position, step = found
+                    del fused[position]
+            fused.append(step)
+        return evolve(graph, steps=tuple(fused))
+
+    def _prologue(
+        self, graph: Graph, earlier: Sequence[Step], group: Group, factor: str, private: Collection[str]
+    ) -> tuple[int, Group] | None:
+        """Where among the earlier steps this operand's producer is, and the group with that producer inside it."""
+        work = group.template
+        if not isinstance(work, Contraction) or not all(window.is_plain for window in work.windows):
+            return None
+        operand = work.inputs if factor == "inputs" else work.weights
+        if operand is None or operand.buffer not in private:
+            return None
+        position = next((n for n in reversed(range(len(earlier))) if operand.buffer in earlier[n].writes), None)
+        if position is None or not isinstance(producer := earlier[position], Group):
+            return None
+        if any(set(later.writes) & set(producer.reads) for later in earlier[position:]):
+            return None
+        joined = _absorbed(producer, group, work, factor, operand)
+        pays = joined is not None and self.cycles(graph, joined) < self.cycles(graph, producer, group)
+        return (position, joined) if joined and pays else None

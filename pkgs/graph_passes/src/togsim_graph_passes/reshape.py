@@ -4,9 +4,7 @@ from itertools import permutations
 
 from attrs import evolve
 
-from togsim_frontend.loops.algebra import as_index, linear, value_of
-from togsim_frontend.loops.expr import Apply, Dim, Index
-from togsim_frontend.loops.group import Group
+from togsim_graph_ir import Apply, Dim, Group, Index, as_index, linear, value_of
 
 
 def _split_once(group: Group) -> Group | None:

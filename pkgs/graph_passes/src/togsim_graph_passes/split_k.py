@@ -1,19 +1,35 @@
-"""Split-K: cuts a product's depth into parts for several cores, where its output is too small to share."""
+"""The pass that cuts a matmul's K into parts for several cores, where its output is too small to share."""
 
 import math
 from functools import partial, reduce
 
-from attrs import evolve
+from attrs import evolve, frozen
 
-from togsim_frontend.loops.algebra import apply, given, linear, load
-from togsim_frontend.loops.align import row_major
-from togsim_frontend.loops.expr import Dim, Expr, Given
-from togsim_frontend.loops.group import Group, Store
-from togsim_frontend.loops.reshape import simplified
-from togsim_frontend.loops.templates import Contraction
+from togsim_graph_ir import (
+    Buffer,
+    Contraction,
+    Dim,
+    Expr,
+    Graph,
+    Group,
+    Step,
+    Store,
+    TemplateResult,
+    apply,
+    fresh_name,
+    linear,
+    load,
+    row_major,
+    template_result,
+)
+from togsim_graph_passes.base import CostDrivenPass
+from togsim_graph_passes.reshape import simplified
+
+# The numbers of parts that K may be cut into.
+_PARTS = (2, 4, 8)
 
 
-def split_depth(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | None:
+def _split(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | None:
     """A group that writes `parts` partial sums to the buffer, and one that adds them up and finishes the work.
 
     The second also multiplies the few rows of the depth that do not divide.
@@ -30,12 +46,14 @@ def split_depth(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | 
     )
     shared = evolve(work, batches=(part, *work.batches), depth=evolve(depth, dim=Dim.fresh(each)))
     dims = shared.output_dims
-    store = Store(buffer, dtype, linear(row_major(dims)), given(dims, dtype))
+    store = Store(buffer, dtype, linear(row_major(dims)), template_result(dims, dtype))
     size = math.prod(dim.extent for dim in work.output_dims)
     sums = [load(buffer, dtype, linear(row_major(work.output_dims), number * size)) for number in range(parts)]
 
     def total(node: Expr) -> Expr:
-        return reduce(partial(apply, "add"), [*sums, node] if left else sums) if isinstance(node, Given) else node
+        return (
+            reduce(partial(apply, "add"), [*sums, node] if left else sums) if isinstance(node, TemplateResult) else node
+        )
 
     rest = None
     if left:
@@ -44,3 +62,35 @@ def split_depth(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | 
         rest = evolve(work, inputs=inputs, weights=weights, depth=evolve(depth, dim=Dim.fresh(left)))
     finish = simplified(evolve(group.rewritten({}, total), template=rest))
     return Group(dims, (), (store,), shared, origin=group.origin), finish
+
+
+@frozen
+class SplitK(CostDrivenPass):
+    """Afterwards a matmul is partial sums and a kernel that adds them, where that is faster on the target's cores."""
+
+    name = "split_k"
+
+    def rewrite(self, graph: Graph) -> Graph:
+        cores = self.target.kernel_cores
+        if cores == 1:
+            return graph
+        buffers, steps = dict(graph.buffers), list[Step]()
+        for step in graph.steps:
+            work = step.template if isinstance(step, Group) else None
+            if (
+                not isinstance(step, Group)
+                or not isinstance(work, Contraction)
+                or self.estimator.is_pinned(step, graph)
+            ):
+                steps.append(step)
+                continue
+            name, outputs = fresh_name("partial_sums", buffers), math.prod(dim.extent for dim in work.output_dims)
+            least, best = self.cycles(graph, step), list[Step]([step])
+            for parts in sorted({min(cores, most) for most in _PARTS}):
+                if (split := _split(step, parts, name)) is not None:
+                    partial_sums = Buffer(work.sum_dtype, parts * outputs)
+                    trial = Graph(buffers={**buffers, name: partial_sums}, carried=graph.computed | {name})
+                    if (cycles := self.cycles(trial, *split)) < least:
+                        least, best, buffers[name] = cycles, list(split), partial_sums
+            steps += best
+        return evolve(graph, buffers=buffers, steps=tuple(steps))

@@ -8,13 +8,13 @@ from mlir import ir, passmanager
 
 from togsim_ir.affine import evaluate
 from togsim_ir.axis import Loop
-from togsim_ir.dtypes import DType
+from togsim_ir.dtypes import memory_type
 from togsim_ir.operations import body_of, emit, emit_value, mlir_context, new_block, unstubbed
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import SYMBOL_PREFIX, Place
 from togsim_ir.tile import Tile
 from togsim_ir.transfer import STORE_CHANNEL, Direction, Tag, Transfer, Walk
-from togsim_target import Error, Target
+from togsim_target import DType, Error, Target
 
 ENTRY = "kernel"
 
@@ -40,7 +40,7 @@ class KernelBuilder:
         if name in self._sizes:
             raise Error(f"{self._source}: two scratchpad buffers are named {name!r}")
         self._sizes[name] = buffer_bytes(parts * elements, dtype, self.target.lanes)
-        memref = ir.MemRefType.get([parts, elements], dtype.memory_type())
+        memref = ir.MemRefType.get([parts, elements], memory_type(dtype))
         with ir.InsertionPoint(self._function):
             emit(
                 "memref.global",
@@ -98,7 +98,7 @@ def build_kernel(target: Target, arguments: Sequence[tuple[DType, int]], source:
     """Opens the body of a kernel. It takes flat DRAM buffers, each a type and a number of elements."""
     with mlir_context(), source_location(source):
         module = ir.Module.create()
-        types: list[ir.Type] = [ir.MemRefType.get([elements], dtype.memory_type()) for dtype, elements in arguments]
+        types: list[ir.Type] = [ir.MemRefType.get([elements], memory_type(dtype)) for dtype, elements in arguments]
         signature = ir.TypeAttr.get(ir.FunctionType.get(list(types), []))
         with ir.InsertionPoint(module.body):
             function = emit("func.func", attributes={"sym_name": ENTRY, "function_type": signature}, regions=1)

@@ -8,11 +8,10 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from togsim_ir.dtypes import DType
 from togsim_ir.operations import emit, emit_value
 from togsim_ir.scalars import Scalar, ScalarLike
 from togsim_ir.vectors import Vec
-from togsim_target import Target
+from togsim_target import DType, Target
 
 ROTATE = "togsim.rotate"
 SHUFFLE = "togsim.shuffle"

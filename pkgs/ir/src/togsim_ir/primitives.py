@@ -5,9 +5,9 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from togsim_ir.dtypes import DType
 from togsim_ir.operations import emit_value
 from togsim_ir.vectors import Vec
+from togsim_target import DType
 
 SPECIAL = "togsim.special"
 SPECIAL_FUNCTIONS = (

@@ -6,7 +6,7 @@ from enum import StrEnum
 from attrs import evolve, frozen
 from mlir import ir
 
-from togsim_ir.dtypes import element_bytes, signed
+from togsim_ir.dtypes import element_bytes
 from togsim_ir.operations import (
     AttributeLike,
     emit,
@@ -19,6 +19,7 @@ from togsim_ir.operations import (
 )
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
+from togsim_target import signed
 
 TRANSFER = "togsim.transfer"
 TAG = "togsim.tag"

@@ -6,10 +6,11 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir import scratchpad
-from togsim_ir.dtypes import DType, Number, signed
+from togsim_ir.dtypes import memory_type, register_type
 from togsim_ir.operations import emit_value
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
+from togsim_target import DType, Number, signed
 
 type Operand = Vec | Number
 
@@ -36,7 +37,7 @@ class Vec:
 
     @staticmethod
     def constant(number: Number, dtype: DType, width: int) -> Vec:
-        element = dtype.register_type()
+        element = register_type(dtype)
         if dtype.is_float:
             scalar: ir.Attribute = ir.FloatAttr.get(element, float(number))
         else:
@@ -49,17 +50,17 @@ class Vec:
     def splat(scalar: Scalar, dtype: DType, width: int) -> Vec:
         if scalar.known is not None:
             return Vec.constant(scalar.known, dtype, width)
-        vector = vector_type(width, dtype.register_type())
+        vector = vector_type(width, register_type(dtype))
         return Vec(emit_value("vector.splat", [scalar.as_integer(8 * dtype.bytes)], vector), dtype)
 
     @staticmethod
     def iota(dtype: DType, width: int) -> Vec:
-        return Vec(emit_value("llvm.intr.experimental.stepvector", [], vector_type(width, dtype.memory_type())), dtype)
+        return Vec(emit_value("llvm.intr.experimental.stepvector", [], vector_type(width, memory_type(dtype))), dtype)
 
     @staticmethod
     def load(place: Place, dtype: DType, width: int) -> Vec:
         """Gives a value of `dtype.computed_as`."""
-        loaded = scratchpad.load(place, vector_type(width, dtype.memory_type()))
+        loaded = scratchpad.load(place, vector_type(width, memory_type(dtype)))
         return Vec(loaded, DType.U8 if dtype is DType.BOOL else dtype).cast(dtype.computed_as)
 
     def store(self, place: Place, dtype: DType) -> None:
@@ -82,10 +83,10 @@ class Vec:
         return floating if self.dtype.is_float else signed_integer if self.dtype.is_signed else unsigned
 
     def _converted(self, op: str, dtype: DType) -> Vec:
-        return Vec(emit_value(op, [self.value], vector_type(self.width, dtype.register_type())), dtype)
+        return Vec(emit_value(op, [self.value], vector_type(self.width, register_type(dtype))), dtype)
 
     def bitcast(self, dtype: DType) -> Vec:
-        same = self.dtype.register_type() == dtype.register_type()
+        same = register_type(self.dtype) == register_type(dtype)
         return Vec(self.value, dtype) if same else self._converted("arith.bitcast", dtype)
 
     def bits(self) -> Vec:
@@ -117,7 +118,7 @@ class Vec:
         return self._converted(extend if dtype.bytes > source.bytes else "arith.trunci", dtype)
 
     def compare(self, relation: str, other: Operand) -> Vec:
-        mask = vector_type(self.width, DType.BOOL.register_type())
+        mask = vector_type(self.width, register_type(DType.BOOL))
         op = "arith.cmpf" if self.dtype.is_float else "arith.cmpi"
         predicate = {"predicate": self.by_kind(*PREDICATES[relation])}
         return Vec(emit_value(op, [self.value, self.like(other).value], mask, predicate), DType.BOOL)

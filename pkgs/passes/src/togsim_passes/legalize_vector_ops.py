@@ -6,13 +6,13 @@ from functools import partial
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir import DType
+from togsim_ir.dtypes import register_type
 from togsim_ir.operations import emit_value, find, operands_of, read_int, read_str
 from togsim_ir.primitives import SPECIAL, SPECIAL_FUNCTIONS
 from togsim_ir.vectors import PREDICATES, Vec, vector_type
 from togsim_ir.verifier import place_of
 from togsim_passes.base import Pass, before
-from togsim_target import Error
+from togsim_target import DType, Error
 from togsim_target.vector_ops import is_listed
 
 type Rewrite = Callable[..., Vec]
@@ -72,7 +72,7 @@ def _identify(op: ir.Operation) -> tuple[str, DType]:
         unsigned = column == 2
     else:
         name, unsigned = read_str(op, "function") if op.name == SPECIAL else _NAMES[op.name], op.name.endswith("ui")
-    return name, [dtype for dtype in DType if dtype.register_type() == element][-1 if unsigned else 0]
+    return name, [dtype for dtype in DType if register_type(dtype) == element][-1 if unsigned else 0]
 
 
 def _widened(op: ir.Operation, wide: DType, *operands: Vec) -> Vec:
@@ -80,7 +80,7 @@ def _widened(op: ir.Operation, wide: DType, *operands: Vec) -> Vec:
     values = [each.value for each in (*masks, *(_hidden(source.cast(wide)) for source in sources))]
     if op.name in _COMPARISONS:
         return Vec(emit_value(op.name, values, op.result.type, {"predicate": op.attributes["predicate"]}), DType.BOOL)
-    result = emit_value(op.name, values, vector_type(sources[0].width, wide.register_type()))
+    result = emit_value(op.name, values, vector_type(sources[0].width, register_type(wide)))
     narrowed = _hidden(Vec(result, wide))
     return (narrowed & 1 if sources[0].dtype is DType.BOOL else narrowed).cast(sources[0].dtype)
 

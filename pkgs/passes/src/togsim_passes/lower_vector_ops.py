@@ -4,7 +4,7 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir.control import branch
-from togsim_ir.dtypes import DType, element_bytes
+from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
 from togsim_ir.operations import by_name, emit, emit_value, integer_type, operands_of, read_int
 from togsim_ir.scalars import Scalar
@@ -12,6 +12,7 @@ from togsim_ir.scratchpad import LOAD, STORE, Access
 from togsim_ir.vectors import Vec
 from togsim_passes.base import Pass, replacing
 from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
+from togsim_target import DType
 
 _TAIL_AGNOSTIC = 1
 

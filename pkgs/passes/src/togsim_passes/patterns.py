@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir import DType
+from togsim_ir.dtypes import register_type
 from togsim_ir.operations import emit, new_block, operands_of, producer_of
 from togsim_ir.vectors import Vec, vector_type
+from togsim_target import DType
 
 type Expression = Callable[..., Vec]
 type Bindings = Mapping[ir.Value, ir.Value]
@@ -31,7 +32,7 @@ class Pattern:
 
     @staticmethod
     def of(expression: Expression, variables: int, dtype: DType, width: int) -> "Pattern":
-        module, types = ir.Module.create(), [vector_type(width, dtype.register_type())] * variables
+        module, types = ir.Module.create(), [vector_type(width, register_type(dtype))] * variables
         with ir.InsertionPoint(module.body):
             block = new_block(emit("togsim.pattern", regions=1), types)
         arguments: list[ir.Value] = [block.arguments[position] for position in range(variables)]

@@ -6,7 +6,6 @@ from functools import cache
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir import DType
 from togsim_ir.added import INSTRUCTION, added_instruction
 from togsim_ir.operations import descendants, emit_value, operands_of, producer_of, read_str
 from togsim_ir.primitives import SPECIAL
@@ -15,7 +14,7 @@ from togsim_ir.verifier import place_of
 from togsim_isa_gemmini import AddedInstruction
 from togsim_passes.base import Pass, before, replace_each
 from togsim_passes.patterns import Expression, Pattern
-from togsim_target import Error
+from togsim_target import DType, Error
 
 
 def _is_elementwise(op: ir.Operation) -> bool:

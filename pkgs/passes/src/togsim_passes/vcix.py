@@ -2,11 +2,11 @@
 
 from mlir import ir
 
-from togsim_ir.dtypes import signed
 from togsim_ir.operations import emit_value, integer_type
 from togsim_ir.vectors import vector_type, width_of
 from togsim_isa_gemmini import POP, ArrayType, Instruction, SpecialFunction, pop_immediate
 from togsim_passes.llvm_ops import i64, intrinsic
+from togsim_target import signed
 
 ARRAY_TYPES = {"f32": ArrayType.F32, "bf16": ArrayType.BF16, "f16": ArrayType.F16, "i8": ArrayType.I8}
 

@@ -98,9 +98,6 @@ def totals(report: Report) -> list[tuple[str, str]]:
             ("DRAM", f"{used.dram:.1%} of peak; {total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
             ("Memory", _locality(total)),
         ]
-    if assumed := report.target.tiling_dram != "actual" and dict(report.target.tiling_dram):
-        settings = ", ".join(f"{key}={value}" for key, value in assumed.items() if value != "")
-        lines.append(("Tiled for", f"{settings}; --set tiling_dram=actual tiles for this DRAM"))
     lines += [("Reused", note) for note in report.reused]
     if seeded := report.seeded_indices:
         names = ", ".join(seeded[:_NAMED_KERNELS]) + (", ..." if len(seeded) > _NAMED_KERNELS else "")

@@ -20,8 +20,8 @@ from togsim.script import Script
 from togsim.session import Session
 from togsim.sweeps.packing import packed, unpacked
 from togsim.tile_program import TileCall
-from togsim_frontend.torch_private.capture_pickle import dump_graphs, is_portable, load_graphs
-from togsim_frontend.torch_private.graph import Graph
+from togsim_frontend.lowering.capture_pickle import dump_graphs, is_portable, load_graphs
+from togsim_frontend.captured_graph import Graph
 from togsim_target import Error, Target, load_target
 
 type Figures = dict[str, Any]

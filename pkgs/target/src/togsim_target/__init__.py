@@ -1,11 +1,38 @@
-"""The hardware description that every other package takes as an argument, and the base error."""
+"""The description of a chip and of how to compile for it, which every other package takes as an argument."""
 
+from togsim_target.chip import Chip, Core, Pipeline
+from togsim_target.dtypes import DType, Number, signed
 from togsim_target.error import Error
 from togsim_target.load import load_target
+from togsim_target.options import CompilerOptions, SimulatorOptions
 from togsim_target.presets import PRESET_NAMES
-from togsim_target.target import Target
+from togsim_target.target import CompilerTarget, Target
 from togsim_target.tile_cost import ArrayPort, ArrayTraffic, TileCost
+from togsim_target.values import suggestion
+from togsim_target.vector_ops import is_listed
+from togsim_target.yaml_file import read_text
 
 VERSION = "0.1.0"
 
-__all__ = ["PRESET_NAMES", "VERSION", "ArrayPort", "ArrayTraffic", "Error", "Target", "TileCost", "load_target"]
+__all__ = [
+    "PRESET_NAMES",
+    "VERSION",
+    "ArrayPort",
+    "ArrayTraffic",
+    "Chip",
+    "CompilerOptions",
+    "CompilerTarget",
+    "Core",
+    "DType",
+    "Error",
+    "Number",
+    "Pipeline",
+    "SimulatorOptions",
+    "Target",
+    "TileCost",
+    "is_listed",
+    "load_target",
+    "read_text",
+    "signed",
+    "suggestion",
+]

@@ -19,7 +19,7 @@ _MAX_SPAD_KB = 1 << 20
 def problems(target: Target) -> Iterator[str]:
     """A sentence for each rule that the target breaks."""
     yield from _core(target)
-    yield from dram_problems(target)
+    yield from _dram(target)
     yield from _network(target)
     for core, queue in target.partition:
         if int(core.removeprefix("core_")) >= target.num_cores:
@@ -62,7 +62,7 @@ def _core(target: Target) -> Iterator[str]:
         yield f"vpu_num_lanes x vpu_spad_size_kb_per_lane is {total_kb} KB, but a core addresses at most {_MAX_SPAD_KB}"
 
 
-def dram_problems(target: Target) -> Iterator[str]:
+def _dram(target: Target) -> Iterator[str]:
     if target.dram_channels % target.dram_num_partitions:
         yield f"dram_num_partitions ({target.dram_num_partitions}) must divide dram_channels ({target.dram_channels})"
     if target.dram_type == "simple":

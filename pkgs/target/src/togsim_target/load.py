@@ -5,17 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, fields_dict
+from attrs import fields_dict
 
-from togsim_target.consistency import SIMPLE_DRAM_KEYS, dram_problems, problems
+from togsim_target.consistency import SIMPLE_DRAM_KEYS, problems
 from togsim_target.error import Error
 from togsim_target.foreign import read_ramulator
 from togsim_target.presets import DRAM_PRESETS, PRESETS, TIMING_KEYS
 from togsim_target.target import Target
-from togsim_target.values import DRAM_KEYS, convert, suggestion
+from togsim_target.values import convert, suggestion
 from togsim_target.yaml_file import read_mapping
 
 _PATH_KEYS = ("ramulator_config_path", "booksim_config_path", "codegen_external_mapping_file")
+# Stored hardware files and reports may have these, and they no longer mean anything.
+_RETIRED_KEYS = ("tiling_dram",)
 _DEFAULTS: Mapping[str, Any] = {key: field.default for key, field in fields_dict(Target).items()}
 # What a `dram_preset` decides. Choosing one resets them all, so nothing of the previous device is left.
 _DEVICE_KEYS = (
@@ -48,28 +50,13 @@ def load_target(
     else:
         place = os.fspath(name_or_path)
         base = _base(place)
-    target = Target(**_derive(base))
     if overrides:
         place += " with overrides"
-        given = _layer(overrides, Path(), place, {})
-        target, before = Target(**_derive(_override(base, given))), target
-        if "tiling_dram" not in given:
-            target = _tiled_as(before, target)
+        base = _override(base, _layer(overrides, Path(), place, {}))
+    target = Target(**_derive(base))
     for problem in problems(target):
         raise Error(f"{place}: {problem}")
     return target
-
-
-def _tiled_as(base: Target, target: Target) -> Target:
-    """The target, with tiles chosen for its base's DRAM. Then memory systems are compared on the same machine code."""
-    if base.tiling_dram == "actual":
-        return target
-    assumed = base.for_tiling
-    changed = {key: getattr(assumed, key) for key in DRAM_KEYS if getattr(assumed, key) != getattr(target, key)}
-    # A base that only its overrides make whole is no chip to tile for.
-    if changed and any(dram_problems(assumed)):
-        return target
-    return evolve(target, tiling_dram=tuple(sorted(changed.items())))
 
 
 def _underived(target: Target) -> dict[str, Any]:
@@ -99,6 +86,8 @@ def _layer(given: Mapping[str, object], folder: Path, place: str, lines: Mapping
 
     settings: dict[str, Any] = {}
     for key, value in given.items():
+        if key in _RETIRED_KEYS:
+            continue
         try:
             settings[key] = convert(key, value)
         except Error as error:

@@ -12,11 +12,12 @@ import yaml
 from attrs import fields
 
 from togsim_target.error import Error
-from togsim_target.target import Optimization, Range, Target
+from togsim_target.profile import Optimization
+from togsim_target.settings import Range
+from togsim_target.target import Target
 from togsim_target.vector_ops import ELEMENT_TYPES, VECTOR_OPS
 
 _TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Target)}
-DRAM_KEYS = tuple(key for key in _TYPES if key.startswith(("dram_", "ramulator_")))
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -47,8 +48,6 @@ def _convert(key: str, value: object) -> object:
         return _unsupported(value)
     if key == "plugins":
         return _paths(value)
-    if key == "tiling_dram":
-        return _tiling_dram(value)
     if key == "codegen_compiler_optimization":
         return _optimizations(value)
     if key == "core_type" and isinstance(value, list) and value:
@@ -144,17 +143,6 @@ def _written_out(value: object) -> object:
         return yaml.safe_load(value) if isinstance(value, str) else value
     except (yaml.YAMLError, RecursionError):
         return value
-
-
-def _tiling_dram(value: object) -> object:
-    value = _written_out(value)
-    if value is None or value == ():
-        return ()
-    if isinstance(value, str) and value.lower() == "actual":
-        return "actual"
-    if not isinstance(value, Mapping) or not all(key in DRAM_KEYS for key in value):
-        raise Error("must be `actual`, or map DRAM settings to values, as in {dram_channels: 16}")
-    return tuple(sorted((key, convert(key, setting)) for key, setting in value.items()))
 
 
 def _partition(value: object) -> tuple[tuple[str, int], ...]:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 
+from togsim_target.dtypes import DType
+
 VECTOR_OPS = (
     *("add", "sub", "mul", "div", "rem", "fma", "neg", "abs", "sqrt", "round", "maximum", "minimum"),
     *("and", "or", "xor", "shl", "shr", "eq", "ne", "lt", "le", "gt", "ge", "where"),
     *("erf", "erfc", "tanh", "sinh", "cosh", "asinh", "acosh", "atanh", "sin", "cos", "tan", "asin", "acos", "atan"),
     *("exp", "exp2", "expm1", "log", "log2", "log1p"),
 )
-ELEMENT_TYPES = (
-    "bool",
-    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
-    *("float16", "bfloat16", "float32", "float64"),
-)
+ELEMENT_TYPES = tuple(dtype.value for dtype in DType)
 
 
 def is_listed(unsupported: Sequence[str], op: str, element_type: str) -> bool:

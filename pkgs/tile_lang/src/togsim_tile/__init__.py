@@ -3,7 +3,7 @@
 The names here, and those of `togsim_tile.ops`, are the public interface. `togsim.Simulator.call` runs a kernel.
 """
 
-from togsim_ir import DType as _DType
+from togsim_target import DType as _DType
 from togsim_tile import ops
 from togsim_tile.language.functions import (
     accumulator,

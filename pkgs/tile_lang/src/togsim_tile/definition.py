@@ -6,10 +6,8 @@ from typing import Any
 
 from attrs import field, frozen
 
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
 from togsim_ir.vectors import Vec
-from togsim_target import Error
+from togsim_target import DType, Error, Number
 
 
 @frozen

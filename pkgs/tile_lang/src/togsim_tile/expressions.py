@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from togsim_ir import DType
 from togsim_ir.vectors import Vec
-from togsim_target import Error
+from togsim_target import DType, Error
 from togsim_tile.graph import Apply, Cast, Const, Node
 from togsim_tile.language.recording import Block, make, recording
 from togsim_tile.language.tile import Tile

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from attrs import field, frozen
 
-from togsim_ir import DType, Loop
+from togsim_ir import Loop
 from togsim_ir.axis import Position
-from togsim_ir.dtypes import Number
+from togsim_target import DType, Number
 from togsim_tile.definition import Op
 from togsim_tile.shapes import Shape
 

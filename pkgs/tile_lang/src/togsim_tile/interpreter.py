@@ -7,8 +7,8 @@ import numpy as np
 from attrs import define, field
 from numpy.typing import NDArray
 
-from togsim_ir import DType, Loop
-from togsim_target import Error
+from togsim_ir import Loop
+from togsim_target import DType, Error
 from togsim_tile import graph
 from togsim_tile.shapes import Shape, position_at
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from togsim_ir import DType
 from togsim_ir.primitives import PRIMITIVES
+from togsim_target import DType
 from togsim_tile.definition import Op, TypeRule, registry
 
 _ALL = frozenset(DType)

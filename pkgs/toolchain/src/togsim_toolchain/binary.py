@@ -15,7 +15,7 @@ from togsim import toolchain
 from togsim.cache import Cache, digest
 from togsim.fingerprint import code_fingerprint, cost_fingerprint
 from togsim.plugins import load_plugins
-from togsim_frontend.program import Launch
+from togsim_graph_ir import Launch
 from togsim_passes.pipeline import LoweredKernel, lower_kernel
 from togsim_runtime import Trace
 from togsim_spike import Executable, cost_tiles

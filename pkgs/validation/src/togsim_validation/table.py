@@ -10,8 +10,8 @@ from attrs import frozen
 
 from togsim.validation.programs import PROGRAMS, columns_of
 from togsim_target import Error
-from togsim_target.values import suggestion
-from togsim_target.yaml_file import read_text
+from togsim_target import suggestion
+from togsim_target import read_text
 
 _UNITS = ("cycles", "ns")
 _SEPARATORS = ",;\t|"

@@ -1,1 +1,1 @@
-"""Who decides a kernel's mapping, if not the heuristic: a user's file, or the autotuner."""
+"""What besides the tile search decides a kernel's mapping: a user's file, the profile, and dynamic shapes."""

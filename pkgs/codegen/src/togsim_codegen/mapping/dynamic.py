@@ -9,13 +9,12 @@ from collections.abc import Hashable, Sequence
 
 from attrs import define, field, frozen
 
-from togsim_frontend.codegen.search import Pins
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Attention, SortingNetwork
+from togsim_codegen.search import Pins
+from togsim_graph_ir import Attention, Group, SortingNetwork, Step
 
 
 @define
-class Lineage:
+class DynamicKernelState:
     """One kernel through the calls. `dynamic` numbers the dimensions that have been seen to change."""
 
     first: Group
@@ -23,9 +22,9 @@ class Lineage:
     dynamic: frozenset[int] = frozenset()
     mapping: Pins = field(factory=dict)
 
-    def meet(self, anonymous: Group) -> None:
-        self.generic |= anonymous != self.first
-        pairs = zip(anonymous.every_dim, self.first.every_dim, strict=True)
+    def observe(self, numbered: Group) -> None:
+        self.generic |= numbered != self.first
+        pairs = zip(numbered.every_dim, self.first.every_dim, strict=True)
         self.widen({number for number, (ours, first) in enumerate(pairs) if ours != first})
 
     def widen(self, numbers: set[int]) -> None:
@@ -42,25 +41,26 @@ def _outline(position: int, group: Group) -> Hashable:
 
 
 @frozen
-class Lineages:
+class DynamicGraphState:
     """The kernels of one graph on one target. `cuts` start kernels of their own, so that the tiles fit."""
 
     cuts: set[str] = field(factory=set)
-    _by_outline: dict[Hashable, Lineage] = field(factory=dict)
+    _by_outline: dict[Hashable, DynamicKernelState] = field(factory=dict)
 
     @property
     def is_new(self) -> bool:
         return not self._by_outline
 
-    def foresee(self, groups: Sequence[Group]) -> None:
+    def foresee(self, steps: Sequence[Step]) -> None:
         """Takes the graph's groups at other sizes, which tells at the first call what will change."""
-        for position, group in enumerate(groups):
-            self._by_outline[_outline(position, group)] = Lineage(group.anonymous()[0])
+        for position, group in enumerate(steps):
+            if isinstance(group, Group):
+                self._by_outline[_outline(position, group)] = DynamicKernelState(group.numbered())
 
-    def of(self, position: int, group: Group) -> Lineage:
-        anonymous, outline = group.anonymous()[0], _outline(position, group)
+    def of(self, position: int, group: Group) -> DynamicKernelState:
+        numbered, outline = group.numbered(), _outline(position, group)
         if outline not in self._by_outline:
-            self._by_outline[outline] = Lineage(anonymous)
-            self._by_outline[outline].widen({dim.serial for dim in anonymous.every_dim if dim.extent > 1})
-        self._by_outline[outline].meet(anonymous)
+            self._by_outline[outline] = DynamicKernelState(numbered)
+            self._by_outline[outline].widen({dim.serial for dim in numbered.every_dim if dim.extent > 1})
+        self._by_outline[outline].observe(numbered)
         return self._by_outline[outline]

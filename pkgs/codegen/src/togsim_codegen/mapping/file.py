@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from togsim_frontend.codegen.search import Pins
-from togsim_frontend.mapping.keys import KEY
-from togsim_frontend.program import Launch
-from togsim_target import Error, Target
-from togsim_target.yaml_file import read_text
+from togsim_codegen.mapping.keys import KEY
+from togsim_codegen.search import Pins
+from togsim_graph_ir import Launch
+from togsim_target import CompilerOptions, Error, read_text
 
 _VERSION_KEY, _VERSION = "schema_version", 1
 _EXAMPLE = '{"512_768_768": {"TILE_M": 128, "TILE_N": 256, "TILE_K": 256}}'
@@ -56,7 +55,7 @@ def _entries(text: str) -> dict[str, Pins]:
     }
 
 
-def read_mappings(target: Target) -> Mapping[str, Pins]:
+def read_mappings(target: CompilerOptions) -> Mapping[str, Pins]:
     """Empty unless the target's strategy asks for its file."""
     if not target.codegen_mapping_strategy.startswith("external"):
         return {}
@@ -70,6 +69,6 @@ def read_mappings(target: Target) -> Mapping[str, Pins]:
 
 def mappings_text(launches: Iterable[Launch]) -> str:
     """A file that pins every one of these kernels as it was mapped, a kernel to a line."""
-    entries = {launch.mapping["key"]: launch.mapping["parameters"] for launch in launches if launch.mapping}
+    entries = {launch.mapping.key: launch.mapping.parameters for launch in launches if launch.mapping}
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in {_VERSION_KEY: _VERSION, **entries}.items()]
     return "{\n" + ",\n".join(lines) + "\n}\n"

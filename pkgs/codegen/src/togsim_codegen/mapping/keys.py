@@ -4,10 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from togsim_frontend.codegen.planner import Arguments
-from togsim_frontend.loops.expr import Apply, Index, Reduce
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Attention, Contraction, Scan, SortingNetwork, Stencil, Window
+from togsim_codegen.planner import Arguments
+from togsim_graph_ir import Apply, Attention, Contraction, Group, Index, Reduce, Scan, SortingNetwork, Stencil, Window
 
 KEY = re.compile(r"\d+_\d+_\d+|(gemm|bmm|conv|attention|stencil|scan|sort|nest)(_\d+)*(#[0-9a-f]{8})?")
 

@@ -6,24 +6,21 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.emission import Action, Emission, Staged
-from togsim_frontend.codegen.factors import Factors
-from togsim_frontend.codegen.frame import Resident
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule, emit_all, total_cost
-from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Space, array_tile, tile, tile_names
-from togsim_frontend.codegen.steps import MapStep, ReduceStep
-from togsim_frontend.codegen.widths import vector_shapes, widest
-from togsim_frontend.loops.algebra import apply, const, given, padded
-from togsim_frontend.loops.expr import Dim, Expr, Reduce, intern
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Attention
-from togsim_ir import DType, Loop
+from togsim_codegen.cost import Cost
+from togsim_codegen.emission import Action, Emission, Staged
+from togsim_codegen.frame import Resident
+from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule, emit_all, total_cost
+from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.space import Space, array_tile, tile, tile_names
+from togsim_codegen.steps import MapStep, ReduceStep
+from togsim_codegen.templates.factors import Factors
+from togsim_codegen.widths import vector_shapes, widest
+from togsim_graph_ir import Attention, Dim, Expr, Group, Reduce, apply, const, intern, padded, template_result
+from togsim_ir import Loop
 from togsim_ir.control import branch
 from togsim_ir.lanes import VectorShape
-from togsim_target import Target
+from togsim_target import CompilerTarget, DType
 
 # Clear of the numbers of the template's results.
 _FIRST_PRIVATE = 100
@@ -37,7 +34,7 @@ class _UnlessMasked:
     keys: Loop
     actions: Sequence[Action]
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         ends = (min(self.keys.extent, (trip + 1) * self.queries.tile) for trip in range(self.queries.trips))
         visited = sum(math.ceil(end / self.keys.tile) for end in ends)
         return total_cost(self.actions, target) * (visited / (self.queries.trips * self.keys.trips))
@@ -48,7 +45,7 @@ class _UnlessMasked:
 
 def _value(scope: Scope, staged: Staged) -> Expr:
     """Names what a buffer holds, for this scope's steps."""
-    node = given(staged.dims, staged.dtype, _FIRST_PRIVATE + scope.buffers.index(staged))
+    node = template_result(staged.dims, staged.dtype, _FIRST_PRIVATE + scope.buffers.index(staged))
     scope.resident[node] = Resident(staged)
     return node
 
@@ -73,7 +70,7 @@ def _plan(
     work: Attention,
     arguments: Arguments,
     shape: VectorShape,
-    target: Target,
+    target: CompilerTarget,
     schedule: Schedule,
     sizes: Sequence[int],
 ) -> Plan:
@@ -100,7 +97,7 @@ def _plan(
     top, old_top, total, decay = (scope.scratch(kind, DType.F32, rows) for kind in ("top", "old_top", "total", "decay"))
     multiply, weigh = _multiply(scope, scoring, weights, scores), _multiply(scope, weighing, weights, sums)
 
-    scope.resident[given(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
+    scope.resident[template_result(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
     score, largest = padded(dict(group.feeds)["scores"], keys, -math.inf), _value(scope, top)
     # A row that is masked out so far would otherwise subtract infinity from itself.
     shift = apply("where", apply("eq", largest, minus_infinity), zero, largest)
@@ -135,7 +132,7 @@ def _plan(
     return Plan(scope.buffers, pipeline)
 
 
-def attention_spaces(group: Group, work: Attention, arguments: Arguments, target: Target) -> Iterator[Space]:
+def attention_spaces(group: Group, work: Attention, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
     first, second = work.scoring, work.weighing
     along_rows = {first.windows[-1].dim, second.windows[-1].dim}
     sides: dict[Dim, int] = {}

@@ -5,22 +5,19 @@ from itertools import takewhile
 
 from attrs import evolve, frozen
 
-from togsim_frontend.codegen.emission import Action, Staged
-from togsim_frontend.codegen.factors import Factors
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.overlap import overlapped
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule
-from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Parameter, Space, all_of, among, array_tile, tile, tile_names
-from togsim_frontend.codegen.steps import MapStep
-from togsim_frontend.codegen.widths import vector_shape, vector_shapes, widest
-from togsim_frontend.loops.algebra import const, padded
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Contraction, Shared, Window
+from togsim_codegen.emission import Action, Staged
+from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
+from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.space import Parameter, Space, all_of, among, array_tile, tile, tile_names
+from togsim_codegen.steps import MapStep
+from togsim_codegen.templates.factors import Factors
+from togsim_codegen.templates.overlap import overlapped
+from togsim_codegen.widths import vector_shape, vector_shapes, widest
+from togsim_graph_ir import Contraction, ContractionDim, Dim, Group, Window, const, padded
 from togsim_ir import Loop
 from togsim_ir.lanes import rows_of
-from togsim_target import Error, Target
+from togsim_target import CompilerTarget, Error
 
 _OTHER_FACTOR = {"inputs": "weights", "weights": "inputs"}
 
@@ -35,7 +32,7 @@ class _Planner:
     layout: VectorLayout
     widest: int
     columns_outside: bool
-    target: Target
+    target: CompilerTarget
 
     def plan(self, schedule: Schedule, values: Sequence[int]) -> Plan:
         work = self.work
@@ -94,7 +91,7 @@ class _Planner:
         return staged
 
 
-def can_hold(work: Contraction, target: Target) -> tuple[bool, bool]:
+def can_hold(work: Contraction, target: CompilerTarget) -> tuple[bool, bool]:
     """Whether a tile of the inputs, and of the weights, can be a part of one that holds all of them."""
     full = target.sa_rows == target.sa_cols == target.lanes
     full &= not any(dim.dynamic for dim in work.dims)
@@ -104,18 +101,18 @@ def can_hold(work: Contraction, target: Target) -> tuple[bool, bool]:
 def _transposed(work: Contraction) -> Contraction:
     """The same GEMM or BMM with its factors exchanged, so that M is on the lanes."""
 
-    def exchanged(part: Shared) -> Shared:
-        return Shared(part.dim, part.weight_stride, part.input_stride)
+    def exchanged(part: ContractionDim) -> ContractionDim:
+        return ContractionDim(part.dim, part.weight_stride, part.input_stride)
 
     (rows,), column = work.windows, work.column
     window = Window(column.dim, column.weight_stride, column.dim.extent)
     batches, depth = tuple(map(exchanged, work.batches)), exchanged(work.depth)
     return Contraction(
-        work.weights, work.inputs, work.dtype, batches, (window,), Shared(rows.dim, 0, rows.input_stride), depth
+        work.weights, work.inputs, work.dtype, batches, (window,), ContractionDim(rows.dim, 0, rows.input_stride), depth
     )
 
 
-def _orientations(group: Group, work: Contraction, target: Target) -> Iterator[tuple[Group, Contraction, bool]]:
+def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> Iterator[tuple[Group, Contraction, bool]]:
     """Each has another dimension along the rows of vectors, and says whether it is worth the heuristic's time."""
     yield group, work, True
     last, longest = work.windows[-1], max(work.windows, key=lambda window: window.dim.extent)
@@ -130,7 +127,7 @@ def _orientations(group: Group, work: Contraction, target: Target) -> Iterator[t
 
 
 def _parameters(
-    group: Group, named: Contraction, work: Contraction, layout: VectorLayout, target: Target
+    group: Group, named: Contraction, work: Contraction, layout: VectorLayout, target: CompilerTarget
 ) -> dict[str, Parameter]:
     """In the order that `work` has its dimensions, under the names that they have in `named`."""
     letters = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
@@ -149,7 +146,9 @@ def _parameters(
     return parameters
 
 
-def contraction_spaces(group: Group, named: Contraction, arguments: Arguments, target: Target) -> Iterator[Space]:
+def contraction_spaces(
+    group: Group, named: Contraction, arguments: Arguments, target: CompilerTarget
+) -> Iterator[Space]:
     most, depth = widest(group), len(named.dims) - 1
     taps = range(depth + 1, depth + 1 + sum(window.taps > 1 for window in named.windows))
     starts = [(), taps, (depth - 1, *taps), (depth - 1, depth, *taps, taps.stop), range(depth - 2, taps.stop)]

@@ -6,18 +6,17 @@ from functools import cached_property
 
 from attrs import evolve, frozen
 
-from togsim_frontend.codegen.emission import Staged
-from togsim_frontend.codegen.geometry import Geometry, axis_name
-from togsim_frontend.codegen.moves import Move
-from togsim_frontend.codegen.planner import Scope
-from togsim_frontend.codegen.product import Level, Product
-from togsim_frontend.codegen.windows import Patch, slides_of
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.loops.templates import Contraction, Operand
+from togsim_codegen.emission import Staged
+from togsim_codegen.geometry import Geometry, axis_name
+from togsim_codegen.moves import Move
+from togsim_codegen.planner import Scope
+from togsim_codegen.templates.product import Level, Product
+from togsim_codegen.templates.windows import Patch, slides_of
+from togsim_graph_ir import Contraction, Dim, Operand
 from togsim_ir import Axis, Loop, build_tile
 from togsim_ir.axis import ceil_div
 from togsim_ir.transfer import Direction
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 
 @frozen(eq=False)
@@ -28,7 +27,7 @@ class Factors:
     geometry: Geometry
     loops: Mapping[Dim, Loop]
     whole_taps: Sequence[bool]
-    target: Target
+    target: CompilerTarget
 
     @cached_property
     def patch(self) -> Patch:

@@ -6,23 +6,22 @@ from functools import partial
 
 from attrs import evolve
 
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import Pipeline, Schedule
-from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Space, tiles_along
-from togsim_frontend.codegen.steps import combining_cycles
-from togsim_frontend.codegen.widths import vector_shape, vector_shapes, widest
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.loops.group import Group
+from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_codegen.pipeline import Pipeline, Schedule
+from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.space import Space, tiles_along
+from togsim_codegen.steps import combining_cycles
+from togsim_codegen.widths import vector_shape, vector_shapes, widest
+from togsim_graph_ir import Dim, Group
 from togsim_ir.axis import ceil_div
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 _LAYOUTS_SEARCHED = 3
 # A layout that is later in the order must win by this much, which keeps the contiguous axis on the lanes in a tie.
 _CLEAR_WIN = 0.95
 
 
-def _layouts(group: Group, target: Target) -> Iterator[VectorLayout]:
+def _layouts(group: Group, target: CompilerTarget) -> Iterator[VectorLayout]:
     most = widest(group)
     dims = group.dims[::-1]
     for lane in dims:
@@ -51,7 +50,7 @@ def _plan(group: Group, arguments: Arguments, layout: VectorLayout, schedule: Sc
     return Plan(scope.buffers, pipeline)
 
 
-def nest_spaces(group: Group, arguments: Arguments, target: Target) -> Iterator[Space]:
+def nest_spaces(group: Group, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
     if not group.dims:
         group = evolve(group, parallel=(Dim(0, 1),))
     every = list(_layouts(group, target))

@@ -6,18 +6,17 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.emission import Action, Emission, Staged
-from togsim_frontend.codegen.moves import Move
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline
-from togsim_frontend.codegen.product import Product
-from togsim_frontend.codegen.steps import MapStep
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.templates import Contraction
+from togsim_codegen.cost import Cost
+from togsim_codegen.emission import Action, Emission, Staged
+from togsim_codegen.moves import Move
+from togsim_codegen.pipeline import OnTrip, Pipeline
+from togsim_codegen.steps import MapStep
+from togsim_codegen.templates.product import Product
+from togsim_graph_ir import Contraction, Dim, Expr
 from togsim_ir.control import branch
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 
 @frozen(eq=False)
@@ -28,7 +27,7 @@ class Overlapped:
     finish: OnTrip
     block: Mapping[Dim, int]
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         cut, step = self.product.cut, self.finish.actions[0].cost(target).core
         unhidden = max(0, cut.feeding + step * (math.prod(self.product.blocks) - 1) - cut.cycles)
         return self.product.cost(target) + Cost((unhidden + step) * self.finish.share)

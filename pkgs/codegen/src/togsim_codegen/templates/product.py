@@ -7,15 +7,15 @@ from functools import cache
 import sympy
 from attrs import frozen
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.windows import Patch
+from togsim_codegen.cost import Cost
+from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.templates.windows import Patch
 from togsim_ir import Loop
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div
 from togsim_ir.matmul import Factor, Matmul, RowRun
 from togsim_ir.scalars import Scalar
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 # The most rows in one pass, which bounds what waits in an array's queues.
 MOST_ROWS = 512
@@ -53,7 +53,7 @@ def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
 
 
 @cache
-def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: Target) -> Cut:
+def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: CompilerTarget) -> Cut:
     arrays, loading = target.num_systolic_array_per_core, depth / target.sa_weight_rows_per_cycle
 
     def timed(window: int, taken: int) -> Cut:
@@ -83,7 +83,7 @@ class Product:
     inner: Sequence[Level]
     depth: int
     within: Mapping[Staged, Mapping[Loop, int]]
-    target: Target
+    target: CompilerTarget
 
     @property
     def _taps(self) -> list[int]:
@@ -95,7 +95,7 @@ class Product:
         weight_tiles = math.prod(level.count for level in (*self.outer, *self.inner)) * math.prod(self._taps)
         return best_cut(tuple(slide.size for slide in self.patch.slides), weight_tiles, self.depth, self.target)
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         return Cost(self.cut.cycles + self.depth + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
 
     def _rows(self) -> tuple[list[Level], list[RowRun]]:

@@ -5,22 +5,19 @@ from functools import partial
 
 from attrs import frozen
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.frame import Frame, Resident
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import OnTrip, Pipeline, Schedule
-from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Space, tiles_along
-from togsim_frontend.codegen.steps import ENTRY_CYCLES, Carried, MapStep, Sweep
-from togsim_frontend.codegen.widths import vector_shapes, widest
-from togsim_frontend.loops.algebra import const
-from togsim_frontend.loops.expr import Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Scan
+from togsim_codegen.cost import Cost
+from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.frame import Frame, Resident
+from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
+from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.space import Space, tiles_along
+from togsim_codegen.steps import ENTRY_CYCLES, Carried, MapStep, Sweep
+from togsim_codegen.widths import vector_shapes, widest
+from togsim_graph_ir import Expr, Group, Scan, const
 from togsim_ir.control import compute_tile
 from togsim_ir.vectors import Vec
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 
 @frozen(eq=False)
@@ -38,7 +35,7 @@ class _ScanStep:
     def _sweep(self) -> Sweep:
         return Sweep(self.geometry, self.resident, [self.value])
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         return Cost(ENTRY_CYCLES + 2 * self._sweep.cycles(self.running.dims))
 
     def emit(self, here: Emission) -> None:
@@ -79,7 +76,7 @@ def _plan(
     return Plan(scope.buffers, pipeline)
 
 
-def scan_spaces(group: Group, work: Scan, arguments: Arguments, target: Target) -> Iterator[Space]:
+def scan_spaces(group: Group, work: Scan, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
     *_, row, lane = sorted(work.across, key=lambda dim: dim.extent)
     for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
         layout = VectorLayout(shape, lane, row)

@@ -5,25 +5,22 @@ from functools import partial
 
 from attrs import frozen
 
-from togsim_frontend.codegen.cost import Cost
-from togsim_frontend.codegen.emission import Emission, Staged
-from togsim_frontend.codegen.frame import Frame, Resident
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.pipeline import Pipeline, Schedule
-from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Space, among, tiles_along
-from togsim_frontend.codegen.steps import ENTRY_CYCLES, Carried, Sweep
-from togsim_frontend.codegen.widths import vector_shape
-from togsim_frontend.loops.algebra import padded
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import SortingNetwork
-from togsim_ir import DType
+from togsim_codegen.cost import Cost
+from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.frame import Frame, Resident
+from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_codegen.pipeline import Pipeline, Schedule
+from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.space import Space, among, tiles_along
+from togsim_codegen.steps import ENTRY_CYCLES, Carried, Sweep
+from togsim_codegen.widths import vector_shape
+from togsim_graph_ir import Group, SortingNetwork, padded
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, compute_tile, repeat
 from togsim_ir.lanes import shuffle
 from togsim_ir.scalars import Scalar
 from togsim_ir.vectors import Vec
-from togsim_target import Target
+from togsim_target import CompilerTarget, DType
 
 _EXCHANGE_CYCLES = 30
 # Keys and places of two partners, and their positions, stay in registers at this width.
@@ -42,7 +39,7 @@ class _Network:
     def _stages(self) -> int:
         return self.work.block.bit_length() - 1
 
-    def cost(self, target: Target) -> Cost:
+    def cost(self, target: CompilerTarget) -> Cost:
         stages = sum(min(level, self._stages) for level in self.work.levels)
         return Cost(stages * (ENTRY_CYCLES + self.geometry.vectors(self.work.dims) * _EXCHANGE_CYCLES))
 
@@ -118,7 +115,7 @@ def _plan(
     return Plan(scope.buffers, pipeline)
 
 
-def sort_spaces(group: Group, work: SortingNetwork, arguments: Arguments, target: Target) -> Iterator[Space]:
+def sort_spaces(group: Group, work: SortingNetwork, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
     row = max(work.across, key=lambda dim: dim.extent)
     long = VectorLayout(vector_shape(ceil_div(work.block, target.lanes), _WIDEST, target), work.along, None)
     fills_vectors = work.block >= long.span(work.along) or row.extent == 1

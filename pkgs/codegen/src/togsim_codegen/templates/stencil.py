@@ -6,20 +6,18 @@ from itertools import product
 
 import sympy
 
-from togsim_frontend.codegen.frame import Resident
-from togsim_frontend.codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_frontend.codegen.moves import Move
-from togsim_frontend.codegen.pipeline import Pipeline, Schedule
-from togsim_frontend.codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_frontend.codegen.space import Space, tiles_along
-from togsim_frontend.codegen.widths import vector_shapes, widest
-from togsim_frontend.codegen.windows import Patch, slides_of
-from togsim_frontend.loops.expr import Given
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Stencil
+from togsim_codegen.frame import Resident
+from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
+from togsim_codegen.moves import Move
+from togsim_codegen.pipeline import Pipeline, Schedule
+from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.space import Space, tiles_along
+from togsim_codegen.templates.windows import Patch, slides_of
+from togsim_codegen.widths import vector_shapes, widest
+from togsim_graph_ir import Group, Stencil, TemplateResult
 from togsim_ir import Axis
 from togsim_ir.transfer import Direction
-from togsim_target import Target
+from togsim_target import CompilerTarget
 
 
 def _plan(
@@ -42,13 +40,13 @@ def _plan(
     taps = list(product(*(map(sympy.Integer, range(window.taps)) for window in work.windows)))
     steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
     for node in group.nodes:
-        if isinstance(node, Given):
+        if isinstance(node, TemplateResult):
             scope.resident[node] = Resident(staged, int(patch.tap_slot(taps[node.number])) * patch.lanes, steps)
     plan_values(scope, group)
     return Plan(scope.buffers, pipeline)
 
 
-def stencil_spaces(group: Group, work: Stencil, arguments: Arguments, target: Target) -> Iterator[Space]:
+def stencil_spaces(group: Group, work: Stencil, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
     row = work.windows[-1].dim
     for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
         layout = VectorLayout(shape, work.channel.dim, row)

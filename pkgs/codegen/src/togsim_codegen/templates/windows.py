@@ -7,8 +7,8 @@ from functools import cached_property
 import sympy
 from attrs import frozen
 
-from togsim_frontend.codegen.geometry import axis_name
-from togsim_frontend.loops.templates import Window
+from togsim_codegen.geometry import axis_name
+from togsim_graph_ir import Window
 from togsim_ir import Axis, Loop, Tile, build_tile
 
 

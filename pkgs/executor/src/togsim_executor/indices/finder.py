@@ -14,7 +14,7 @@ from togsim.dram import Dram
 from togsim.indices.seeding import Bytes, seeded_contents
 from togsim.indices.slicing import Step, slice_program
 from togsim.loaded import Loaded, Offsets, failed_check
-from togsim_frontend.program import View
+from togsim_graph_ir import View
 from togsim_spike import Blank, IndexTrap, Machine, Region
 
 _REMEMBERED_BYTES = 64 << 20

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from togsim.loaded import Offsets
-from togsim_frontend.program import Buffer
+from togsim_graph_ir import Buffer
 from togsim_spike import IndexTrap
 
 Bytes = NDArray[np.uint8]

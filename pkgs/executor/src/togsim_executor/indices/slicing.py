@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from attrs import frozen
 
-from togsim_frontend.program import Launch, Program
+from togsim_graph_ir import Launch, Program
 
 
 @frozen

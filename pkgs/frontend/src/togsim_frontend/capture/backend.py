@@ -10,10 +10,10 @@ from torch._dynamo.backends.registry import register_backend
 from torch._dynamo.exc import ShortenTraceback, TensorifyScalarRestartAnalysis
 from torch.utils._python_dispatch import _disable_current_modes
 
-from togsim_frontend.torch_private.calls import replace_calls
-from togsim_frontend.torch_private.capture_dynamic import SymbolicGraph, is_symbolic
-from togsim_frontend.torch_private.capture_scope import NO_SCOPE, note_compiled_frame, scope_is_open
-from togsim_frontend.torch_private.graph import Graph
+from togsim_frontend.capture.calls import replace_calls
+from togsim_frontend.capture.dynamic import SymbolicGraph, is_symbolic
+from togsim_frontend.capture.scope import NO_SCOPE, note_compiled_frame, scope_is_open
+from togsim_frontend.captured_graph import Graph
 from togsim_target import Error
 
 Runner = Callable[[Graph, Sequence[Any]], Sequence[Any]]
@@ -46,7 +46,7 @@ class Backend:
         from torch._dynamo.backends.common import aot_autograd
         from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-        from togsim_frontend.torch_private.decompositions import decomposition_table
+        from togsim_frontend.capture.decompositions import decomposition_table
 
         if options:
             raise _Refusal(f"the {self.name} backend takes no {' or '.join(options)}; settings belong to the target")

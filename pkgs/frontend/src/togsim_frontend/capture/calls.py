@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend
 
-from togsim_frontend.torch_private.rules.attention import attention_backward, attention_scores
-from togsim_frontend.torch_private.rules.common import aten, widened
-from togsim_frontend.torch_private.rules.sampling import MODES, PADDINGS, grid_sampler
+from togsim_frontend.rules.attention import attention_backward, attention_scores
+from togsim_frontend.rules.common import aten, widened
+from togsim_frontend.rules.sampling import MODES, PADDINGS, grid_sampler
 
 
 @torch.library.custom_op("togsim::attention", mutates_args=())

@@ -9,7 +9,7 @@ import torch._inductor.lowering  # Inductor's rule for max pooling uses it, and 
 from torch._decomp import get_decompositions
 from torch._inductor.decomposition import select_decomp_table
 
-from togsim_frontend.torch_private.rules import (
+from togsim_frontend.rules import (
     attention,
     bits,
     convolution,
@@ -27,7 +27,7 @@ from togsim_frontend.torch_private.rules import (
     searching,
     special,
 )
-from togsim_frontend.torch_private.rules.common import aten
+from togsim_frontend.rules.common import aten
 
 # Inductor turns some small products into multiplies and sums, which would miss the arrays.
 _KEPT = (aten.mm, aten.bmm, aten.addmm, aten._int_mm)

@@ -9,7 +9,7 @@ import torch
 from attrs import define, frozen
 from torch._subclasses import FakeTensorMode
 
-from togsim_frontend.torch_private.graph import Family, Graph
+from togsim_frontend.captured_graph import Family, Graph
 
 _SHAPES_KEPT = 256
 

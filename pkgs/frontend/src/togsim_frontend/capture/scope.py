@@ -17,7 +17,7 @@ from torch._guards import TracingContext
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx.experimental import _config as shape_config
 
-from togsim_frontend.torch_private.capture_watch import user_line, watching_a_call
+from togsim_frontend.capture.watch import user_line, watching_a_call
 from togsim_target import Error
 
 NO_SCOPE = (

@@ -15,11 +15,11 @@ from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
 from torch.utils._ordered_set import OrderedSet
 
-from togsim_frontend.torch_private.in_place import update_inputs_in_place
-from togsim_frontend.torch_private.lowerings import LOWERINGS
-from togsim_frontend.torch_private.origins import origin_of, refusal
-from togsim_frontend.torch_private.prebuilt_lowering import prebuilt_lowering
-from togsim_frontend.torch_private.template_lowerings import TEMPLATE_LOWERINGS
+from togsim_frontend.lowering.in_place import update_inputs_in_place
+from togsim_frontend.lowering.lowerings import LOWERINGS
+from togsim_frontend.origins import origin_of, refusal
+from togsim_frontend.lowering.prebuilt_lowering import prebuilt_lowering
+from togsim_frontend.lowering.template_lowerings import TEMPLATE_LOWERINGS
 from togsim_target import Error
 
 _SETTINGS = {

@@ -11,13 +11,13 @@ from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
 from torch._prims_common import is_non_overlapping_and_dense_or_false
 
-from togsim_frontend.operators import pooling, products, random
-from togsim_frontend.operators.sliding import Sliding
-from togsim_frontend.operators.transposed import transposed_convolution
-from togsim_frontend.torch_private.origins import origin_of, refusal
-from togsim_frontend.torch_private.own_operator import Build, own_operator, own_results, traced_result
-from togsim_frontend.torch_private.rules.common import aten, per_axis, prims
-from togsim_frontend.torch_private.rules.grouped import USEFUL_SHARE
+from togsim_graph_ir import pooling, products, random
+from togsim_graph_ir import Sliding
+from togsim_graph_ir import transposed_convolution
+from togsim_frontend.origins import origin_of, refusal
+from togsim_frontend.lowering.own_operator import Build, own_operator, own_results, traced_result
+from togsim_frontend.rules.common import aten, per_axis, prims
+from togsim_frontend.rules.grouped import USEFUL_SHARE
 
 # Inductor's tensors, whose classes change from one release to the next.
 type Box = Any

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch._inductor import ir
 
-from togsim_frontend.program import View
-from togsim_frontend.torch_private.inductor import lowered
-from togsim_frontend.torch_private.reader import Reader
+from togsim_graph_ir import View
+from togsim_frontend.lowering.inductor import lowered
+from togsim_frontend.lowering.reader import Reader
 from togsim_target import Target
 
 # What a script needs before it can call the ops of a captured graph.

@@ -8,7 +8,7 @@ import torch
 from torch._inductor import ir
 from torch._inductor.virtualized import V
 
-from togsim_frontend.loops.group import Group
+from togsim_graph_ir import Group
 
 type Build = Callable[..., list[Group]]
 

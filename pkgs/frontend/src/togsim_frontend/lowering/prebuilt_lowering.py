@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 
-from togsim_frontend.loops.algebra import as_index, const, linear
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.loops.group import Group, Store
-from togsim_frontend.operators.strided import Strided, Workspace
+from togsim_graph_ir import as_index, const, linear
+from togsim_graph_ir import Dim
+from togsim_graph_ir import Group, Store
+from togsim_graph_ir import View, Workspace
 from togsim_frontend.prebuilt import PREBUILT
-from togsim_frontend.torch_private.own_operator import own_results
+from togsim_frontend.lowering.own_operator import own_results
 
 
 def _packet(node: Any) -> Any:
@@ -25,7 +25,7 @@ def _is_blank(node: Any) -> bool:
     return _is_blank(node.args[0]) if name == "permute" else "empty" in name.split("_")
 
 
-def _copy(source: Strided, result: Strided) -> Group:
+def _copy(source: View, result: View) -> Group:
     dims = tuple(map(Dim.fresh, result.sizes))
     return Group(dims, (), (result.store(dims, source.load(dims)),))
 
@@ -34,7 +34,7 @@ def _lower(node: torch.fx.Node, *arguments: Any) -> list[Any]:
     prebuild, written = PREBUILT[_packet(node)]
     read = [place for place in range(len(arguments)) if place not in written or not _is_blank(node.args[place])]
 
-    def build(workspace: Workspace, *tensors: Strided) -> list[Group]:
+    def build(workspace: Workspace, *tensors: View) -> list[Group]:
         results, given = (
             dict(zip(written, tensors, strict=False)),
             dict(zip(read, tensors[len(written) :], strict=True)),

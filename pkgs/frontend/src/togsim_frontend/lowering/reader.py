@@ -11,16 +11,16 @@ from torch._inductor import ir
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
 
-from togsim_frontend.loops.algebra import as_index
-from togsim_frontend.loops.expr import Dim
-from togsim_frontend.loops.group import Group, Origin
-from togsim_frontend.operators.strided import Strided
-from togsim_frontend.program import Buffer, View
-from togsim_frontend.torch_private.inductor import lowered
-from togsim_frontend.torch_private.origins import origin_of, refusal
-from togsim_frontend.torch_private.own_operator import OwnOperator
-from togsim_frontend.torch_private.recorder import DTYPES, Recorder, dtype_of, torch_dtype
-from togsim_ir import DType
+from togsim_graph_ir import as_index
+from togsim_graph_ir import Dim
+from togsim_graph_ir import Group, Origin
+from togsim_graph_ir import View
+from togsim_graph_ir import Buffer, View
+from togsim_frontend.lowering.inductor import lowered
+from togsim_frontend.origins import origin_of, refusal
+from togsim_frontend.lowering.own_operator import OwnOperator
+from togsim_frontend.lowering.recorder import DTYPES, Recorder, dtype_of, torch_dtype
+from togsim_target import DType
 from togsim_target import Target
 
 
@@ -55,7 +55,7 @@ class Reader:
     def _node(self, name: str) -> Any:
         return self.graph.graph_inputs_original.get(name) or self.graph.get_buffer(name)
 
-    def home(self, name: str) -> Strided:
+    def home(self, name: str) -> View:
         """Where the element that Inductor calls `name[0]` is. Some of its buffers are slices or updates of others."""
         layout = self._node(name).get_layout()
         if isinstance(layout, ir.MutationLayoutSHOULDREMOVE):
@@ -64,19 +64,19 @@ class Reader:
             return evolve(self.strided(layout.view), sizes=(), strides=())
         elements = 0 if 0 in layout.size else int(layout.storage_size())
         self.buffers.setdefault(name, Buffer(name, layout.dtype, elements))
-        return Strided(name, dtype_of(layout.dtype, self.origin), (), ())
+        return View(name, dtype_of(layout.dtype, self.origin), (), ())
 
-    def strided(self, tensor: Any) -> Strided:
+    def strided(self, tensor: Any) -> View:
         home, layout = self.home(tensor.get_name()), tensor.get_layout()
         dtype = dtype_of(tensor.get_dtype(), self.origin)
-        return Strided(
+        return View(
             home.buffer, dtype, _integers(layout.size), _integers(layout.stride), home.offset + int(layout.offset)
         )
 
-    def temporary(self, dtype: DType, sizes: Sequence[int]) -> Strided:
+    def temporary(self, dtype: DType, sizes: Sequence[int]) -> View:
         name = f"temporary{len(self.buffers)}"
         self.buffers[name] = Buffer(name, torch_dtype(dtype), math.prod(sizes))
-        return Strided(name, dtype, tuple(sizes), tuple(math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))))
+        return View(name, dtype, tuple(sizes), tuple(math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))))
 
     def _loops(self, buffer: ir.ComputedBuffer) -> list[Group]:
         body = buffer.data

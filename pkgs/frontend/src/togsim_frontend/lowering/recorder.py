@@ -10,14 +10,14 @@ from torch._inductor.ops_handler import DefaultHandler
 from torch._inductor.virtualized import OpsValue
 from torch.utils._sympy import functions
 
-from togsim_frontend.loops import algebra
-from togsim_frontend.loops.algebra import apply, cast, const, linear, true, value_of
-from togsim_frontend.loops.align import row_major
-from togsim_frontend.loops.expr import Checked, Dim, Expr, intern, postorder
-from togsim_frontend.loops.group import Origin, Store
-from togsim_frontend.operators.strided import Strided
-from togsim_frontend.torch_private.origins import refusal
-from togsim_ir import DType
+from togsim_graph_ir import bounds, checked, reduction, load, bitcast, after, nonzero, as_index
+from togsim_graph_ir import apply, cast, const, linear, true, value_of
+from togsim_graph_ir import row_major
+from togsim_graph_ir import Checked, Dim, Expr, intern, postorder
+from togsim_graph_ir import Origin, Store
+from togsim_graph_ir import View
+from togsim_frontend.origins import refusal
+from togsim_target import DType
 from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 
 _RENAMED = {
@@ -86,7 +86,7 @@ class Recorder(DefaultHandler):
         self,
         symbols: Mapping[sympy.Symbol, Expr],
         reduced: Sequence[Dim],
-        locate: Callable[[str], Strided],
+        locate: Callable[[str], View],
         origin: Origin,
     ) -> None:
         self.stores: list[Store] = []
@@ -111,7 +111,7 @@ class Recorder(DefaultHandler):
             return apply(primitive, cast(operands[0], DType.BOOL), *_promoted(operands[1:]))
         operands = _promoted(operands, floating=primitive in _ON_FLOATS)
         if primitive in _DIVISIONS and not operands[1].dtype.is_float:
-            operands[1] = algebra.nonzero(operands[1], self._guard, self._user)
+            operands[1] = nonzero(operands[1], self._guard, self._user)
         return apply(primitive, *operands)
 
     def _index(self, index: sympy.Expr) -> Expr:
@@ -152,7 +152,7 @@ class Recorder(DefaultHandler):
         return cast(x, dtype_of(dtype, self._origin))
 
     def to_dtype_bitcast(self, x: Expr, dtype: torch.dtype, src_dtype: torch.dtype) -> Expr:
-        return algebra.bitcast(x, dtype_of(src_dtype, self._origin), dtype_of(dtype, self._origin))
+        return bitcast(x, dtype_of(src_dtype, self._origin), dtype_of(dtype, self._origin))
 
     def masked(self, mask: Expr, body: Callable[[], Any], other: Any) -> Expr:
         outer, mask = self._guard, cast(mask, DType.BOOL)
@@ -165,7 +165,7 @@ class Recorder(DefaultHandler):
     def indirect_indexing(self, x: Expr, size: sympy.Expr, check: bool = True, wrap_neg: bool = True) -> sympy.Expr:
         """Every index is checked, even one that Inductor trusts, because nothing may leave its tensor."""
         symbol = sympy.Symbol(f"indirect{len(self._symbols)}", integer=True, nonnegative=True)
-        self._symbols[symbol] = algebra.checked(x, self._guard, int(size), wrap_neg, self._user)
+        self._symbols[symbol] = checked(x, self._guard, int(size), wrap_neg, self._user)
         self._checks.append(self._symbols[symbol])
         return symbol
 
@@ -173,7 +173,7 @@ class Recorder(DefaultHandler):
         """The value, once every index so far has been checked, even one that neither it nor the others use."""
         used = set(postorder([value, *others]))
         unused, self._checks = [check for check in dict.fromkeys(self._checks) if check not in used], []
-        return reduce(lambda result, check: algebra.after(check, result), unused, value)
+        return reduce(lambda result, check: after(check, result), unused, value)
 
     def device_assert_async(self, holds: Expr, message: str) -> Expr:
         self.asserts = True
@@ -185,9 +185,9 @@ class Recorder(DefaultHandler):
 
     def load(self, name: str, index: sympy.Expr) -> Expr:
         home = self._locate(name)
-        return algebra.load(home.buffer, home.dtype, self._address(home, index), self._guard)
+        return load(home.buffer, home.dtype, self._address(home, index), self._guard)
 
-    def _address(self, home: Strided, index: sympy.Expr) -> Expr:
+    def _address(self, home: View, index: sympy.Expr) -> Expr:
         return linear([(self._index(sympy.sympify(index)), 1)], home.offset)
 
     def store(self, name: str, index: sympy.Expr, value: Expr, mode: str | None = None) -> None:
@@ -196,7 +196,7 @@ class Recorder(DefaultHandler):
             raise refusal(
                 self._origin, f"the DMA engine adds numbers as it stores, and cannot do {mode} on {home.dtype.value}"
             )
-        address = algebra.as_index(self._address(home, index))
+        address = as_index(self._address(home, index))
         value = self._after_checks(value, address)
         self.stores.append(Store(home.buffer, home.dtype, address, value, accumulates=mode is not None))
 
@@ -212,13 +212,13 @@ class Recorder(DefaultHandler):
         if reduction_type not in _COMBINED_BY:
             raise refusal(self._origin, f"the vector unit has no {reduction_type} reduction")
         operand = cast(self._after_checks(value), dtype_of(dtype, self._origin).computed_as)
-        return algebra.reduce(_COMBINED_BY[reduction_type], operand, self._reduced)
+        return reduction(_COMBINED_BY[reduction_type], operand, self._reduced)
 
     def _first_extreme(self, primitive: str, value: Expr, place: Expr) -> Expr:
         """Two reductions: the extreme, and then the first place that holds it. A NaN is the extreme of either kind."""
-        found = apply("eq", value, algebra.reduce(primitive, value, self._reduced))
+        found = apply("eq", value, reduction(primitive, value, self._reduced))
         found = apply("or", found, apply("isnan", value)) if value.dtype.is_float else found
-        span = algebra.bounds(place)
+        span = bounds(place)
         narrow = DType.I32 if span and span[1] < 1 << 31 else DType.I64
         candidates = apply("where", found, cast(place, narrow), const(narrow.limits[1], narrow))
-        return cast(algebra.reduce("minimum", candidates, self._reduced), DType.I64)
+        return cast(reduction("minimum", candidates, self._reduced), DType.I64)

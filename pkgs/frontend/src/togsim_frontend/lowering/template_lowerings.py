@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch._inductor import lowering
 
-from togsim_frontend.operators.attention import attention
-from togsim_frontend.operators.scans import scan
-from togsim_frontend.operators.sorting import sort
-from togsim_frontend.torch_private.calls import ATTENTION
-from togsim_frontend.torch_private.own_operator import Build, own_results, traced_result
+from togsim_graph_ir import attention
+from togsim_graph_ir import scan
+from togsim_graph_ir import sort
+from togsim_frontend.capture.calls import ATTENTION
+from togsim_frontend.lowering.own_operator import Build, own_results, traced_result
 
 aten, prims = torch.ops.aten, torch.ops.prims
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch._decomp import decompositions
 
-from togsim_frontend.torch_private.rules.common import Rules, aten, widened
+from togsim_frontend.rules.common import Rules, aten, widened
 
 
 def attention_scores(query: Tensor, key: Tensor, mask: Tensor | None, is_causal: bool, scale: float) -> Tensor:

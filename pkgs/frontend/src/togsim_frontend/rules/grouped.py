@@ -9,7 +9,7 @@ from attrs import frozen
 from torch import Tensor
 from torch.fx.traceback import annotate
 
-from togsim_frontend.torch_private.rules.common import Rules, aten, widened
+from togsim_frontend.rules.common import Rules, aten, widened
 
 _SMALLEST_TILE, _LARGEST_TILE = 8, 512
 # A product's node has, under this key, how many of its rows are real and how many it has.

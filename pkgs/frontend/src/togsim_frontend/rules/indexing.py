@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.torch_private.rules.common import Rules, along, aten
+from togsim_frontend.rules.common import Rules, along, aten
 
 
 def _spread(index: Tensor, x: Tensor, dim: int) -> Tensor:

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from togsim_frontend.torch_private.rules.common import Rules, aten
+from togsim_frontend.rules.common import Rules, aten
 
 _UNARY = (
     "acos asin atan ceil cos cosh erf erfc exp expm1 floor frac lgamma log log10 log1p log2 max round sigmoid sin sinh "

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.torch_private.rules.common import Rules, aten, prims, widened
+from togsim_frontend.rules.common import Rules, aten, prims, widened
 
 
 def _default_generator(rule: Callable[..., Tensor]) -> Callable[..., Any]:

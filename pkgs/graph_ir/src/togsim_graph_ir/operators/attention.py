@@ -3,43 +3,49 @@
 import math
 from collections.abc import Sequence
 
-from togsim_frontend.loops.algebra import apply, at_least_zero, cast, const, given, linear
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Attention, Contraction, Shared
-from togsim_frontend.operators.sliding import plain
-from togsim_frontend.operators.strided import Strided, Workspace
-from togsim_ir import DType
+from togsim_graph_ir.algebra import apply, at_least_zero, cast, const, linear, template_result
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.operators.sliding import plain
+from togsim_graph_ir.operators.workspace import Workspace
+from togsim_graph_ir.templates import Attention, Contraction, ContractionDim
+from togsim_graph_ir.view import View
+from togsim_target import DType
 
 
-def _keys_on_lanes(dims: Sequence[Dim], causal: bool, q: Strided, k: Strided, v: Strided) -> Attention:
+def _keys_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View) -> Attention:
     """For few queries. The query heads that share a key head are more rows for the same weights."""
     batch, key_head, member, query, key, feature, column = dims
     rows = (plain(member, q.strides[1]), plain(query, q.strides[2]))
     rows = rows[::-1] if query.extent < member.extent else rows
 
-    def batches(w: Strided) -> tuple[Shared, ...]:
-        return Shared(batch, q.strides[0], w.strides[0]), Shared(key_head, q.strides[1] * member.extent, w.strides[1])
+    def batches(w: View) -> tuple[ContractionDim, ...]:
+        return ContractionDim(batch, q.strides[0], w.strides[0]), ContractionDim(
+            key_head, q.strides[1] * member.extent, w.strides[1]
+        )
 
-    depth = Shared(feature, q.strides[3], k.strides[3])
-    scoring = Contraction(q.operand, k.operand, q.dtype, batches(k), rows, Shared(key, 0, k.strides[2]), depth)
-    columns = Shared(column, 0, v.strides[3])
-    weighing = Contraction(None, v.operand, q.dtype, batches(v), rows, columns, Shared(key, 0, v.strides[2]))
+    depth = ContractionDim(feature, q.strides[3], k.strides[3])
+    scoring = Contraction(q.operand, k.operand, q.dtype, batches(k), rows, ContractionDim(key, 0, k.strides[2]), depth)
+    columns = ContractionDim(column, 0, v.strides[3])
+    weighing = Contraction(None, v.operand, q.dtype, batches(v), rows, columns, ContractionDim(key, 0, v.strides[2]))
     return Attention(scoring, weighing, query, causal)
 
 
-def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: Strided, k: Strided, v: Strided) -> Attention:
+def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View) -> Attention:
     """Both products transposed, so that each softmax stays within its lane."""
     batch, key_head, member, query, key, feature, column = dims
 
-    def batches(x: Strided) -> tuple[Shared, ...]:
-        heads = Shared(key_head, x.strides[1], q.strides[1] * member.extent), Shared(member, 0, q.strides[1])
-        return Shared(batch, x.strides[0], q.strides[0]), *heads
+    def batches(x: View) -> tuple[ContractionDim, ...]:
+        heads = (
+            ContractionDim(key_head, x.strides[1], q.strides[1] * member.extent),
+            ContractionDim(member, 0, q.strides[1]),
+        )
+        return ContractionDim(batch, x.strides[0], q.strides[0]), *heads
 
-    queries, depth = Shared(query, 0, q.strides[2]), Shared(feature, k.strides[3], q.strides[3])
+    queries, depth = ContractionDim(query, 0, q.strides[2]), ContractionDim(feature, k.strides[3], q.strides[3])
     scoring = Contraction(k.operand, q.operand, q.dtype, batches(k), (plain(key, k.strides[2]),), queries, depth)
     rows = (plain(column, v.strides[3]),)
-    weighing = Contraction(v.operand, None, q.dtype, batches(v), rows, queries, Shared(key, v.strides[2], 0))
+    weighing = Contraction(v.operand, None, q.dtype, batches(v), rows, queries, ContractionDim(key, v.strides[2], 0))
     return Attention(scoring, weighing, query, causal)
 
 
@@ -47,33 +53,37 @@ def attention(
     scale: float,
     causal: bool,
     space: Workspace,
-    out: Strided,
-    log_sum: Strided,
-    q: Strided,
-    k: Strided,
-    v: Strided,
-    mask: Strided | None = None,
+    out: View,
+    log_sum: View,
+    q: View,
+    k: View,
+    v: View,
+    mask: View | None = None,
 ) -> list[Group]:
     """Tensors are batch x heads x positions x features; the mask is added to the scores, or if bool, selects them."""
     sharing, target = q.sizes[1] // k.sizes[1], space.target
     extents = (q.sizes[0], k.sizes[1], sharing, q.sizes[2], k.sizes[2], q.sizes[3], v.sizes[3])
     batch, key_head, member, query, key, _, column = dims = [Dim.fresh(extent) for extent in extents]
-    transposes = target.sa_rows == target.lanes and query.extent >= (2 if space.generic else max(8, target.lanes // 4))
+    transposes = target.sa_rows == target.lanes and query.extent >= (2 if space.dynamic else max(8, target.lanes // 4))
     work = (_queries_on_lanes if transposes else _keys_on_lanes)(dims, causal, q, k, v)
     place: list[Dim | Expr] = [batch, linear([(key_head, sharing), (member, 1)]), query]
     zero, hidden = const(0, DType.F32), const(-math.inf, DType.F32)
-    score = apply("mul", given(work.scoring.output_dims, DType.F32, Attention.SCORES), const(scale, DType.F32))
+    score = apply(
+        "mul", template_result(work.scoring.output_dims, DType.F32, Attention.SCORES), const(scale, DType.F32)
+    )
     if mask is not None:
         entry = mask.load([*place, key])
         selects = mask.dtype is DType.BOOL
         score = apply("where", entry, score, hidden) if selects else apply("add", score, cast(entry, DType.F32))
     if causal:
         score = apply("where", at_least_zero(linear([(query, 1), (key, -1)])), score, hidden)
-    total, top = (given(work.rows, DType.F32, number) for number in (1, 2))
+    total, top = (template_result(work.rows, DType.F32, number) for number in (1, 2))
     # As in PyTorch, a query that may see no key gives zeros.
     blind = apply("eq", total, zero)
     mean = apply(
-        "mul", given(work.weighing.output_dims, DType.F32), apply("where", blind, zero, apply("reciprocal", total))
+        "mul",
+        template_result(work.weighing.output_dims, DType.F32),
+        apply("where", blind, zero, apply("reciprocal", total)),
     )
     stores = (
         out.store([*place, column], mean),

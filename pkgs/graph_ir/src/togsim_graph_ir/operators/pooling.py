@@ -5,15 +5,13 @@ from functools import partial, reduce
 
 from attrs import frozen
 
-from togsim_frontend.loops import algebra
-from togsim_frontend.loops.algebra import apply, cast, const, linear
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Stencil, Window
-from togsim_frontend.operators.sliding import Sliding, longest_last, plain, position, stencil_taps, tap_load
-from togsim_frontend.operators.strided import Strided
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_graph_ir.algebra import apply, cast, const, linear, reduction
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.operators.sliding import Sliding, longest_last, plain, position, stencil_taps, tap_load
+from togsim_graph_ir.templates import Stencil, Window
+from togsim_graph_ir.view import View
+from togsim_target import DType, Number
 
 
 @frozen
@@ -26,12 +24,12 @@ class _Pooled:
     reduced: tuple[Dim, ...] = ()
     stencil: Stencil | None = None
 
-    def stored(self, out: Strided, value: Expr) -> list[Group]:
+    def stored(self, out: View, value: Expr) -> list[Group]:
         parallel = self.stencil.dims if self.stencil else tuple(self.dims)
         return [Group(parallel, self.reduced, (out.store(self.dims, value),), self.stencil)]
 
 
-def _pool(primitive: str, fill: Number, sliding: Sliding, out: Strided, x: Strided) -> _Pooled:
+def _pool(primitive: str, fill: Number, sliding: Sliding, out: View, x: View) -> _Pooled:
     dims, rank = [Dim.fresh(size) for size in out.sizes], sliding.rank
     *images, channel = leading = [plain(dim, stride) for dim, stride in zip(dims[:-rank], x.strides, strict=False)]
     spatial = sliding.windows(dims[-rank:], x.sizes[-rank:], x.strides[-rank:], [0] * rank)
@@ -40,11 +38,11 @@ def _pool(primitive: str, fill: Number, sliding: Sliding, out: Strided, x: Strid
         return _Pooled(reduce(partial(apply, primitive), stencil_taps(stencil)), dims, spatial, stencil=stencil)
     taps = tuple(Dim.fresh(count) for count in sliding.taps)
     rest = linear((window.dim, window.input_stride) for window in leading)
-    value = algebra.reduce(primitive, tap_load(x.operand, x.dtype, spatial, taps, rest, fill), taps)
+    value = reduction(primitive, tap_load(x.operand, x.dtype, spatial, taps, rest, fill), taps)
     return _Pooled(value, dims, spatial, taps)
 
 
-def max_pool(sliding: Sliding, out: Strided, x: Strided) -> list[Group]:
+def max_pool(sliding: Sliding, out: View, x: View) -> list[Group]:
     pooled = _pool("maximum", x.dtype.limits[0], sliding, out, x)
     return pooled.stored(out, pooled.value)
 
@@ -58,7 +56,7 @@ def _covered(window: Window, counts_padding: bool) -> Expr:
     return apply("sub", apply("where", apply("le", stop, limit), stop, limit), start_inside)
 
 
-def average_pool(sliding: Sliding, counts_padding: bool, divisor: int | None, out: Strided, x: Strided) -> list[Group]:
+def average_pool(sliding: Sliding, counts_padding: bool, divisor: int | None, out: View, x: View) -> list[Group]:
     pooled = _pool("add", 0, sliding, out, x)
     counts = [const(divisor, DType.I64)] if divisor else [_covered(each, counts_padding) for each in pooled.spatial]
     count = cast(reduce(partial(apply, "mul"), counts), pooled.value.dtype)

@@ -5,13 +5,13 @@ from fractions import Fraction
 from functools import reduce
 from itertools import pairwise, product
 
-from togsim_frontend.loops import algebra
-from togsim_frontend.loops.algebra import apply, const, given, linear, load
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import ARRAY_TYPES, Contraction, Shared, Stencil, Window
-from togsim_frontend.operators.sliding import MOST_UNROLLED_TAPS, Sliding, plain, row_order, stencil_taps, tap_load
-from togsim_frontend.operators.strided import Strided, Workspace
+from togsim_graph_ir.algebra import apply, const, linear, load, reduction, template_result
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.operators.sliding import MOST_UNROLLED_TAPS, Sliding, plain, row_order, stencil_taps, tap_load
+from togsim_graph_ir.operators.workspace import Workspace
+from togsim_graph_ir.templates import ARRAY_TYPES, Contraction, ContractionDim, Stencil, Window
+from togsim_graph_ir.view import View
 
 
 def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
@@ -25,37 +25,35 @@ def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
     steps += [(tap, window.weight_stride) for tap, window in zip(taps, work.windows, strict=True)]
     w = load(work.weights.buffer, work.dtype, linear(steps, work.weights.offset))
     over = (work.depth.dim, *taps)
-    return algebra.reduce("add", apply("mul", x, w), over), over
+    return reduction("add", apply("mul", x, w), over), over
 
 
 def _group(
-    work: Contraction, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None, arrays: bool = True
+    work: Contraction, out: View, positions: Sequence[Dim | Expr], bias: Expr | None, arrays: bool = True
 ) -> Group:
     on_array = arrays and work.dtype in ARRAY_TYPES
-    value, reduced = (given(work.output_dims, work.sum_dtype), ()) if on_array else _on_vector_unit(work)
+    value, reduced = (template_result(work.output_dims, work.sum_dtype), ()) if on_array else _on_vector_unit(work)
     value = value if bias is None else apply("add", value, bias)
     return Group(work.output_dims, reduced, (out.store(positions, value),), work if on_array else None)
 
 
-def matmul(
-    out: Strided, x: Strided, w: Strided, bias: Strided | None = None, useful: Fraction = Fraction(1)
-) -> list[Group]:
+def matmul(out: View, x: View, w: View, bias: View | None = None, useful: Fraction = Fraction(1)) -> list[Group]:
     """Every tensor has the same leading batch axes, if any, and the bias has the shape of `out`."""
     *batches, m, n = dims = [Dim.fresh(size) for size in out.sizes]
     work = Contraction(
         x.operand,
         w.operand,
         x.dtype,
-        batches=tuple(Shared(*row) for row in zip(batches, x.strides, w.strides, strict=False)),
+        batches=tuple(ContractionDim(*row) for row in zip(batches, x.strides, w.strides, strict=False)),
         windows=(plain(m, x.strides[-2]),),
-        column=Shared(n, 0, w.strides[-1]),
-        depth=Shared(Dim.fresh(x.sizes[-1]), x.strides[-1], w.strides[-2]),
+        column=ContractionDim(n, 0, w.strides[-1]),
+        depth=ContractionDim(Dim.fresh(x.sizes[-1]), x.strides[-1], w.strides[-2]),
         useful=useful,
     )
     return [_group(work, out, dims, bias.load(dims) if bias else None)]
 
 
-def _flattened(windows: Sequence[Window], out: Strided) -> tuple[list[Window], list[Dim | Expr]]:
+def _flattened(windows: Sequence[Window], out: View) -> tuple[list[Window], list[Dim | Expr]]:
     """Joins spatial axes that no window slides over, as in a 1 x 1 convolution; and gives each output's position."""
     pairs = list(zip(windows, out.strides[2:], strict=True))
     contiguous = all(
@@ -68,7 +66,7 @@ def _flattened(windows: Sequence[Window], out: Strided) -> tuple[list[Window], l
     return [plain(whole, windows[-1].input_stride)], [*(linear([]) for _ in windows[1:]), whole]
 
 
-def _depthwise(work: Contraction, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
+def _depthwise(work: Contraction, out: View, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
     """One multiply for each tap would fill one cell of an array, so this runs on the vector unit."""
     assert work.inputs and work.weights
     (channel,) = work.batches
@@ -83,9 +81,7 @@ def _depthwise(work: Contraction, out: Strided, positions: Sequence[Dim | Expr],
     return Group(stencil.dims, (), (out.store(positions, total),), stencil)
 
 
-def convolved(
-    work: Contraction, groups: int, out: Strided, positions: Sequence[Dim | Expr], bias: Expr | None
-) -> Group:
+def convolved(work: Contraction, groups: int, out: View, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
     """A convolution on the unit that suits it. If it has groups, they are its first batch."""
     if groups == 1 or work.depth.dim.extent > 1 or work.column.dim.extent > 1:
         return _group(work, out, positions, bias)
@@ -95,7 +91,7 @@ def convolved(
 
 
 def convolution(
-    sliding: Sliding, groups: int, space: Workspace, out: Strided, x: Strided, w: Strided, bias: Strided | None = None
+    sliding: Sliding, groups: int, space: Workspace, out: View, x: View, w: View, bias: View | None = None
 ) -> list[Group]:
     """Tensors are laid out as PyTorch has them, with any strides and any number of spatial axes."""
     image, group, column = Dim.fresh(out.sizes[0]), Dim.fresh(groups), Dim.fresh(out.sizes[1] // groups)
@@ -106,10 +102,12 @@ def convolution(
         x.operand,
         w.operand,
         x.dtype,
-        batches=(Shared(group, depth.extent * x.strides[1], column.extent * w.strides[0]),) if groups > 1 else (),
+        batches=(ContractionDim(group, depth.extent * x.strides[1], column.extent * w.strides[0]),)
+        if groups > 1
+        else (),
         windows=row_order(plain(image, x.strides[0]), spatial, space.target),
-        column=Shared(column, 0, w.strides[0]),
-        depth=Shared(depth, x.strides[1], w.strides[1]),
+        column=ContractionDim(column, 0, w.strides[0]),
+        depth=ContractionDim(depth, x.strides[1], w.strides[1]),
     )
     channel = linear([(group, column.extent), (column, 1)])
     return [convolved(work, groups, out, [image, channel, *places], bias.load([channel]) if bias else None)]

@@ -4,14 +4,14 @@ import math
 
 from attrs import evolve
 
-from togsim_frontend.loops.algebra import apply, at_least_zero, const, given, linear
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Scan
-from togsim_frontend.operators.strided import Strided, Workspace
-from togsim_ir import DType
+from togsim_graph_ir.algebra import apply, at_least_zero, const, linear, template_result
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.operators.workspace import Workspace
+from togsim_graph_ir.templates import Scan
+from togsim_graph_ir.view import View
 from togsim_ir.axis import round_up
-from togsim_ir.dtypes import Number
+from togsim_target import DType, Number
 
 # A scan takes its steps one after another. Above this many, blocks of it run side by side if lanes would be idle.
 _LONG = 512
@@ -28,28 +28,28 @@ def _identity(kind: str, dtype: DType) -> Number:
     return {"add": 0, "mul": 1, "minimum": dtype.limits[1]}.get(kind, dtype.limits[0])
 
 
-def _direct(kind: str, out: Strided, x: Strided) -> Group:
+def _direct(kind: str, out: View, x: View) -> Group:
     """Along the last axis but one."""
     dims = [Dim.fresh(size) for size in x.sizes]
-    combine = _combined(kind, given((), x.dtype, 0), given((), x.dtype, 1))
+    combine = _combined(kind, template_result((), x.dtype, 0), template_result((), x.dtype, 1))
     work = Scan((*dims[:-2], dims[-1]), dims[-2], combine, _identity(kind, x.dtype))
-    return Group(work.dims, (), (out.store(dims, given(dims, x.dtype)),), work, (("values", x.load(dims)),))
+    return Group(work.dims, (), (out.store(dims, template_result(dims, x.dtype)),), work, (("values", x.load(dims)),))
 
 
-def _in_blocks(tensor: Strided, block: int) -> Strided:
+def _in_blocks(tensor: View, block: int) -> View:
     (outer, length, inner), (outer_stride, stride, inner_stride) = tensor.sizes, tensor.strides
     sizes, strides = (outer, length // block, block, inner), (outer_stride, stride * block, stride, inner_stride)
     return evolve(tensor, sizes=sizes, strides=strides)
 
 
-def _resized(out: Strided, x: Strided) -> Group:
+def _resized(out: View, x: View) -> Group:
     """Cuts the middle axis short, or pads it with values that nothing uses."""
     dims = [Dim.fresh(size) for size in out.sizes]
     exists = at_least_zero(linear([(dims[1], -1)], x.sizes[1] - 1))
     return Group(tuple(dims), (), (out.store(dims, apply("where", exists, x.load(dims, exists), const(0, x.dtype))),))
 
 
-def scan(kind: str, space: Workspace, out: Strided, x: Strided) -> list[Group]:
+def scan(kind: str, space: Workspace, out: View, x: View) -> list[Group]:
     """Along the middle one of three axes. `kind` is a primitive, or logaddexp."""
     outer, length, inner = x.sizes
     if length <= _LONG or outer * inner >= space.target.lanes:

@@ -6,12 +6,10 @@ from functools import partial, reduce
 
 from attrs import frozen
 
-from togsim_frontend.loops.algebra import apply, at_least_zero, const, given, linear, load, true
-from togsim_frontend.loops.expr import Dim, Expr, Index
-from togsim_frontend.loops.templates import Operand, Stencil, Window
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
-from togsim_target import Target
+from togsim_graph_ir.algebra import apply, at_least_zero, const, linear, load, template_result, true
+from togsim_graph_ir.expr import Dim, Expr, Index
+from togsim_graph_ir.templates import Operand, Stencil, Window
+from togsim_target import CompilerTarget, DType, Number
 
 # Each tap of a stencil is an instruction of its own. Longer windows are loops.
 MOST_UNROLLED_TAPS = 128
@@ -21,10 +19,10 @@ MOST_UNROLLED_TAPS = 128
 class Sliding:
     """For each spatial axis: the window's taps, its stride, the padding in front, and the distance between taps."""
 
-    taps: Sequence[int]
-    strides: Sequence[int]
-    paddings: Sequence[int]
-    dilations: Sequence[int]
+    taps: tuple[int, ...]
+    strides: tuple[int, ...]
+    paddings: tuple[int, ...]
+    dilations: tuple[int, ...]
 
     @property
     def rank(self) -> int:
@@ -58,7 +56,7 @@ def longest_last(windows: Sequence[Window]) -> tuple[Window, ...]:
     return (*(window for window in windows if window is not last), last)
 
 
-def row_order(images: Window, spatial: Sequence[Window], target: Target) -> tuple[Window, ...]:
+def row_order(images: Window, spatial: Sequence[Window], target: CompilerTarget) -> tuple[Window, ...]:
     """A convolution's windows. Without `single_batch_conv`, the rows run along the batch even if it is one image."""
     if images.dim.extent == 1 and not target.optimizes("single_batch_conv"):
         return (*spatial, images)
@@ -67,7 +65,7 @@ def row_order(images: Window, spatial: Sequence[Window], target: Target) -> tupl
 
 def stencil_taps(stencil: Stencil) -> list[Expr]:
     count = math.prod(window.taps for window in stencil.windows)
-    return [given(stencil.dims, stencil.dtype, number) for number in range(count)]
+    return [template_result(stencil.dims, stencil.dtype, number) for number in range(count)]
 
 
 def position(window: Window, tap: Dim | Expr) -> Index:

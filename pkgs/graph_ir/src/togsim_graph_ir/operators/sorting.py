@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from togsim_frontend.loops.algebra import apply, as_index, at_least_zero, cast, const, given, linear
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import SortingNetwork
-from togsim_frontend.operators.strided import Strided, Workspace
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_graph_ir.algebra import apply, as_index, at_least_zero, cast, const, linear, template_result
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.operators.workspace import Workspace
+from togsim_graph_ir.templates import SortingNetwork
+from togsim_graph_ir.view import View
+from togsim_target import DType, Number
 
-type Pair = tuple[Strided, Strided]
+type Pair = tuple[View, View]
 
 # An element is in two copies of its input, the working buffer and two copies of its output; and a little is spare.
 _COPIES = 6
@@ -43,9 +43,9 @@ class _Order:
 
 def _network(order: _Order, out: Pair, dims: Sequence[Dim], feeds: Sequence[Expr], block: int, levels: range) -> Group:
     types = (order.dtype, DType.I32)
-    precedes = order.precedes(*(given((), dtype, number) for number, dtype in enumerate(2 * types)))
+    precedes = order.precedes(*(template_result((), dtype, number) for number, dtype in enumerate(2 * types)))
     work = SortingNetwork((dims[0], dims[2]), dims[1], block, levels, precedes, order.last_key)
-    stores = tuple(out[number].store(dims, given(dims, dtype, number)) for number, dtype in enumerate(types))
+    stores = tuple(out[number].store(dims, template_result(dims, dtype, number)) for number, dtype in enumerate(types))
     return Group(work.dims, (), stores, work, (("keys", feeds[0]), ("places", feeds[1])))
 
 
@@ -67,7 +67,7 @@ def _exchange(order: _Order, out: Pair, source: Pair, level: int, distance: int)
     return Group(tuple(dims), (), stores)
 
 
-def sort(descending: bool, space: Workspace, keys: Strided, places: Strided, x: Strided) -> list[Group]:
+def sort(descending: bool, space: Workspace, keys: View, places: View, x: View) -> list[Group]:
     """Along the middle one of three axes."""
     outer, length, inner = x.sizes
     order = _Order(DType.U8 if x.dtype is DType.BOOL else x.dtype.computed_as, descending)

@@ -10,20 +10,21 @@ from itertools import groupby, product
 
 from attrs import evolve, frozen
 
-from togsim_frontend.loops.algebra import const, linear
-from togsim_frontend.loops.expr import Dim, Expr
-from togsim_frontend.loops.group import Group
-from togsim_frontend.loops.templates import Contraction, Operand, Shared, Window
-from togsim_frontend.operators.products import convolved
-from togsim_frontend.operators.sliding import Sliding, plain, row_order
-from togsim_frontend.operators.strided import Strided, Workspace
+from togsim_graph_ir.algebra import const, linear
+from togsim_graph_ir.expr import Dim, Expr
+from togsim_graph_ir.group import Group
+from togsim_graph_ir.operators.products import convolved
+from togsim_graph_ir.operators.sliding import Sliding, plain, row_order
+from togsim_graph_ir.operators.workspace import Workspace
+from togsim_graph_ir.templates import Contraction, ContractionDim, Operand, Window
+from togsim_graph_ir.view import View
 
 
 @frozen
 class _Phases:
     """Neighbouring phases of one axis, which differ only in that each starts one output and one tap further on."""
 
-    phases: Shared
+    phases: ContractionDim
     window: Window
     position: Expr
     weight_offset: int
@@ -48,11 +49,13 @@ def _phases_of(whole: Window) -> Iterator[_Phases]:
         backwards = -period * whole.weight_stride if taps > 1 else 0
         window = evolve(whole, dim=output, taps=taps, weight_stride=backwards, stride=1, dilation=step, padding=padding)
         position = linear([(output, stride), (phase, 1)], first)
-        yield _Phases(Shared(phase, 0, whole.weight_stride), window, position, (first + last_tap) * whole.weight_stride)
+        yield _Phases(
+            ContractionDim(phase, 0, whole.weight_stride), window, position, (first + last_tap) * whole.weight_stride
+        )
 
 
 def transposed_convolution(
-    sliding: Sliding, groups: int, space: Workspace, out: Strided, x: Strided, w: Strided, bias: Strided | None = None
+    sliding: Sliding, groups: int, space: Workspace, out: View, x: View, w: View, bias: View | None = None
 ) -> list[Group]:
     """The weights have the input channels first."""
     image, group = Dim.fresh(out.sizes[0]), Dim.fresh(groups)
@@ -61,15 +64,15 @@ def transposed_convolution(
     added = bias.load([channel]) if bias else None
 
     def one(axes: Sequence[_Phases]) -> Group:
-        batches = [Shared(group, depth.extent * x.strides[1], depth.extent * w.strides[0])]
+        batches = [ContractionDim(group, depth.extent * x.strides[1], depth.extent * w.strides[0])]
         work = Contraction(
             x.operand,
             Operand(w.buffer, w.offset + sum(axis.weight_offset for axis in axes)),
             x.dtype,
             batches=tuple(batch for batch in (*batches, *(axis.phases for axis in axes)) if batch.dim.extent > 1),
             windows=row_order(plain(image, x.strides[0]), [axis.window for axis in axes], space.target),
-            column=Shared(column, 0, w.strides[1]),
-            depth=Shared(depth, x.strides[1], w.strides[0]),
+            column=ContractionDim(column, 0, w.strides[1]),
+            depth=ContractionDim(depth, x.strides[1], w.strides[0]),
         )
         positions: list[Dim | Expr] = [image, channel, *(axis.position for axis in axes)]
         if work.taps == 0:

@@ -1,7 +1,7 @@
 """The functions that make and combine tiles."""
 
-from togsim_ir import DType
 from togsim_ir.axis import Position
+from togsim_target import DType
 from togsim_tile.graph import Iota
 from togsim_tile.language import values
 from togsim_tile.language.loops import Span, as_shape, entries

@@ -6,8 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_target import DType, Number
 from togsim_tile.definition import Op
 from togsim_tile.language.recording import refusal
 

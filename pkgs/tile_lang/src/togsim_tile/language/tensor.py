@@ -9,8 +9,8 @@ from typing import Any
 
 from attrs import field, frozen
 
-from togsim_ir import DType
 from togsim_ir.axis import Position
+from togsim_target import DType
 from togsim_tile.graph import Checked, Load, Node, Parameter, Store, Window
 from togsim_tile.language import values
 from togsim_tile.language.loops import Span, whole

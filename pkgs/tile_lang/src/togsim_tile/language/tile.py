@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Self
 
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_target import DType, Number
 from togsim_tile.definition import Op
 from togsim_tile.graph import Cell, Node, Read, Write
 from togsim_tile.language import values

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from togsim_ir import DType
-from togsim_ir.dtypes import Number
+from togsim_target import DType, Number
 from togsim_tile.definition import Op
 from togsim_tile.graph import Apply, Cast, Const, Load, Node, Product, Reduce, View, Zeroed
 from togsim_tile.language.loops import whole

@@ -8,13 +8,13 @@ from typing import Protocol
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_ir import DType, Loop
+from togsim_ir import Loop
 from togsim_ir.axis import Position
 from togsim_ir.lanes import VectorShape
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
-from togsim_target import Target
+from togsim_target import DType, Target
 from togsim_tile.graph import Checked, Parameter
 from togsim_tile.lowering.layout import Grid, Layout
 from togsim_tile.shapes import Shape, long_axes, position_at

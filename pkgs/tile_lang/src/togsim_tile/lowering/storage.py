@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from attrs import define
 
-from togsim_ir import DType
 from togsim_ir.builder import buffer_bytes
 from togsim_ir.lanes import VectorShape
+from togsim_target import DType
 from togsim_tile.lowering.buffers import Action, Buffer, Looped
 
 

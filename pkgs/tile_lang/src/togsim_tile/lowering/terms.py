@@ -7,12 +7,12 @@ from functools import reduce
 
 from attrs import evolve, field, frozen
 
-from togsim_ir import DType
 from togsim_ir.builder import source_location
 from togsim_ir.lanes import trap_if
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import Vec
+from togsim_target import DType
 from togsim_tile.graph import Apply, Cast, Checked, Const, Iota, Node, Zeroed
 from togsim_tile.lowering.buffers import Buffer, Here, Seen
 from togsim_tile.lowering.layout import Grid

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from togsim_frontend.loops.algebra import linear
-from togsim_frontend.loops.expr import Dim, Index
+from togsim_graph_ir.algebra import linear
+from togsim_graph_ir.expr import Dim, Index
 
 type Strides = Sequence[tuple[Dim, int]]
 type Substitution = Mapping[Dim, Index]

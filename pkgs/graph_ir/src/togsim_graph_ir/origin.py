@@ -1,0 +1,19 @@
+"""Where in the user's program some work comes from."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+
+@frozen
+class Origin:
+    """The PyTorch ops behind some work, and the user's line and `nn.Module` that asked for the first of them."""
+
+    ops: tuple[str, ...] = ()
+    source: str = ""
+    module: str = ""
+
+    def __add__(self, other: Origin) -> Origin:
+        return Origin(
+            tuple(dict.fromkeys(self.ops + other.ops)), self.source or other.source, self.module or other.module
+        )

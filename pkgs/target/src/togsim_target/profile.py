@@ -1,0 +1,45 @@
+"""Compiler profiles: the choices in which one compiler differs from another."""
+
+import math
+from collections.abc import Mapping
+from typing import Literal
+
+from attrs import frozen
+
+Optimization = Literal[
+    "fusion", "prologue", "reduction_epilogue", "reduction_reduction", "single_batch_conv", "multi_tile_conv", "subtile"
+]
+
+
+@frozen(kw_only=True)
+class Profile:
+    """The defaults give the best code that togsim can make. docs/validation.md has the evidence for XLA's choices."""
+
+    # Optimisations that this compiler does not have, whatever the switches say.
+    lacks: tuple[Optimization, ...] = ()
+    # A cheap pointwise value with several users is computed again in each of them, and never stored.
+    recomputes_pointwise: bool = False
+    # A kernel ends with its reduction, so whatever visits the same elements again is another kernel.
+    ends_kernels_at_reductions: bool = False
+    # A reduction behind a matmul is fused whenever it fits, even where that is slower.
+    always_fuses_reduction_epilogues: bool = False
+    # A matmul's operands from outside the program are loaded whole before it starts, if there is room.
+    preloads_operands: bool = False
+    # A reduction over an input of the program keeps the input's last axis on the lanes.
+    keeps_input_layouts: bool = False
+    # The most scratchpad that a kernel's tiles take, apart from preloaded operands.
+    working_set_bytes: float = math.inf
+
+
+PROFILES: Mapping[str, Profile] = {
+    "default": Profile(),
+    "xla": Profile(
+        lacks=("reduction_reduction", "multi_tile_conv", "subtile"),
+        recomputes_pointwise=True,
+        ends_kernels_at_reductions=True,
+        always_fuses_reduction_epilogues=True,
+        preloads_operands=True,
+        keeps_input_layouts=True,
+        working_set_bytes=32 << 20,
+    ),
+}
