@@ -1,4 +1,36 @@
-"""From a PyTorch graph to kernels in the togsim IR: fusion, templates, tile choice and the memory plan.
+"""From PyTorch to the graph IR. Every use of a name that PyTorch keeps private is in this package."""
 
-The driver, `togsim`, is its one user. It exports nothing of its own.
-"""
+from togsim_frontend.capture.backend import Backend
+from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope
+from togsim_frontend.capture.watch import HOST_OPS_HINT, recording_host_ops
+from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, ShapeFamily
+from togsim_frontend.dtypes import torch_dtype
+from togsim_frontend.external import external_operator
+from togsim_frontend.host_split import Split, split_for_host
+from togsim_frontend.importer import GRAPH_IMPORTS, import_graph, node_views
+from togsim_frontend.origins import NoLoweringError
+from togsim_frontend.record import GraphRecord, record_graph
+from togsim_frontend.tensors import storage_bytes
+
+__all__ = [
+    "GRAPH_IMPORTS",
+    "HOST_OPS_HINT",
+    "NO_SCOPE",
+    "Backend",
+    "CapturedGraph",
+    "GraphRecord",
+    "GraphRunner",
+    "NoLoweringError",
+    "ShapeFamily",
+    "Split",
+    "call_captured",
+    "capture_scope",
+    "external_operator",
+    "import_graph",
+    "node_views",
+    "record_graph",
+    "recording_host_ops",
+    "split_for_host",
+    "storage_bytes",
+    "torch_dtype",
+]

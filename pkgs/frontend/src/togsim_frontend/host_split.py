@@ -11,18 +11,19 @@ from torch._ops import OpOverload
 from torch.fx import GraphModule, Node, map_arg
 from torch.utils._pytree import tree_map_only
 
-from togsim_frontend.capture.backend import Runner
-from togsim_frontend.captured_graph import Graph, blank_like
-from togsim_frontend.origins import origin_of
-from togsim_frontend.lowering.reader import read_graph
-from togsim_target import Error, Target
+from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
+from togsim_frontend.importer import import_graph
+from togsim_frontend.origins import NoLoweringError, origin_of
+from togsim_frontend.record import record_graph
+from togsim_frontend.tensors import blank_like
+from togsim_target import Error
 
 
 @frozen(eq=False)
 class _Piece:
     """A graph for the NPU, which takes the values of the whole graph's `inputs` and gives those of `outputs`."""
 
-    graph: Graph
+    graph: CapturedGraph
     inputs: Sequence[Node]
     outputs: Sequence[Node]
 
@@ -39,7 +40,7 @@ class Split:
         origins = (origin_of([part]) for part in self.parts if isinstance(part, Node))
         return [f"aten.{origin.ops[0]} at {origin.source or 'the model'}" for origin in origins]
 
-    def run(self, arguments: Sequence[Any], runner: Runner, blank_device: str | None) -> list[Any]:
+    def run(self, arguments: Sequence[Any], runner: GraphRunner, blank_device: str | None) -> list[Any]:
         """The graph's outputs. With a `blank_device`, the host computes nothing, and its results are blanks there."""
         graph = self.module.graph
         values = dict(zip(graph.find_nodes(op="placeholder"), arguments, strict=True))
@@ -69,16 +70,18 @@ class Split:
         return list(map_arg(graph.output_node().args[0], value))  # type: ignore[arg-type]
 
 
-def split_for_host(graph: Graph, target: Target) -> Split | None:
+def split_for_host(graph: CapturedGraph) -> Split | None:
     """None if each op can be lowered by itself."""
     calls = [node for node in graph.module.graph.nodes if node.op == "call_function"]
     verdicts: dict[str, bool] = {}
     on_host = set()
     for node in calls:
         if node.target is not operator.getitem:
-            signature = repr((node.target, map_arg((node.args, node.kwargs), lambda arg: _describe(arg.meta["val"]))))
+            signature = repr(
+                (node.target, map_arg((node.args, node.kwargs), lambda arg: _describe(arg.meta.get("val"))))
+            )
             if signature not in verdicts:
-                verdicts[signature] = _lowers_alone(graph.module, node, target)
+                verdicts[signature] = _lowers_alone(graph.module, node)
             if not verdicts[signature]:
                 on_host.add(node)
     if not on_host:
@@ -105,11 +108,11 @@ def _describe(value: Any) -> Any:
     return tree_map_only(torch.Tensor, lambda x: str((x.dtype, x.shape, x.stride())), value)
 
 
-def _lowers_alone(module: GraphModule, node: Node, target: Target) -> bool:
+def _lowers_alone(module: GraphModule, node: Node) -> bool:
     piece = _piece(module, [node, *(user for user in node.users if user.target is operator.getitem)], set())
     try:
-        read_graph(piece.graph.module, piece.graph.example_inputs, target)
-    except Error:
+        import_graph(record_graph(piece.graph))
+    except NoLoweringError:
         return False
     return True
 
@@ -137,8 +140,7 @@ def _piece(module: GraphModule, nodes: Sequence[Node], views: set[Node]) -> _Pie
         copy(node)
     outputs = [node for node in nodes if escapes(node)]
     graph.output(tuple(copies[node] for node in outputs))
-    examples = [copies[node].meta["val"] for node in inputs]
-    return _Piece(Graph(GraphModule(module, graph), examples), inputs, outputs)
+    return _Piece(CapturedGraph(GraphModule(module, graph)), inputs, outputs)
 
 
 def _whole(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -14,8 +15,17 @@ _STEP = re.compile(r"'([^']*)'|([^.\[\]'(), ][^.\[\]'(),]*)")
 _LIBRARIES = (str(Path(torch.__file__).parent) + "/", str(Path(__file__).parent) + "/")
 
 
-def _source(node: torch.fx.Node) -> str:
-    frames = _FRAME.findall(node.meta.get("stack_trace") or "")
+# The key of a node's origin in its `meta`, in a graph that was rebuilt from a record and so has no stack traces.
+ORIGIN = "togsim_origin"
+
+
+class NoLoweringError(Error):
+    """An op that the NPU cannot run, and that the host could."""
+
+
+@lru_cache(maxsize=4096)
+def _source(stack_trace: str) -> str:
+    frames = _FRAME.findall(stack_trace)
     file, line = next(
         (frame for frame in reversed(frames) if not frame[0].startswith(_LIBRARIES)), frames[-1] if frames else ("", "")
     )
@@ -35,17 +45,23 @@ def _op(node: torch.fx.Node) -> str:
     return str(getattr(getattr(op, "overloadpacket", op), "__name__", op))
 
 
+def node_origin(node: torch.fx.Node) -> Origin:
+    origin: Origin | None = node.meta.get(ORIGIN)
+    return origin or Origin((_op(node),), _source(node.meta.get("stack_trace") or ""), _module(node))
+
+
 def _only_renames(node: torch.fx.Node) -> bool:
-    return not isinstance(node.target, torch._ops.OpOverload) or node.target.is_view or _op(node) == "_unsafe_view"
+    if not isinstance(node.target, torch._ops.OpOverload):
+        return True
+    return node.target.is_view or node_origin(node).ops == ("_unsafe_view",)
 
 
 def origin_of(nodes: Iterable[torch.fx.Node]) -> Origin:
     """Views are named only where there is nothing else."""
     calls = sorted(node for node in nodes if node.op == "call_function")
-    calls = [node for node in calls if not _only_renames(node)] or calls
-    source, module = (next(filter(None, map(read, calls)), "") for read in (_source, _module))
-    return Origin(tuple(dict.fromkeys(map(_op, calls))), source, module)
+    return sum(map(node_origin, [node for node in calls if not _only_renames(node)] or calls), Origin())
 
 
-def refusal(origin: Origin, reason: str) -> Error:
-    return Error(f"{origin.source or 'the model'}: {', '.join(origin.ops) or 'an op'} cannot run on the NPU: {reason}")
+def refusal(origin: Origin, reason: str) -> NoLoweringError:
+    ops = ", ".join(origin.ops) or "an op"
+    return NoLoweringError(f"{origin.source or 'the model'}: {ops} cannot run on the NPU: {reason}")

@@ -5,18 +5,16 @@ from typing import Any
 
 import torch
 from attrs import define, field
-from torch._dynamo import config as dynamo_config
 from torch._dynamo.backends.registry import register_backend
-from torch._dynamo.exc import ShortenTraceback, TensorifyScalarRestartAnalysis
+from torch._dynamo.exc import ShortenTraceback
 from torch.utils._python_dispatch import _disable_current_modes
 
 from togsim_frontend.capture.calls import replace_calls
 from togsim_frontend.capture.dynamic import SymbolicGraph, is_symbolic
-from togsim_frontend.capture.scope import NO_SCOPE, note_compiled_frame, scope_is_open
-from togsim_frontend.captured_graph import Graph
+from togsim_frontend.capture.scope import NO_SCOPE, current_scope
+from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
+from togsim_frontend.regions import inline_regions
 from togsim_target import Error
-
-Runner = Callable[[Graph, Sequence[Any]], Sequence[Any]]
 
 
 class _Refusal(Error, ShortenTraceback):
@@ -36,13 +34,13 @@ class Backend:
     """Captures without a target: `runner` gets the graph and its arguments at every call, and may lower it then."""
 
     name: str
-    runner: Runner = field(repr=False)
+    runner: GraphRunner = field(repr=False)
 
     def register(self) -> None:
         register_backend(self, name=self.name)
 
     def __call__(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], **options: object) -> Any:
-        # These take seconds to import, which a call that is found in the cache never needs to spend.
+        # These take seconds to import, which `import togsim` should not.
         from torch._dynamo.backends.common import aot_autograd
         from torch._functorch.partitioners import min_cut_rematerialization_partition
 
@@ -50,32 +48,32 @@ class Backend:
 
         if options:
             raise _Refusal(f"the {self.name} backend takes no {' or '.join(options)}; settings belong to the target")
-        if not scope_is_open():
+        if (scope := current_scope()) is None:
             raise _Refusal(NO_SCOPE)
-        note_compiled_frame()
-        _move_meta_to_cpu(module)
-        try:
-            replace_calls(module)
-            return aot_autograd(
-                fw_compiler=self._defer,
-                decompositions=decomposition_table(),
-                partition_fn=min_cut_rematerialization_partition,
-                keep_inference_input_mutations=True,
-            )(module, example_inputs)
-        except Exception as error:
-            if dynamo_config.assume_static_by_default or not is_symbolic(example_inputs):
-                raise
-            # dynamic=True clears this setting for the length of one call. Dynamo traces the frame again.
-            dynamo_config.assume_static_by_default = True
-            raise TensorifyScalarRestartAnalysis(restart_reason="an op needs plain sizes") from error
+        scope.note_compiled_frame()
+        trains = torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in example_inputs)
+        # A backward pass takes values from within a region, and the host's ops cut one into pieces.
+        inline_regions(module, every=trains or scope.allow_host_ops or is_symbolic(example_inputs))
+        for part in module.modules():
+            if isinstance(part, torch.fx.GraphModule):
+                _move_meta_to_cpu(part)
+        replace_calls(module)
+        return aot_autograd(
+            fw_compiler=self._defer,
+            decompositions=decomposition_table(),
+            partition_fn=min_cut_rematerialization_partition,
+            keep_inference_input_mutations=True,
+        )(module, example_inputs)
 
     def _defer(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Callable[[list[Any]], list[Any]]:
-        captured = (SymbolicGraph if is_symbolic(example_inputs) else Graph)(module, tuple(example_inputs))
+        captured = (
+            SymbolicGraph(module, tuple(example_inputs)) if is_symbolic(example_inputs) else CapturedGraph(module)
+        )
 
         def call(arguments: list[Any]) -> list[Any]:
             # The runner uses tensors as plain memory, which is no business of a dispatch mode.
             with _disable_current_modes(), torch.no_grad():
-                graph = captured if isinstance(captured, Graph) else captured.graph_for(arguments)
+                graph = captured if isinstance(captured, CapturedGraph) else captured.graph_for(arguments)
                 return list(self.runner(graph, arguments))
 
         call._boxed_call = True  # type: ignore[attr-defined]

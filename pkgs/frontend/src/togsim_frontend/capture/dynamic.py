@@ -6,34 +6,20 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import torch
-from attrs import define, frozen
+from attrs import define
 from torch._subclasses import FakeTensorMode
 
-from togsim_frontend.captured_graph import Family, Graph
+from togsim_frontend.captured_graph import CapturedGraph, ShapeFamily
+from togsim_frontend.tensors import TensorType
 
 _SHAPES_KEPT = 256
-
-
-@frozen
-class _Layout:
-    sizes: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int
-    dtype: torch.dtype
-
-    def blank(self) -> torch.Tensor:
-        if not self.offset:
-            return torch.empty_strided(self.sizes, self.strides, dtype=self.dtype, device="cpu")
-        last = sum(max(0, size - 1) * stride for size, stride in zip(self.sizes, self.strides, strict=True))
-        whole = torch.empty(self.offset + last + 1, dtype=self.dtype, device="cpu")
-        return whole.as_strided(self.sizes, self.strides, self.offset)
 
 
 def _described(value: Any, plain: Callable[[Any], Any] = lambda number: number) -> Any:
     if not isinstance(value, torch.Tensor):
         return plain(value)
     sizes, strides = (tuple(map(plain, numbers)) for numbers in (value.shape, value.stride()))
-    return _Layout(sizes, strides, plain(value.storage_offset()), value.dtype)
+    return TensorType(str(value.dtype).removeprefix("torch."), sizes, strides, plain(value.storage_offset()))
 
 
 def _numbers(values: Sequence[Any]) -> Iterator[Any]:
@@ -53,10 +39,10 @@ class _Specialiser(torch.fx.Interpreter):
         return value
 
 
-def _specialised(module: torch.fx.GraphModule, described: Sequence[Any], family: Family | None) -> Graph:
+def _specialised(module: torch.fx.GraphModule, described: Sequence[Any], family: ShapeFamily | None) -> CapturedGraph:
     module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
     with FakeTensorMode(allow_non_fake_inputs=True):
-        inputs = [each.blank() if isinstance(each, _Layout) else each for each in described]
+        inputs = [each.empty() if isinstance(each, TensorType) else each for each in described]
         _Specialiser(module).run(*inputs, enable_io_processing=False)
     numbers = {node: node.meta["val"] for node in module.graph.nodes if isinstance(node.meta["val"], int | float)}
     for node in module.graph.nodes:
@@ -65,7 +51,7 @@ def _specialised(module: torch.fx.GraphModule, described: Sequence[Any], family:
         if node.op != "placeholder":
             module.graph.erase_node(node)
     module.recompile()
-    return Graph(module, inputs, family)
+    return CapturedGraph(module, family)
 
 
 @define(eq=False, slots=False)
@@ -73,16 +59,17 @@ class SymbolicGraph:
     module: torch.fx.GraphModule
     example_inputs: Sequence[Any]
 
-    def graph_for(self, arguments: Sequence[Any]) -> Graph:
+    def graph_for(self, arguments: Sequence[Any]) -> CapturedGraph:
         return self._variant(tuple(map(_described, arguments)))
 
     @cached_property
-    def _variant(self) -> Callable[[tuple[Any, ...]], Graph]:
-        family = Family(self._probe())
+    def _variant(self) -> Callable[[tuple[Any, ...]], CapturedGraph]:
+        probe = self._probe_types()
+        family: ShapeFamily = ShapeFamily(lambda: _probed(self.module, probe, family) if probe else None)
         return lru_cache(_SHAPES_KEPT)(lambda described: _specialised(self.module, described, family))
 
-    def _probe(self) -> Graph | None:
-        """The graph with each symbol away from its first value, as far as PyTorch's guards allow."""
+    def _probe_types(self) -> list[Any] | None:
+        """The graph's inputs with each symbol away from its first value, as far as PyTorch's guards allow."""
         nodes = [number.node for number in _numbers(self.example_inputs) if isinstance(number, torch.SymInt)]
         env = nodes[0].shape_env
         values = dict(env.backed_var_to_val)
@@ -102,8 +89,12 @@ class SymbolicGraph:
         def plain(number: Any) -> Any:
             return int(number.node.expr.xreplace(values)) if isinstance(number, torch.SymInt) else number
 
-        try:
-            return _specialised(self.module, [_described(value, plain) for value in self.example_inputs], None)
-        except (RuntimeError, ValueError, IndexError, AssertionError):
-            # A condition that PyTorch checks only at run time.
-            return None
+        return [_described(value, plain) for value in self.example_inputs]
+
+
+def _probed(module: torch.fx.GraphModule, described: Sequence[Any], family: ShapeFamily) -> CapturedGraph | None:
+    try:
+        return _specialised(module, described, family)
+    except (RuntimeError, ValueError, IndexError, AssertionError):
+        # These sizes break a condition that PyTorch checks only at run time.
+        return None

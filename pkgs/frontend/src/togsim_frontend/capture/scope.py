@@ -9,6 +9,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 import torch
+from attrs import field, frozen
 from torch._C._dynamo.eval_frame import reset_code
 from torch._dynamo import config as dynamo_config
 from torch._dynamo.eval_frame import _debug_get_cache_entry_list
@@ -28,23 +29,31 @@ NO_SCOPE = (
 # How many variants of one function Dynamo may hold. Left to itself it stops at 8, and then runs the function eagerly.
 RECOMPILE_LIMIT = 1024
 
-_compiled_frames: ContextVar[list[CodeType]] = ContextVar("compiled_frames")
+
+@frozen
+class Scope:
+    """`frames` is the code that Dynamo has compiled within the scope."""
+
+    allow_host_ops: bool
+    frames: list[CodeType] = field(factory=list)
+
+    def note_compiled_frame(self) -> None:
+        self.frames.extend((TracingContext.get_traced_code() or [])[:1])
 
 
-def scope_is_open() -> bool:
-    return _compiled_frames.get(None) is not None
+_scope: ContextVar[Scope] = ContextVar("scope")
 
 
-def note_compiled_frame() -> None:
-    _compiled_frames.get().extend((TracingContext.get_traced_code() or [])[:1])
+def current_scope() -> Scope | None:
+    return _scope.get(None)
 
 
 @contextmanager
-def capture_scope(keep_graphs: bool) -> Iterator[None]:
+def capture_scope(keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
     """Within it shapes are static by default, meta tensors trace as CPU ones, and the recompile limit is an error."""
     _trace_meta_as_cpu()
-    frames: list[CodeType] = []
-    token = _compiled_frames.set(frames)
+    scope = Scope(allow_host_ops)
+    token = _scope.set(scope)
     # On the fast path, a whole transformer layer is one op that only the host has.
     fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
@@ -70,8 +79,8 @@ def capture_scope(keep_graphs: bool) -> Iterator[None]:
         ) from error
     finally:
         torch.backends.mha.set_fastpath_enabled(fast_path)
-        _compiled_frames.reset(token)
-        for code in frames:
+        _scope.reset(token)
+        for code in scope.frames:
             # Outside the scope, a function with too many variants would be marked to run eagerly for good.
             if not keep_graphs or len(_debug_get_cache_entry_list(code)) >= dynamo_config.recompile_limit:
                 reset_code(code)
@@ -130,6 +139,6 @@ def _trace_meta_as_cpu() -> None:
     normalize = FakeTensor._normalize_fake_device
 
     def normalize_in_scope(device: torch.device) -> torch.device:
-        return torch.device("cpu") if device.type == "meta" and scope_is_open() else normalize(device)
+        return torch.device("cpu") if device.type == "meta" and current_scope() else normalize(device)
 
     FakeTensor._normalize_fake_device = staticmethod(normalize_in_scope)  # type: ignore[method-assign]

@@ -130,7 +130,7 @@ def user_line(error: BaseException | None = None) -> str:
         frames += getattr(error, "real_stack", None) or []
     for frame in reversed(frames):
         path = Path(frame.filename)
-        ours = any(parent.name in ("togsim", "togsim_frontend") for parent in path.parents[:3]) and _in_package(path)
+        ours = any(parent.name.partition("_")[0] == "togsim" for parent in path.parents[:3]) and _in_package(path)
         standard = path.is_relative_to(sysconfig.get_path("stdlib")) and "site-packages" not in path.parts
         generated = frame.filename.startswith("<") and frame.filename not in ("<string>", "<stdin>")
         if not (ours or standard or generated or path.is_relative_to(Path(torch.__file__).parent)):

@@ -1,25 +1,26 @@
 """Runs Inductor's lowering, and none of its code generation."""
 
-import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
 import torch
-from torch._guards import detect_fake_mode
 from torch._inductor import config, ir, lowering
+from torch._inductor.exc import LoweringException
 from torch._inductor.graph import GraphLowering
 from torch._inductor.utils import convert_shape_to_inductor
 from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
 from torch.utils._ordered_set import OrderedSet
 
+from togsim_frontend.lowering.external import external_lowering
 from togsim_frontend.lowering.in_place import update_inputs_in_place
 from togsim_frontend.lowering.lowerings import LOWERINGS
-from togsim_frontend.origins import origin_of, refusal
-from togsim_frontend.lowering.prebuilt_lowering import prebuilt_lowering
+from togsim_frontend.lowering.rebuild import call_region, rebuilt
 from togsim_frontend.lowering.template_lowerings import TEMPLATE_LOWERINGS
+from togsim_frontend.origins import origin_of, refusal
+from togsim_frontend.record import GraphRecord
 from togsim_target import Error
 
 _SETTINGS = {
@@ -27,7 +28,7 @@ _SETTINGS = {
     "comprehensive_padding": False,
     "split_reductions": False,
     "online_softmax": False,
-    "implicit_fallbacks": True,
+    "implicit_fallbacks": False,
     # Despite its name, this holds for every device: a variance is then a mean and a sum.
     "mtia.disable_welford_reduction": True,
 }
@@ -40,7 +41,16 @@ def _with_traced_strides(result: Any, node: torch.fx.Node) -> Any:
         return ir.ExternKernel.require_exact_strides(result, strides) if node.meta["val"].numel() > 1 else result
 
 
-class _Lowering(GraphLowering):
+class Lowering(GraphLowering):
+    """`seeds` are the buffers that hold the keys of random ops."""
+
+    def __init__(self, module: torch.fx.GraphModule, inputs: list[Any], lower_region: Callable[..., Any]) -> None:
+        super().__init__(module, example_inputs=inputs, is_inference=True)
+        self.seeds: list[str] = []
+        self._lower_region = lower_region
+        # So that `env` keeps what each node became.
+        self.garbage_collect_values = False
+
     def run_node(self, n: torch.fx.Node) -> Any:
         """Stores what several ops use and several whole tensors make, such as a residual sum.
 
@@ -58,31 +68,44 @@ class _Lowering(GraphLowering):
         return result
 
     def call_function(self, target: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if target is call_region:
+            return self._lower_region(*args)
         packet = getattr(target, "overloadpacket", None)
-        own = prebuilt_lowering(self.current_node) or LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
+        own = external_lowering(self.current_node) or LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
+        if own and (result := own(*args, **kwargs)) is not NotImplemented:
+            return result
+        if packet is not None and (
+            target not in lowering.lowerings or (target in lowering.fallbacks and _calls_library(target))
+        ):
+            raise refusal(origin_of([self.current_node]), "togsim has no lowering for it")
         try:
-            result = own(*args, **kwargs) if own else NotImplemented
-            return super().call_function(target, args, kwargs) if result is NotImplemented else result
-        except Error:
+            return super().call_function(target, args, kwargs)
+        except LoweringException as error:
+            # Inductor wraps whatever a lowering raises, and one of its lowerings may call one of ours.
+            if isinstance(cause := error.__context__, Error):
+                raise cause from None
+            if isinstance(cause, NotImplementedError):
+                reason = f"Inductor does not lower this use of it ({cause})"
+                raise refusal(origin_of([self.current_node]), reason) from error
             raise
-        except Exception as error:
-            reason = str(error).strip().partition("\n")[0]
-            raise refusal(origin_of([self.current_node]), f"it has no lowering ({reason})") from error
+
+
+def _calls_library(op: Any) -> bool:
+    return bool(getattr(lowering.lowerings[op].__wrapped__, "_is_fallback_handler", False))
 
 
 @contextmanager
-def lowered(
-    module: torch.fx.GraphModule, example_inputs: Sequence[Any], generic: bool = False
-) -> Iterator[GraphLowering]:
+def lowered(record: GraphRecord, lower_region: Callable[..., Any]) -> Iterator[Lowering]:
     """The graph as Inductor's loops, whose bodies can be run only while this is open.
 
-    A `generic` graph keeps even short reductions as loops, since other calls will have longer ones.
+    A graph with dynamic shapes keeps even short reductions as loops, since other calls will have longer ones.
     """
-    module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
+    fake_mode = FakeTensorMode(allow_non_fake_inputs=True)
+    module = rebuilt(record, fake_mode)
     update_inputs_in_place(module.graph)
-    fake_mode = detect_fake_mode(example_inputs) or FakeTensorMode(allow_non_fake_inputs=True)
+    inputs = [node.meta["val"] for node in module.graph.find_nodes(op="placeholder")]
     with ExitStack() as stack:
-        stack.enter_context(config.patch(_SETTINGS | ({"unroll_reductions_threshold": 1} if generic else {})))
+        stack.enter_context(config.patch(_SETTINGS | ({"unroll_reductions_threshold": 1} if record.dynamic else {})))
         # These two describe the atomic instructions of CPUs and GPUs. The DMA engine adds in every type.
         stack.enter_context(
             mock.patch.object(lowering, "needs_fallback_due_to_atomic_add_limitations", lambda _: False)
@@ -93,10 +116,8 @@ def lowered(
         # Other lowerings call this one by its name.
         stack.enter_context(mock.patch.object(lowering, "as_strided", LOWERINGS[torch.ops.aten.as_strided]))
         stack.enter_context(V.set_fake_mode(fake_mode))
-        graph = _Lowering(module, example_inputs=example_inputs, is_inference=True)
-        # So that `graph.env` keeps what each node became.
-        graph.garbage_collect_values = False
+        graph = Lowering(module, inputs, lower_region)
         stack.enter_context(V.set_graph_handler(graph))
         stack.enter_context(V.set_extern_kernel_nodes([]))
-        graph.run(*example_inputs)
+        graph.run(*inputs)
         yield graph

@@ -11,13 +11,20 @@ from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
 from torch._prims_common import is_non_overlapping_and_dense_or_false
 
-from togsim_graph_ir import pooling, products, random
-from togsim_graph_ir import Sliding
-from togsim_graph_ir import transposed_convolution
+from togsim_frontend.lowering.own_operator import Build, operator_results, own_operator, traced_result
 from togsim_frontend.origins import origin_of, refusal
-from togsim_frontend.lowering.own_operator import Build, own_operator, own_results, traced_result
 from togsim_frontend.rules.common import aten, per_axis, prims
 from togsim_frontend.rules.grouped import USEFUL_SHARE
+from togsim_graph_ir import (
+    ConvolutionOp,
+    Sliding,
+    average_pool,
+    matmul,
+    max_pool,
+    random_integers,
+    random_normal,
+    random_uniform,
+)
 
 # Inductor's tensors, whose classes change from one release to the next.
 type Box = Any
@@ -41,7 +48,7 @@ def _zeros() -> Box:
 
 def _matmul(x: Box, w: Box, out_dtype: torch.dtype | None = None) -> Box:
     useful = Fraction(*V.graph.current_node.meta.get("custom", {}).get(USEFUL_SHARE, (1, 1)))
-    build = partial(products.matmul, useful=useful)
+    build = partial(matmul, useful=useful)
     return _zeros() if 0 in (x.get_numel(), w.get_numel()) else _like_traced(build, x, w)
 
 
@@ -50,7 +57,7 @@ def _addmm(bias: Box, x: Box, w: Box, *, beta: float = 1, alpha: float = 1) -> B
         alpha, beta = int(alpha), int(beta)
     if (alpha, beta) == (1, 1) and 0 not in (x.get_numel(), w.get_numel()):
         bias.realize()
-        return _like_traced(products.matmul, x, w, lowering.expand(bias, list(traced_result().shape)))
+        return _like_traced(matmul, x, w, lowering.expand(bias, list(traced_result().shape)))
     product = inductor(aten.mul.Tensor, _matmul(x, w), alpha)
     return inductor(aten.add.Tensor, product, inductor(aten.mul.Tensor, bias, beta)) if beta else product
 
@@ -58,20 +65,22 @@ def _addmm(bias: Box, x: Box, w: Box, *, beta: float = 1, alpha: float = 1) -> B
 def _convolution(x: Box, w: Box, bias: Box, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Box:
     transposed, _, groups = rest
     taps = [int(size) for size in w.get_size()[2:]]
-    sliding = Sliding(taps, *(per_axis(values, len(taps)) for values in (stride, padding, dilation)))
-    build = partial(transposed_convolution if transposed else products.convolution, sliding, groups)
+    sliding = _sliding(len(taps), taps, stride, padding, dilation)
+    operator = partial(ConvolutionOp, sliding=sliding, groups=groups, transposed=transposed)
     result = traced_result()
-    return _zeros() if x.get_numel() == 0 else own_results(build, [x, w, bias], [(result.shape, result.dtype)])[0]
+    return (
+        _zeros() if x.get_numel() == 0 else operator_results(operator, [x, w, bias], [(result.shape, result.dtype)])[0]
+    )
 
 
 def _sliding(rank: int, taps: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
-    return Sliding(*(per_axis(values, rank) for values in (taps, stride or taps, padding, dilation)))
+    return Sliding(*(tuple(per_axis(values, rank)) for values in (taps, stride or taps, padding, dilation)))
 
 
 def _max_pool(x: Box, taps: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool = False) -> Box:
     """The places of the maxima are Inductor's, and cost nothing where nothing reads them."""
     _, places = inductor(prims._low_memory_max_pool_with_offsets.default, x, taps, stride, padding, dilation, ceil_mode)
-    return _like_traced(partial(pooling.max_pool, _sliding(len(taps), taps, stride, padding, dilation)), x), places
+    return _like_traced(partial(max_pool, _sliding(len(taps), taps, stride, padding, dilation)), x), places
 
 
 def _average_pool(
@@ -85,7 +94,7 @@ def _average_pool(
     divisor_override: int | None = None,
 ) -> Box:
     sliding = _sliding(rank, taps, stride, padding, 1)
-    return _like_traced(partial(pooling.average_pool, sliding, count_include_pad, divisor_override), x)
+    return _like_traced(partial(average_pool, sliding, count_include_pad, divisor_override), x)
 
 
 def _cat(inputs: Sequence[Box], dim: int = 0) -> Box:
@@ -134,11 +143,11 @@ def _embedding(weight: Box, indices: Box, *about_the_gradient: Any, **options: A
 
 
 def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) -> Box:
-    """Each op has a key of its own, so equal ops share a kernel. The driver fills `Program.seeds` at every call."""
+    """Each op has a key of its own, so equal ops share a kernel. Every call fills `Graph.seeds` anew."""
     if generator is not None:
         raise refusal(origin_of([V.graph.current_node]), "it draws its keys from PyTorch's default generator only")
-    name = f"seed{len(V.graph.constants)}"
-    V.graph.constants[name] = torch.zeros(1, dtype=torch.int64, device="meta")
+    name = f"seed{len(V.graph.seeds)}"
+    V.graph.seeds.append(name)
     key = ir.ConstantBuffer(name=name, layout=ir.FixedLayout(torch.device("cpu"), torch.int64, [sympy.S.One]))
     V.graph.name_to_buffer[name] = key
     return _like_traced(build, ir.TensorBox.create(key))
@@ -146,7 +155,7 @@ def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) 
 
 def _random_integers(*arguments: Any, **options: Any) -> Box:
     low, high = (0, *arguments[:-1])[-2:]
-    return _random(partial(random.integers, low, high), **options)
+    return _random(partial(random_integers, low, high), **options)
 
 
 # A lowering that returns NotImplemented leaves the op to Inductor.
@@ -164,7 +173,7 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.as_strided_scatter: _strided_scatter,
     aten.embedding: _embedding,
     aten.pow: _pow,
-    aten.rand: partial(_random, random.uniform),
-    aten.randn: partial(_random, random.normal),
+    aten.rand: partial(_random, random_uniform),
+    aten.randn: partial(_random, random_normal),
     aten.randint: _random_integers,
 }

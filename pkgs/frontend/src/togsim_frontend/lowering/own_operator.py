@@ -8,13 +8,13 @@ import torch
 from torch._inductor import ir
 from torch._inductor.virtualized import V
 
-from togsim_graph_ir import Group
+from togsim_graph_ir import Operator, Step, View
 
-type Build = Callable[..., list[Group]]
+type Build = Callable[..., Sequence[Step]]
 
 
 class OwnOperator(ir.ExternKernel):
-    """`build(workspace, out, *inputs)` gives its groups, once every tensor has a buffer and strides."""
+    """`build(out, *inputs)` gives its steps, once every tensor has a buffer and strides."""
 
     def __init__(self, build: Build, inputs: Sequence[Any], sizes: Sequence[int], dtype: torch.dtype) -> None:
         extents = [sympy.Integer(size) for size in sizes]
@@ -30,15 +30,26 @@ class OwnOperator(ir.ExternKernel):
 
 def own_operator(build: Build, inputs: Sequence[Any], sizes: Sequence[int], dtype: torch.dtype) -> Any:
     """A contiguous tensor that `build(out, *inputs)` computes. Inputs that are None are left out."""
-    return own_results(lambda _, *tensors: build(*tensors), inputs, [(sizes, dtype)])[0]
+    return own_results(build, inputs, [(sizes, dtype)])[0]
 
 
 def own_results(build: Build, inputs: Sequence[Any], results: Sequence[tuple[Sequence[int], torch.dtype]]) -> list[Any]:
-    """The same for several results, and with a Workspace: `build(workspace, *results, *inputs)`."""
+    """The same for several results: `build(*results, *inputs)`."""
     first, *others = results
     written = [ir.TensorBox.create(OwnOperator(lambda *_: [], [], *result)) for result in others]
     operands = [*written, *(tensor for tensor in inputs if tensor is not None)]
     return [ir.TensorBox.create(OwnOperator(build, operands, *first)), *written]
+
+
+def operator_results(
+    operator: Callable[..., Operator], inputs: Sequence[Any], results: Sequence[tuple[Sequence[int], torch.dtype]]
+) -> list[Any]:
+    """The same for one step, `operator(results=..., operands=...)`, that a graph pass will expand."""
+
+    def build(*views: View) -> list[Step]:
+        return [operator(results=views[: len(results)], operands=views[len(results) :])]
+
+    return own_results(build, inputs, results)
 
 
 def traced_result() -> Any:

@@ -1,42 +1,22 @@
-"""Reads Inductor's lowered graph into buffers and groups."""
+"""Reads Inductor's lowered graph into the graph IR."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy
-import torch
-from attrs import define, evolve, field, frozen
+from attrs import define, evolve, field
 from torch._inductor import ir
-from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
 
-from togsim_graph_ir import as_index
-from togsim_graph_ir import Dim
-from togsim_graph_ir import Group, Origin
-from togsim_graph_ir import View
-from togsim_graph_ir import Buffer, View
-from togsim_frontend.lowering.inductor import lowered
-from togsim_frontend.origins import origin_of, refusal
+from togsim_frontend.dtypes import dtype_of
+from togsim_frontend.lowering.inductor import Lowering, lowered
 from togsim_frontend.lowering.own_operator import OwnOperator
-from togsim_frontend.lowering.recorder import DTYPES, Recorder, dtype_of, torch_dtype
-from togsim_target import DType
-from togsim_target import Target
-
-
-@frozen
-class LoopGraph:
-    """A graph before fusion, in the terms of `Program`. Each group has one store.
-
-    `assertions` are buffers that nothing reads, and that must be computed for the checks on the way.
-    """
-
-    buffers: Mapping[str, Buffer]
-    inputs: tuple[str | None, ...]
-    constants: Mapping[str, torch.Tensor]
-    groups: Sequence[Group]
-    outputs: tuple[View | int | float | bool | None, ...]
-    assertions: frozenset[str]
+from togsim_frontend.lowering.recorder import Recorder
+from togsim_frontend.lowering.region_calls import RegionLowering
+from togsim_frontend.origins import origin_of, refusal
+from togsim_frontend.record import GraphRecord
+from togsim_frontend.tensors import contents_of
+from togsim_graph_ir import Buffer, Dim, Graph, Group, Origin, Output, Repeat, Step, View, as_index
 
 
 def _integers(values: Sequence[Any]) -> tuple[int, ...]:
@@ -45,9 +25,7 @@ def _integers(values: Sequence[Any]) -> tuple[int, ...]:
 
 @define
 class Reader:
-    graph: GraphLowering
-    target: Target
-    generic: bool = False
+    graph: Lowering
     buffers: dict[str, Buffer] = field(factory=dict)
     origin: Origin = field(factory=Origin)
     assertions: set[str] = field(factory=set)
@@ -61,22 +39,17 @@ class Reader:
         if isinstance(layout, ir.MutationLayoutSHOULDREMOVE):
             return self.home(layout.get_buffer().get_name())
         if isinstance(layout, ir.NonOwningLayout):
-            return evolve(self.strided(layout.view), sizes=(), strides=())
+            return evolve(self.view(layout.view), sizes=(), strides=())
         elements = 0 if 0 in layout.size else int(layout.storage_size())
-        self.buffers.setdefault(name, Buffer(name, layout.dtype, elements))
-        return View(name, dtype_of(layout.dtype, self.origin), (), ())
+        buffer = self.buffers.setdefault(name, Buffer(dtype_of(layout.dtype, self.origin), elements))
+        return View(name, buffer.dtype, (), ())
 
-    def strided(self, tensor: Any) -> View:
+    def view(self, tensor: Any) -> View:
         home, layout = self.home(tensor.get_name()), tensor.get_layout()
         dtype = dtype_of(tensor.get_dtype(), self.origin)
         return View(
             home.buffer, dtype, _integers(layout.size), _integers(layout.stride), home.offset + int(layout.offset)
         )
-
-    def temporary(self, dtype: DType, sizes: Sequence[int]) -> View:
-        name = f"temporary{len(self.buffers)}"
-        self.buffers[name] = Buffer(name, torch_dtype(dtype), math.prod(sizes))
-        return View(name, dtype, tuple(sizes), tuple(math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))))
 
     def _loops(self, buffer: ir.ComputedBuffer) -> list[Group]:
         body = buffer.data
@@ -99,22 +72,23 @@ class Reader:
         self.assertions.update(store.buffer for store in stores if recorder.asserts)
         return [Group(parallel, reduced, stores)]
 
-    def groups(self, operation: Any) -> list[Group]:
+    def steps(self, operation: Any) -> list[Step]:
+        steps: Sequence[Step]
         self.origin = origin_of(operation.get_origins())
         if isinstance(operation, ir.NopKernel):
             return []
         if isinstance(operation, ir.ComputedBuffer):
-            groups = self._loops(operation)
+            steps = self._loops(operation)
         elif isinstance(operation, OwnOperator):
             self.origin = origin_of([operation.fx_node])
-            out = self.strided(operation)
-            groups = [] if 0 in out.sizes else operation.build(self, out, *map(self.strided, operation.inputs))
+            out = self.view(operation)
+            steps = [] if 0 in out.sizes else operation.build(out, *map(self.view, operation.inputs))
         else:
             node = getattr(operation, "fx_node", None)
             raise refusal(origin_of([node]) if node else self.origin, "togsim has no lowering for it")
-        return [evolve(group, origin=self.origin) for group in groups]
+        return [evolve(step, origin=self.origin) for step in steps]
 
-    def output(self, value: Any) -> View | int | float | bool | None:
+    def output(self, value: Any) -> Output:
         if isinstance(value, ir.NoneAsConstantBuffer):
             return None
         if isinstance(value, ir.ShapeAsConstantBuffer) and isinstance(value.expr, int | float):
@@ -127,34 +101,51 @@ class Reader:
                 if value.expr.is_Integer
                 else float(value.expr)
             )
-        tensor = self.strided(value)
-        return View(tensor.buffer, value.get_dtype(), tensor.sizes, tensor.strides, tensor.offset)
+        return self.view(value)
 
 
-def _require_plain_tensors(module: torch.fx.GraphModule) -> None:
-    """An input has no source line, so the first op that uses it takes the blame."""
-    for node in module.graph.nodes:
-        for each in (*node.all_input_nodes, node) if node.op == "call_function" else ():
-            tensor = each.meta.get("val")
-            if not isinstance(tensor, torch.Tensor):
-                continue
-            if tensor.layout is not torch.strided:
-                raise refusal(origin_of([node]), f"it has only dense tensors, and this one is {tensor.layout}")
-            if tensor.dtype not in DTYPES:
-                dtype_of(tensor.dtype, origin_of([node]))
+def _merged(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Successive calls of one region are one repeat."""
+    merged: list[Step] = []
+    for step in steps:
+        last = merged[-1] if merged else None
+        if isinstance(step, Repeat) and isinstance(last, Repeat) and step.region is last.region:
+            merged[-1] = evolve(last, iterations=last.iterations + step.iterations)
+        else:
+            merged.append(step)
+    return tuple(merged)
 
 
-def read_graph(
-    module: torch.fx.GraphModule, example_inputs: Sequence[Any], target: Target, generic: bool = False
-) -> LoopGraph:
-    _require_plain_tensors(module)
-    with lowered(module, example_inputs, generic) as graph:
-        reader = Reader(graph, target, generic)
+def read_graph(record: GraphRecord) -> Graph:
+    """Each group of the result has one store."""
+    with lowered(record, RegionLowering(record.regions, read_graph)) as graph:
+        reader = Reader(graph)
         inputs = tuple(
             reader.home(name).buffer if name in graph.graph_inputs_original else None
             for name in graph.graph_input_names
         )
-        groups = [group for operation in graph.operations for group in reader.groups(operation)]
+        steps = _merged(step for operation in graph.operations for step in reader.steps(operation))
         outputs = tuple(reader.output(value) for value in graph.graph_outputs)
-        constants = {name: tensor for name, tensor in graph.constants.items() if name in reader.buffers}
-        return LoopGraph(reader.buffers, inputs, constants, groups, outputs, frozenset(reader.assertions))
+    return Graph(
+        buffers=reader.buffers,
+        inputs=inputs,
+        steps=steps,
+        outputs=outputs,
+        constants={name: contents_of(tensor) for name, tensor in graph.constants.items() if name in reader.buffers},
+        seeds=tuple(name for name in graph.seeds if name in reader.buffers),
+        assertions=frozenset(reader.assertions),
+        dynamic=record.dynamic,
+    )
+
+
+def read_node_views(record: GraphRecord) -> dict[str, View]:
+    views = {}
+    with lowered(record, RegionLowering(record.regions, read_graph)) as graph:
+        reader = Reader(graph)
+        for node, result in graph.env.items():
+            stored = result.data if isinstance(result, ir.TensorBox) else None
+            stored = stored.data if isinstance(stored, ir.StorageBox) else stored
+            computes = node.op == "call_function" and not getattr(node.target, "is_view", False)
+            if computes and isinstance(stored, ir.Buffer | ir.ReinterpretView):
+                views[node.name] = reader.view(stored)
+    return views

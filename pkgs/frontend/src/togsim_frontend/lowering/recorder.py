@@ -10,15 +10,35 @@ from torch._inductor.ops_handler import DefaultHandler
 from torch._inductor.virtualized import OpsValue
 from torch.utils._sympy import functions
 
-from togsim_graph_ir import bounds, checked, reduction, load, bitcast, after, nonzero, as_index
-from togsim_graph_ir import apply, cast, const, linear, true, value_of
-from togsim_graph_ir import row_major
-from togsim_graph_ir import Checked, Dim, Expr, intern, postorder
-from togsim_graph_ir import Origin, Store
-from togsim_graph_ir import View
+from togsim_frontend.dtypes import DTYPES, dtype_of, torch_dtype
 from togsim_frontend.origins import refusal
-from togsim_target import DType
+from togsim_graph_ir import (
+    Checked,
+    Dim,
+    Expr,
+    Origin,
+    Store,
+    View,
+    after,
+    apply,
+    as_index,
+    bitcast,
+    bounds,
+    cast,
+    checked,
+    const,
+    intern,
+    linear,
+    load,
+    nonzero,
+    postorder,
+    reduction,
+    row_major,
+    true,
+    value_of,
+)
 from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
+from togsim_target import DType
 
 _RENAMED = {
     **{name: name.removeprefix("bitwise_").rstrip("_") for name in ("and_", "or_", "bitwise_and", "bitwise_or")},
@@ -53,18 +73,6 @@ _INDEX_FUNCTIONS: Mapping[Any, str] = {
     **dict.fromkeys((sympy.Min, functions.Min), "minimum"),
     **dict.fromkeys((sympy.Max, functions.Max), "maximum"),
 }
-DTYPES = {getattr(torch, dtype.value): dtype for dtype in DType}
-
-
-def dtype_of(dtype: torch.dtype, origin: Origin) -> DType:
-    if dtype not in DTYPES:
-        raise refusal(origin, f"it has no {dtype}. It has {', '.join(each.value for each in DType)}")
-    return DTYPES[dtype]
-
-
-def torch_dtype(dtype: DType) -> torch.dtype:
-    result: torch.dtype = getattr(torch, dtype.value)
-    return result
 
 
 def _promoted(operands: Sequence[Expr], floating: bool = False) -> list[Expr]:

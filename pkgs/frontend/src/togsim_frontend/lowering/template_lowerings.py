@@ -8,11 +8,9 @@ from typing import Any
 import torch
 from torch._inductor import lowering
 
-from togsim_graph_ir import attention
-from togsim_graph_ir import scan
-from togsim_graph_ir import sort
 from togsim_frontend.capture.calls import ATTENTION
-from togsim_frontend.lowering.own_operator import Build, own_results, traced_result
+from togsim_frontend.lowering.own_operator import operator_results, traced_result
+from togsim_graph_ir import AttentionOp, Operator, ScanOp, SortOp
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
@@ -35,17 +33,19 @@ def _is_trivial(x: Box, axis: int) -> bool:
     return not _sizes(x) or 0 in _sizes(x) or _sizes(x)[axis] == 1
 
 
-def _along(build: Build, x: Box, axis: int, dtypes: Sequence[torch.dtype]) -> list[Box]:
+def _along(operator: Callable[..., Operator], x: Box, axis: int, dtypes: Sequence[torch.dtype]) -> list[Box]:
     """Applies an operator that works along the middle one of three axes."""
     sizes = _sizes(x)
     axis %= len(sizes)
     three = [math.prod(sizes[:axis]), sizes[axis], math.prod(sizes[axis + 1 :])]
-    results = own_results(build, [lowering.view(x, three)], [(three, dtype) for dtype in dtypes])
+    results = operator_results(operator, [lowering.view(x, three)], [(three, dtype) for dtype in dtypes])
     return [lowering.view(result, sizes) for result in results]
 
 
-def _scan(kind: str, x: Box, axis: int) -> Box:
-    return lowering.clone(x) if _is_trivial(x, axis) else _along(partial(scan, kind), x, axis, [x.get_dtype()])[0]
+def _scan(kind: Any, x: Box, axis: int) -> Box:
+    return (
+        lowering.clone(x) if _is_trivial(x, axis) else _along(partial(ScanOp, kind=kind), x, axis, [x.get_dtype()])[0]
+    )
 
 
 def _accumulate(kind: str, x: Box, dim: int, dtype: torch.dtype | None = None) -> Box:
@@ -62,7 +62,7 @@ def _running_extreme(kind: str, x: Box, dim: int) -> tuple[Box, Box]:
 def _sort(x: Box, dim: int = -1, descending: bool = False, stable: bool | None = None) -> list[Box]:
     if _is_trivial(x, dim):
         return [lowering.clone(x), _positions(x, dim)]
-    return _along(partial(sort, descending), x, dim, [x.get_dtype(), torch.int64])
+    return _along(partial(SortOp, descending=descending), x, dim, [x.get_dtype(), torch.int64])
 
 
 def _top(x: Box, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> list[Box]:
@@ -84,9 +84,9 @@ def _attention(
     if attn_mask is not None:
         attn_mask.realize()
         attn_mask = lowering.expand(attn_mask, [*rows, _sizes(k)[2]])
-    build = partial(attention, 1 / math.sqrt(features) if scale is None else scale, is_causal)
+    operator = partial(AttentionOp, scale=1 / math.sqrt(features) if scale is None else float(scale), causal=is_causal)
     results = [(result.shape, result.dtype) for result in traced_result()]
-    return own_results(build, [q, k, v, attn_mask], results)
+    return operator_results(operator, [q, k, v, attn_mask], results)
 
 
 def _own_attention(q: Box, k: Box, v: Box, mask: Box, is_causal: bool, scale: float) -> list[Box]:

@@ -1,0 +1,1 @@
+"""From a call of a PyTorch model to graphs of ATen ops, by Dynamo and AOTAutograd."""
