@@ -83,13 +83,30 @@ def pytest_files(name, srcs, helpers = [], **kwargs):
         pytest_test(name = test, srcs = [src] + helpers, **kwargs)
     native.test_suite(name = name, tests = names)
 
-def native_library(name, deps, **kwargs):
-    """A shared library for ctypes. Name it src/IMPORT/libNAME.so, and list it in the package's `data`.
+def native_library(name, module, deps, folder = "src", **kwargs):
+    """A Python extension module, bound with nanobind. List it in the package's `data`.
 
-    It then lies beside the package's modules: load `Path(__file__).with_name(...)`, without resolving the path.
-    The cc_library with the exported functions needs `alwayslink = True`.
+    Args:
+      name: the target's name.
+      module: the module's full name, such as togsim_spike._spike. Its types go in a .pyi file of the same name.
+      deps: the libraries that its sources include, apart from nanobind.
+      folder: the folder, relative to the BUILD file, in which module names start.
+      **kwargs: passed to cc_binary.
     """
-    native.cc_binary(name = name, deps = deps, linkshared = True, **kwargs)
+    library = "{}/{}.cpython-312-x86_64-linux-gnu.so".format(folder, module.replace(".", "/"))
+    native.cc_binary(
+        name = library,
+        copts = [
+            "-fno-strict-aliasing",
+            "-fvisibility=hidden",
+        ],
+        linkshared = True,
+        # With a domain of its own, the module shares no types or exception translators with other nanobind modules.
+        local_defines = ["NB_DOMAIN=" + module.replace(".", "_")],
+        deps = deps + ["//third_party:nanobind"],
+        **kwargs
+    )
+    native.alias(name = name, actual = library, testonly = kwargs.get("testonly", False))
 
 def gtest_test(name, srcs, deps = [], size = "small", **kwargs):
     """A C++ test, with gtest and its main function."""

@@ -1,29 +1,27 @@
-load("//tools:defs.bzl", "gtest_test", "native_library", "py_package", "py_tool", "pytest_test")
+load("//tools:defs.bzl", "native_library", "py_package", "py_tool", "pytest_test")
 
 cc_library(
-    name = "engine",
-    srcs = glob(
-        ["cc/*.cc"],
-        exclude = ["cc/c_api.cc"],
-    ),
-    hdrs = glob(["cc/*.h"]) + ["src/togsim_runtime/togsim_trace.h"],
-    # A fused multiply-add rounds differently, and cycles must not depend on the host.
-    copts = ["-ffp-contract=off"],
-    includes = [
-        "cc",
-        "src/togsim_runtime",
-    ],
+    name = "trace_abi",
+    hdrs = ["src/togsim_runtime/togsim_trace.h"],
+    visibility = [":__subpackages__"],
 )
 
 native_library(
-    name = "src/togsim_runtime/libtogsim_engine.so",
-    srcs = ["cc/c_api.cc"],
-    deps = [":engine"],
+    name = "extension",
+    srcs = ["//pkgs/togsim_runtime/cc/bindings:module.cc"],
+    module = "togsim_runtime._engine",
+    deps = [
+        "//pkgs/native_support",
+        "//pkgs/togsim_runtime/cc/bindings",
+        "//pkgs/togsim_runtime/cc/chip",
+        "//pkgs/togsim_runtime/cc/dram",
+        "//pkgs/togsim_runtime/cc/trace",
+    ],
 )
 
 py_package(
     name = "togsim_runtime",
-    data = [":src/togsim_runtime/libtogsim_engine.so"],
+    data = [":extension"],
     deps = [
         "//pkgs/target",
         "//third_party:attrs",
@@ -39,15 +37,6 @@ py_tool(
         "//pkgs/target",
         "//third_party:numpy",
     ],
-)
-
-gtest_test(
-    name = "engine_test",
-    srcs = glob([
-        "tests/*.cc",
-        "tests/*.h",
-    ]),
-    deps = [":engine"],
 )
 
 pytest_test(

@@ -23,6 +23,8 @@ pytest_test(
     data = [
         "//:environment.yml",
         "//:wheel",
+        # It brings libriscv.so.
+        "//pkgs/spike_harness",
         "//third_party/conda:environment.txt",
         "//third_party/spike:spike.lock",
     ],

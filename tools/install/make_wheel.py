@@ -17,6 +17,8 @@ from togsim_target import VERSION
 _ENVIRONMENT, _SPIKE = "$ORIGIN/../../..", "$ORIGIN/../riscv/data/lib"
 # The earliest date that a zip file holds. With it, the same sources give the same bytes.
 _EPOCH = "315532800"
+# The extension modules use the ABI of one CPython. They need the conda environment, so the wheel is not manylinux.
+_TAG = "cp312-cp312-linux_x86_64"
 
 
 def relocated(library: bytes) -> bytes:
@@ -42,7 +44,7 @@ def metadata(project: dict[str, Any]) -> dict[str, list[str]]:
             f"Requires-Python: {project['requires-python']}",
             *(f"Requires-Dist: {requirement}" for requirement in project["dependencies"]),
         ],
-        "WHEEL": ["Wheel-Version: 1.0", "Generator: bazel", "Root-Is-Purelib: false", "Tag: py3-none-linux_x86_64"],
+        "WHEEL": ["Wheel-Version: 1.0", "Generator: bazel", "Root-Is-Purelib: false", f"Tag: {_TAG}"],
         "entry_points.txt": ["[console_scripts]", *(f"{name} = {to}" for name, to in project["scripts"].items())],
     }
 

@@ -60,7 +60,7 @@ FAULTS = [
 ]
 
 
-@pytest.fixture(scope="module", params=[True, False], ids=["tuned", "plain"])
+@pytest.fixture(scope="module", params=[True, False], ids=["fast", "reference"])
 def machine(request):
     return Machine(TARGET, fast=request.param)
 

@@ -1,19 +1,20 @@
 import math
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from assembly import BUFFER, TARGET, flat, link, pop, push, run, special, transfer
+from assembly import BUFFER, TARGET, flat, link, npu, pop, push, run, special, transfer
 
 import togsim_isa_gemmini as isa
 from togsim_spike import Blank, Executable, Machine, Region
-from togsim_target import Error, load_target
+from togsim_target import Error, Target, load_target
 
 A0, A1, A2 = 10, 11, 12
 
 
-@pytest.fixture(params=[True, False], ids=["tuned", "plain"])
+@pytest.fixture(params=[True, False], ids=["fast", "reference"])
 def machine(request):
     return Machine(TARGET, fast=request.param)
 
@@ -130,6 +131,44 @@ def test_arguments_beyond_eight_are_on_the_stack():
     text = "li t1, BUFFER; ld t2, 16(sp); sd t2, (t1); sd a7, 8(t1)" + flat(A0, 2, store=True, element_bytes=8)
     Machine(TARGET).run(Executable(link(text)), [0, *range(1, 10), -5], [Region(0, out.view(np.uint8), True)], "probe")
     assert out.tolist() == [-5, 7]
+
+
+def test_an_added_instruction_runs_its_python_function() -> None:
+    subtract = isa.AddedInstruction("subtract", 0x7B, 0, 0, 2, "float32", lambda a, b: a - b, 1, 1)
+    x, y = normal(16), np.zeros(8, np.float32)
+    text = flat(A0, 16) + "li t0, BUFFER; vsetivli zero, 8, e32, m1, ta, ma; vle32.v v1, (t0)\n"
+    text += "addi t1, t0, 32; vle32.v v2, (t1)" + npu(subtract.encoding, result=3, first=1, second=2)
+    run(text + "vse32.v v3, (t0)" + flat(A1, 8, store=True), x, y, machine=Machine(TARGET, added=[subtract]))
+    np.testing.assert_array_equal(y, x[:8] - x[8:])
+
+
+def test_a_missing_setting_is_named(monkeypatch: pytest.MonkeyPatch) -> None:
+    settings = TARGET.to_dict()
+    del settings["sa_cols"]
+    monkeypatch.setattr(Target, "to_dict", lambda _: settings)
+    with pytest.raises(Error, match=r"^Spike cannot model target small8: the setting sa_cols is missing"):
+        Machine(TARGET)
+
+
+@pytest.mark.parametrize("machines", [1, 4])
+def test_threads_may_share_a_machine_or_have_their_own(machines: int) -> None:
+    delay = "li t2, 100000; 2: addi t2, t2, -1; bnez t2, 2b"
+    copy = Executable(link(flat(A0, 8) + delay + flat(A1, 8, store=True)))
+    cores = [Machine(TARGET) for _ in range(machines)]
+    sources, results = normal(16 * 8).reshape(16, 8), np.zeros((16, 8), np.float32)
+
+    def copy_row(row: int) -> None:
+        regions = [Region(0, sources[row].view(np.uint8), False), Region(64, results[row].view(np.uint8), True)]
+        cores[row % machines].run(copy, [0, 64], regions, "copy")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(copy_row, range(16)))
+    np.testing.assert_array_equal(results, sources)
+
+
+def test_a_kernel_without_indirect_transfers_has_no_offsets() -> None:
+    offsets = Machine(TARGET).run_for_offsets(Executable(link("")), [], [Region(0, np.zeros(0, np.uint8), True)], "nop")
+    assert (offsets.shape, offsets.dtype) == ((0,), np.int64)
 
 
 def test_ctrl_c_ends_an_endless_kernel_and_the_machine_lives_on():

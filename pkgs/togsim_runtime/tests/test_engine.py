@@ -4,13 +4,14 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from togsim_runtime import Engine, Trace, trace_header
-from togsim_target import PRESET_NAMES, ArrayPort, ArrayTraffic, Error, TileCost, load_target
+from togsim_runtime import Engine, Job, Trace, trace_header
+from togsim_target import PRESET_NAMES, ArrayPort, ArrayTraffic, Error, Target, TileCost, load_target
 
 # The first argument picks the kernel.
 SOURCE = """
@@ -175,6 +176,36 @@ def test_each_core_gets_its_number_and_its_own_offsets(trace):
     assert {unit.core for unit in timing.units} == {0, 1}
     with pytest.raises(Error, match="asks for 4 cores, and partition 0 has 3"):
         engine.launch(trace, [STREAM, 1, 0], [], "wide", cores=4)
+
+
+def test_stall_causes_and_tracks_come_back_by_name(trace: Trace) -> None:
+    target = load_target("tpuv3", {"num_systolic_array_per_core": 1})
+    ((_, timing),) = Engine(target).run({0: [Job(trace, [STREAM, 2, 0], [], "stream", track_spans=8)]})
+    vector, dma, array = timing.units
+    assert (vector.unit, dma.unit, array.unit) == ("vector", "dma", "array0")
+    launch, issue = target.kernel_launch_cycles, 2 * target.dma_issue_cycles
+    load = timing.cycles - launch - issue
+    assert vector.stalled == {"launch": launch, "issue": issue, "load": load, "store": 0, "array": 0}
+    assert list(dma.stalled) == ["setup", "dependency", "memory"]
+    assert (dma.stalled["setup"], dma.stalled["dependency"]) == (target.dma_setup_cycles, 0)
+    assert array.stalled == {"memory": 0, "weights": 0, "core": 0}
+    (track,) = timing.tracks
+    assert (track.unit, track.spans[:, 3].tolist()) == ("load", [65536, 65536])
+
+
+def test_a_missing_setting_is_named(monkeypatch: pytest.MonkeyPatch) -> None:
+    target = load_target("tpuv3")
+    settings = target.to_dict()
+    del settings["dma_setup_cycles"]
+    monkeypatch.setattr(Target, "to_dict", lambda _: settings)
+    with pytest.raises(Error, match=r"^target tpuv3: the setting dma_setup_cycles is missing"):
+        Engine(target)
+
+
+def test_engines_on_several_threads_agree(trace: Trace) -> None:
+    with ThreadPoolExecutor(4) as pool:
+        timings = list(pool.map(lambda _: run(trace, GATHER, 64), range(8)))
+    assert timings == 8 * [run(trace, GATHER, 64)]
 
 
 @pytest.mark.parametrize("cores", [1, 2])

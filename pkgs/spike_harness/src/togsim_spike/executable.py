@@ -1,15 +1,15 @@
 """A kernel's ELF, parsed once into what the simulator loads."""
 
-import ctypes
 import io
 
+import numpy as np
 from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section, SymbolTableSection
 
 from togsim_isa_gemmini import CODE_BASE, SPAD_BASE
-from togsim_spike import native
+from togsim_spike import _spike
 from togsim_target import Error
 
 
@@ -38,34 +38,28 @@ class Executable:
                 f"The kernel's ELF has __stack_top at {stack_top:#x} and __scratchpad_end at {end:#x}; "
                 f"they must lie in that order from {SPAD_BASE:#x}."
             )
-        loaded = [each for each in sections if _is_loaded(each)]
-        # The image only points at these.
-        self._contents = [ctypes.create_string_buffer(each.data()) for each in loaded]
-        regions = [
-            native.Region(
-                section["sh_addr"],
-                ctypes.addressof(content),
-                len(content) - 1,
-                bool(section["sh_flags"] & SH_FLAGS.SHF_WRITE),
-                bool(section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR),
-            )
-            for section, content in zip(loaded, self._contents, strict=True)
-        ]
-        self._image = native.Image((native.Region * len(regions))(*regions), len(regions), stack_top, end)
+        self._image = _spike.Image([_section_region(each) for each in sections if _is_loaded(each)], stack_top, end)
 
     def address_of(self, symbol: str) -> int:
-        """The value of a symbol."""
+        """Returns the value of a symbol."""
         if symbol not in self._symbols:
             raise Error(f"The kernel's ELF does not define the symbol {symbol}.")
         return self._symbols[symbol]
 
-    def _describe(self, failure: native.Failure) -> str:
-        """The cause of a fault, and the instruction at which it arose."""
-        cause: str = failure.message.decode()
+    def _describe_fault(self, fault: _spike.Fault, pc: int | None) -> str:
+        """Returns the cause of a fault, and the instruction at which it arose."""
+        if not pc:
+            return f"{fault}."
         for function in self._functions:
-            if 0 <= (offset := failure.pc - function["st_value"]) < function["st_size"]:
-                return f"{cause} (at {function.name}+{offset:#x})."
-        return f"{cause} (at {failure.pc:#x})." if failure.pc else f"{cause}."
+            if 0 <= (offset := pc - function["st_value"]) < function["st_size"]:
+                return f"{fault} (at {function.name}+{offset:#x})."
+        return f"{fault} (at {pc:#x})."
+
+
+def _section_region(section: Section) -> _spike.Region:
+    data, flags = np.frombuffer(section.data(), np.uint8), section["sh_flags"]  # type: ignore[no-untyped-call]
+    writable, executable = bool(flags & SH_FLAGS.SHF_WRITE), bool(flags & SH_FLAGS.SHF_EXECINSTR)
+    return _spike.Region(section["sh_addr"], data.size, data, writable=writable, executable=executable)
 
 
 def _is_loaded(section: Section) -> bool:

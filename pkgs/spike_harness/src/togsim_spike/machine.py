@@ -1,6 +1,6 @@
 """Runs kernels on Spike, for their values."""
 
-import ctypes
+import operator
 import threading
 from collections.abc import Sequence
 
@@ -9,9 +9,10 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from togsim_isa_gemmini import AddedInstruction
-from togsim_spike import native
-from togsim_spike.added import carry_out
+from togsim_spike import _spike
+from togsim_spike.added import execute_added_instruction
 from togsim_spike.executable import Executable
+from togsim_spike.settings import native_settings
 from togsim_target import Error, Target
 
 # Python sees a Ctrl-C only between slices.
@@ -48,7 +49,7 @@ class IndexTrap(Error):
 
 
 class Machine:
-    """One core, for any number of launches. `fast=False` gives the same bits from Spike's own vector handlers.
+    """A core that runs kernels, one at a time. `fast=False` gives the same bits from Spike's own vector handlers.
 
     It also runs the `added` instructions. `poison` is a 32-bit word to fill fresh storage with, in place of a NaN.
     """
@@ -57,16 +58,11 @@ class Machine:
         self, target: Target, fast: bool = True, added: Sequence[AddedInstruction] = (), poison: int | None = None
     ) -> None:
         self._added = added
-        self._handle = ctypes.c_void_p()
-        self._library = native.library()
         self._lock = threading.Lock()
-        settings, failure = native.settings_of(target, added, poison), native.Failure()
-        if self._library.togsim_spike_create(settings, len(settings), fast, self._handle, failure):
-            raise Error(f"Spike cannot model target {target.name}: {failure.message.decode()}.")
-
-    def __del__(self) -> None:
-        if self._handle:
-            self._library.togsim_spike_destroy(self._handle)
+        try:
+            self._native = _spike.Machine(native_settings(target, added) | {"poison": poison}, bool(fast))
+        except _spike.Fault as fault:
+            raise Error(f"Spike cannot model target {target.name}: {fault}.") from None
 
     def run(
         self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region | Blank], name: str
@@ -81,9 +77,7 @@ class Machine:
         """Like `run`, and returns the element offsets of the indirect transfers, as the timing engine takes them."""
         with self._lock:
             self._call(executable, arguments, regions, name, record_offsets=True)
-            count = ctypes.c_size_t()
-            first = self._library.togsim_spike_offsets(self._handle, count)
-            return np.ctypeslib.as_array(first, (count.value,)).copy() if count.value else np.empty(0, np.int64)
+            return np.frombuffer(self._native.offsets(), np.int64)
 
     def _call(
         self,
@@ -96,37 +90,36 @@ class Machine:
         for argument in arguments:
             if not -(1 << 63) <= argument < 1 << 64:
                 raise Error(f"Kernel {name}: the argument {argument} does not fit in 64 bits.")
-        words = (ctypes.c_uint64 * len(arguments))(*arguments)
-        dram = (native.Region * len(regions))(*(_native_region(region, name) for region in regions))
-        entry, failure = executable.address_of("kernel"), native.Failure()
-        status = self._library.togsim_spike_start(
-            self._handle, executable._image, entry, words, len(words), dram, len(dram), record_offsets, failure
-        )
-        while status == native.Status.RUNNING:
-            status = self._library.togsim_spike_resume(self._handle, _SLICE_MILLISECONDS, failure)
-            if request := self._library.togsim_spike_request(self._handle):
-                carry_out(self._added[request.contents.instruction], request.contents)
-        if status == native.Status.INDEX_TRAP:
-            message = f"Kernel {name}: index {failure.value} is out of range for an axis of size {failure.bound}."
-            raise IndexTrap(message, failure.value, failure.bound, failure.site)
-        if status == native.Status.FAULT:
-            raise Error(f"Kernel {name}: {executable._describe(failure)}")
+        words = [operator.index(argument) % (1 << 64) for argument in arguments]
+        dram = [_native_region(region, name) for region in regions]
+        try:
+            self._native.start(executable._image, executable.address_of("kernel"), words, dram, record_offsets)
+            while not self._native.resume(_SLICE_MILLISECONDS):
+                if call := self._native.pending_call:
+                    execute_added_instruction(self._added[call.instruction], call)
+        except _spike.IndexTrap as trap:
+            value, bound, site = trap.args
+            message = f"Kernel {name}: index {value} is out of range for an axis of size {bound}."
+            raise IndexTrap(message, value, bound, site) from None
+        except _spike.Fault as fault:
+            raise Error(f"Kernel {name}: {executable._describe_fault(fault, self._native.pc)}") from None
 
     def fallbacks(self) -> dict[str, int]:
-        """How many vector instructions have run on Spike's own handlers so far, by mnemonic."""
+        """Counts the vector instructions that have run on Spike's own handlers so far, by mnemonic."""
         with self._lock:
-            lines = self._library.togsim_spike_fallbacks(self._handle).decode().replace("_", ".").splitlines()
-        return {mnemonic: int(count) for mnemonic, count in map(str.split, lines)}
+            return {mnemonic.replace("_", "."): count for mnemonic, count in self._native.fallbacks().items()}
 
 
-def _native_region(region: Region | Blank, kernel: str) -> native.Region:
+def _native_region(region: Region | Blank, kernel: str) -> _spike.Region:
+    subject = f"Kernel {kernel}: the region at {region.address:#x}"
     if isinstance(region, Blank):
-        return native.Region(region.address, None, region.size_bytes, region.writable, False)
-    data, place = region.data, f"Kernel {kernel}: the region at {region.address:#x}"
-    if data.dtype != np.uint8 or not data.flags.c_contiguous:
-        raise Error(f"{place} must be a contiguous array of uint8.")
-    if region.writable and not data.flags.writeable:
-        raise Error(f"{place} is writable, and its array is read-only.")
-    if not 0 <= region.address <= (1 << 63) - data.size:
-        raise Error(f"{place} must lie between 0 and 2**63.")
-    return native.Region(region.address, data.ctypes.data, data.size, region.writable, False)
+        data, size_bytes = None, region.size_bytes
+    else:
+        data, size_bytes = region.data, region.data.size
+        if data.dtype != np.uint8 or not data.flags.c_contiguous:
+            raise Error(f"{subject} must be a contiguous array of uint8.")
+        if region.writable and not data.flags.writeable:
+            raise Error(f"{subject} is writable, and its array is read-only.")
+    if not 0 <= region.address <= region.address + size_bytes <= 1 << 63:
+        raise Error(f"{subject} must lie between 0 and 2**63.")
+    return _spike.Region(region.address, size_bytes, data, bool(region.writable))

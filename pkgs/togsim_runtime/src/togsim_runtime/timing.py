@@ -6,12 +6,6 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
-# In the order in which the library gives them, each after the unit's busy time.
-_VECTOR_STALLS = ("launch", "issue", "load", "store", "array")
-_DMA_STALLS = ("setup", "dependency", "memory")
-_ARRAY_STALLS = ("memory", "weights", "core")
-_SPAN_FIELDS = 4
-
 
 @frozen
 class UnitTime:
@@ -58,21 +52,10 @@ class KernelTiming:
     tracks: tuple[Track, ...] = field(default=(), eq=False)
 
 
-def read_activity(core: int, arrays: int, numbers: NDArray[np.float64]) -> tuple[list[UnitTime], list[Track]]:
-    """Reads the answer of togsim_engine_activity."""
-    names = [f"array{index}" for index in range(arrays)]
-    units, tracks, at = [], [], 0
-    for unit, causes in (("vector", _VECTOR_STALLS), ("dma", _DMA_STALLS), *((name, _ARRAY_STALLS) for name in names)):
-        # Rounding the running sum keeps the parts within the whole.
-        parts, exact = [], 0.0
-        for time in numbers[at : at + 1 + len(causes)].tolist():
-            parts.append(round(exact + time) - round(exact))
-            exact += time
-        units.append(UnitTime(core, unit, parts[0], dict(zip(causes, parts[1:], strict=True))))
-        at += len(parts)
-    for unit in ("vector", "load", "store", *names):
-        end = at + 1 + int(numbers[at]) * _SPAN_FIELDS
-        if end > at + 1:
-            tracks.append(Track(core, unit, numbers[at + 1 : end].reshape(-1, _SPAN_FIELDS)))
-        at = end
-    return units, tracks
+def round_unit_time(core: int, unit: str, busy: float, stalled: Mapping[str, float]) -> UnitTime:
+    """Rounds a unit's times to whole cycles. It rounds their running sum, so the parts never exceed the launch."""
+    total, rounded = busy, {}
+    for cause, cycles in stalled.items():
+        rounded[cause] = round(total + cycles) - round(total)
+        total += cycles
+    return UnitTime(core, unit, round(busy), rounded)

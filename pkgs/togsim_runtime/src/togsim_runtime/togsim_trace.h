@@ -50,7 +50,7 @@ static inline void togsim_uses(const togsim_host* host, togsim_int region, togsi
 // Runs the kernel's compute tile of this number.
 static inline void togsim_compute(const togsim_host* host, togsim_int tile) { host->compute(host->engine, tile); }
 
-// Holds the core until every transfer queued so far with this tag has landed.
+// Stalls the core until every transfer queued so far with this tag has completed.
 static inline void togsim_memory_barrier(const togsim_host* host, togsim_int tag) {
   host->memory_barrier(host->engine, tag);
 }

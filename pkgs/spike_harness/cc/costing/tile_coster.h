@@ -1,0 +1,78 @@
+// The cycles of a compute tile, from its machine code. Scalar code runs for real, and vector code is only timed.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "pkgs/spike_harness/cc/costing/scalar_model.h"
+#include "pkgs/spike_harness/cc/costing/vector_model.h"
+#include "pkgs/spike_harness/cc/hart/hart.h"
+#include "pkgs/spike_harness/cc/plugins/added_instructions.h"
+
+namespace togsim::spike {
+
+// A run of pushes or pops on one port of one array, as togsim_target.ArrayTraffic describes it.
+struct ArrayTraffic {
+  int64_t port, array, slot, rows, first_cycle, last_cycle;
+};
+
+struct TileCost {
+  int64_t cycles = 0;
+  std::vector<ArrayTraffic> traffic;
+};
+
+struct CostConfig {
+  HartConfig hart;
+  PipelineConfig pipeline;
+  ScalarConfig scalar;
+  VectorConfig vector;
+  std::vector<AddedInstruction> added;
+};
+
+class TileCoster {
+ public:
+  explicit TileCoster(const CostConfig& config);
+
+  TileCost Cost(const Image& image, uint64_t entry);
+  uint64_t pc() const { return pc_; }
+
+ private:
+  enum class Kind {
+    kUndecoded,
+    kScalar,
+    kArithmetic,
+    kMemory,
+    kSpecial,
+    kAdded,
+    kWeightPush,
+    kInputPush,
+    kPop,
+    kCompute
+  };
+  struct DecodedInstruction {
+    Kind kind = Kind::kUndecoded;
+    FetchedInstruction fetched;
+    VectorClass vector_class = {};
+    // What an instruction that writes a scalar register is taken to give.
+    uint64_t scalar_result = 0;
+  };
+
+  DecodedInstruction Decode();
+  void RunScalar(const DecodedInstruction& decoded, Pipeline& pipeline);
+  void TimeVector(const DecodedInstruction& decoded, Pipeline& pipeline);
+  void TimePort(Port port, unsigned array, unsigned group, unsigned immediate, Pipeline& pipeline);
+  [[noreturn]] void FailUnknownInstruction(Word word) const;
+
+  CostConfig config_;
+  Hart hart_;
+  ScalarModel scalar_model_;
+  VectorModel vector_model_;
+  AddedInstructions added_;
+  std::vector<DecodedInstruction> decoded_;
+  uint64_t pc_ = kReturnAddress;
+  std::vector<ArrayTraffic> traffic_;
+  // For each port of each array, the run in `traffic_` that may still grow.
+  std::vector<std::array<std::optional<size_t>, kPorts>> open_runs_;
+};
+
+}  // namespace togsim::spike

@@ -1,0 +1,68 @@
+#include "pkgs/togsim_runtime/cc/chip/chip.h"
+
+#include <algorithm>
+#include <string>
+
+namespace togsim {
+
+Chip::Chip(const Config& config) : memory_(config.memory), launches_(config.cores), launch_of_(config.cores) {
+  for (Int core = 0; core < config.cores; ++core) {
+    cores_.emplace_back(config.core, memory_, scheduler_, core * config.memory.interconnect.numa_groups / config.cores);
+  }
+}
+
+void Chip::Start(std::span<const Part> parts) {
+  for (const Part& part : parts) {
+    if (launch_of_.at(part.core)) throw Error("core " + std::to_string(part.core) + " is running another kernel");
+  }
+  Launch& launch = launches_[parts[0].core];
+  launch.start_cycle = parts[0].params.start_cycle;
+  launch.running = std::ssize(parts);
+  launch.cores.clear();
+  for (const Part& part : parts) {
+    launch.cores.push_back(part.core);
+    launch_of_[part.core] = &launch;
+    Core& core = cores_[part.core];
+    core.BeginLaunch(part.params, launch.stats);
+    scheduler_.Spawn(part.core, core.cycle(), [&core, run = part.run] {
+      run(core);
+      core.EndLaunch();
+    });
+  }
+}
+
+std::optional<Chip::Ended> Chip::Run(double deadline_seconds) {
+  if (scheduler_.idle()) throw Error("no kernel is running");
+  while (const std::optional<Int> core = scheduler_.Run(deadline_seconds)) {
+    Launch& launch = *launch_of_[*core];
+    if (--launch.running == 0) return Ended{launch.cores[0], End(launch)};
+  }
+  return std::nullopt;
+}
+
+KernelTiming Chip::End(Launch& launch) {
+  const auto [idle, memory] = memory_.Drain(launch.stats, scheduler_.Horizon());
+  Core& last = cores_[std::ranges::max(launch.cores, {}, [&](Int core) { return cores_[core].cycle(); })];
+  last.AwaitWrites(idle);
+  KernelTiming timing{};
+  timing.start_cycle = launch.start_cycle;
+  timing.cycles = last.cycle() - launch.start_cycle;
+  timing.read_bytes = memory.read_bytes;
+  timing.write_bytes = memory.write_bytes;
+  timing.row_hits = memory.row_hits;
+  timing.row_requests = memory.row_requests;
+  timing.l2_hits = memory.l2_hits;
+  timing.l2_requests = memory.l2_requests;
+  for (const Int number : launch.cores) {
+    const Core& core = cores_[number];
+    for (const auto& array : core.arrays()) timing.array_busy_cycles += array->cycles().busy;
+    timing.vector_busy_cycles += core.cycles().busy;
+    timing.dma_wait_cycles += core.cycles().load + core.cycles().store;
+    timing.useful_bytes += core.dma().counts().useful_bytes;
+    timing.fetched_bytes += core.dma().counts().fetched_bytes;
+    launch_of_[number] = nullptr;
+  }
+  return timing;
+}
+
+}  // namespace togsim

@@ -1,0 +1,25 @@
+// Loads a kernel's compiled trace, and runs it against a core.
+#pragma once
+
+#include "pkgs/togsim_runtime/cc/core/core.h"
+
+namespace togsim {
+
+// A shared library that exports what togsim_trace.h asks for. It stays loaded for the life of the process.
+class TraceLibrary {
+ public:
+  // Throws an Error if the file cannot be loaded, or lacks one of the symbols.
+  explicit TraceLibrary(const char* path);
+
+  // The caller must check that this is TOGSIM_TRACE_ABI before it runs the trace.
+  int abi() const { return abi_; }
+
+  // Makes the trace's calls on the core. It must be called from a task of the scheduler.
+  void Run(Core& core, Scheduler& scheduler, const togsim_int* arguments) const;
+
+ private:
+  int abi_;
+  togsim_trace_fn* entry_;
+};
+
+}  // namespace togsim
