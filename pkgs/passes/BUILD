@@ -15,24 +15,31 @@ _ISA = "//pkgs/isa_gemmini"
 _PASSES = {
     "build_skeleton": [
         ":llvm_ops",
-        _ISA,
+        ":preconditions",
     ],
-    "dep_analysis": [],
+    "dep_analysis": [":preconditions"],
     "dma_fine_grained": [],
     "legalize_vector_ops": [],
-    "lower_to_emitc": [_ISA],
-    "lower_to_llvm": [],
+    "lower_to_emitc": [
+        ":preconditions",
+        ":trace_arithmetic",
+    ],
+    "lower_to_llvm": [":preconditions"],
     "lower_to_vcix": [
         ":arrays",
         _ISA,
     ],
     "lower_transfer_to_gemmini": [
         ":llvm_ops",
+        ":preconditions",
         _ISA,
     ],
     "lower_vector_ops": [":llvm_ops"],
-    "outline_tiles": [],
-    "peel_wide_transfers": [_ISA],
+    "outline_tiles": [":preconditions"],
+    "peel_wide_transfers": [
+        ":preconditions",
+        _ISA,
+    ],
     "select_instructions": [
         ":patterns",
         _ISA,
@@ -44,10 +51,24 @@ py_module(
     srcs = [
         _SOURCES + "__init__.py",
         _SOURCES + "base.py",
-        _SOURCES + "trace_ops.py",
     ],
     data = [_SOURCES + "py.typed"],
     deps = _COMMON,
+)
+
+py_module(
+    name = "preconditions",
+    srcs = [_SOURCES + "preconditions.py"],
+    deps = _COMMON + [
+        ":base",
+        _ISA,
+    ],
+)
+
+py_module(
+    name = "trace_arithmetic",
+    srcs = [_SOURCES + "trace_arithmetic.py"],
+    deps = _COMMON + [":base"],
 )
 
 py_module(
@@ -97,8 +118,12 @@ pytest_test(
     srcs = glob(["tests/*.py"]),
     data = glob(["tests/golden/**"]),
     deps = [
+        ":base",
+        ":dma_fine_grained",
         ":passes",
+        "//pkgs/ir",
         "//pkgs/target",
+        "//third_party:attrs",
         _ISA,
     ],
 )

@@ -64,3 +64,8 @@ def test_a_position_knows_its_range() -> None:
 def test_a_degenerate_axis_is_refused(size: int, step: int) -> None:
     with pytest.raises(Error, match=f"a positive size and a step other than 0, not {size} and {step}"):
         Axis(size, 1, step=step)
+
+
+def test_a_loop_given_by_name_says_what_to_write() -> None:
+    with pytest.raises(Error, match=r'write loop=Loop\("rows", extent=\.\.\., tile=4\)'):
+        Axis(4, 1, loop="rows")

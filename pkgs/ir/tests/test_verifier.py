@@ -76,22 +76,22 @@ def loop_of_varying_length(k: SimpleNamespace) -> None:
 
 
 FAULTS: list[tuple[str, Body]] = [
-    ("transfer: its attributes call for 12 operands, and it has 9", tampered("indirect", True)),
-    ("transfer: its attributes call for 7 operands, and it has 9", tampered("masked_axes", ())),
-    ("transfer: the lane axis and the masked axes must be among its 2 axes", tampered("masked_axes", (2,))),
-    ("transfer: the lane axis and the masked axes must be among its 2 axes", load(lane_axis=-1)),
-    ("transfer: its operands or attributes are malformed", tampered("direction", "sideways")),
-    ("transfer: its operands or attributes are malformed", tampered("extents", (4,))),
-    ("transfer: its operands or attributes are malformed", load(sub_tile=(4,))),
-    ("transfer: extents and the lane stride must be positive", load(lane_stride=0)),
-    ("transfer: extents and the lane stride must be positive", load(walks=(Walk(0, 1, 1), COLUMNS))),
+    ("transfer: it must have 12 operands, and has 9", tampered("indirect", True)),
+    ("transfer: it must have 7 operands, and has 9", tampered("masked_axes", ())),
+    ("transfer: masked_axes must be among its 2 axes", tampered("masked_axes", (2,))),
+    ("transfer: lane_axis must be one of its 2 axes", load(lane_axis=-1)),
+    ('transfer: its attribute direction must be one of "load", "store", and is "up"', tampered("direction", "up")),
+    ("transfer: dram_strides must have as many entries as extents, 1, and has 2", tampered("extents", (4,))),
+    ("transfer: sub_tile must have as many entries as extents, 2, and has 1", load(sub_tile=(4,))),
+    ("transfer: its attribute lane_stride must be an i64 from 1 to", load(lane_stride=0)),
+    ("transfer: its attribute extents must be an array<i64> of 1 to 32", load(walks=(Walk(0, 1, 1), COLUMNS))),
     ("transfer: the DRAM and scratchpad elements differ in size", lambda k: load(place=k.narrow)(k)),
     ("transfer: a load cannot use channel 3", load(channel=3)),
     ("transfer: a store cannot use channel 0", load(direction=Direction.STORE)),
     ("transfer: only a store can accumulate", load(accumulate=True)),
     ("transfer: offsets must be integers", lambda k: load(offsets=k.floats)(k)),
     ("transfer: its tag must come from togsim.tag", lambda k: load(tag=Tag(Scalar(0).value, Scalar(0)))(k)),
-    ("transfer: a scratchpad buffer must come from memref.get_global", lambda k: load(place=Place(k.load.dram))(k)),
+    ("transfer: its scratchpad buffer must come from memref.get_global", lambda k: load(place=Place(k.load.dram))(k)),
     ("transfer: the tile runs past the end of spad_floats", load(walks=(Walk(5, 16, 2), COLUMNS))),
     ("transfer: the tile runs past the end of spad_floats", lambda k: load(place=k.floats + 8)(k)),
     ("transfer: the tile runs past the end of spad_floats", load(lane_stride=3)),
@@ -99,14 +99,14 @@ FAULTS: list[tuple[str, Body]] = [
     ("transfer: sub-tile size 3 does not divide extent 4", load(sub_tile=(3, 16))),
     ("transfer: a sub-tile must cut the lane axis at a multiple of 8", load(sub_tile=(4, 4))),
     ("wait: tag index 2 is beyond the tag's count of 2", lambda k: Tag(k.tag.flags, Scalar(2)).wait()),
-    ("matmul: a pass holds 9 rows of weights, and an array has 8", matmul(depth=9)),
+    ("matmul: its depth is 9 rows of weights, and an array has 8", matmul(depth=9)),
     ("matmul: its innermost rows must be contiguous", matmul(rows=(RowRun(4, 2, 1),))),
     ("matmul: the arrays do not multiply f32 by f32 into i8", lambda k: matmul(sums=k.narrow)(k)),
-    ("compute: it cannot hold togsim.transfer", computing(load())),
-    ("compute: it cannot hold togsim.wait", computing(lambda k: k.tag.wait())),
-    ("compute: it cannot hold togsim.matmul", computing(matmul())),
-    ("compute: it cannot hold togsim.compute", computing(computing(lambda k: None))),
-    ("compute: its loops need constant bounds, because it is costed once", loop_of_varying_length),
+    ("transfer: it must stand in the kernel, outside every compute tile", computing(load())),
+    ("wait: it must stand in the kernel, outside every compute tile", computing(lambda k: k.tag.wait())),
+    ("matmul: it must stand in the kernel, outside every compute tile", computing(matmul())),
+    ("compute: it must stand in the kernel, outside every compute tile", computing(computing(lambda k: None))),
+    ("scf.for: in a compute tile it needs constant bounds, because the tile is costed once", loop_of_varying_length),
 ]
 
 
@@ -114,7 +114,7 @@ FAULTS: list[tuple[str, Body]] = [
 def test_a_fault_is_named_with_its_source_line(message: str, body: Body) -> None:
     with pytest.raises(Error) as refusal:
         check(body)
-    assert str(refusal.value).startswith(f"model.py:7: togsim.{message}")
+    assert str(refusal.value).startswith(f"model.py:7: {'' if message.startswith('scf.') else 'togsim.'}{message}")
 
 
 def test_the_rules_of_mlir_hold_too() -> None:
@@ -131,7 +131,7 @@ def test_the_rules_of_mlir_hold_too() -> None:
         lambda k: load(offsets=k.narrow, walks=(evolve(ROWS, shares_offsets=True), COLUMNS))(k),
         matmul(),
     ],
-    ids=["a tile that just fits", "sub-tiles", "an accumulating store", "shared offsets that just fit", "a product"],
+    ids=["a tile that just fits", "sub-tiles", "an accumulating store", "shared offsets that just fit", "a matmul"],
 )
 def test_a_sound_kernel_passes(body: Body) -> None:
     check(body)

@@ -35,11 +35,13 @@ def directive(name: str, text: str) -> str | None:
 def test_case(case: Path, golden: Callable[[Path, str], None]) -> None:
     text, name = case.read_text(), case.parent.name
     target = load_target("small8", dict(setting.split("=") for setting in (directive("set", text) or "").split()))
-    before = run_passes(text, (directive("after", text) or "").split(), target)
+    earlier = (directive("after", text) or "").split()
     if message := directive("error", text):
         with pytest.raises(Error, match=re.escape(message)):
-            run_passes(before, [name], target, ADDITIONS)
-    elif directive("unchanged", text) is not None:
+            run_passes(text, [*earlier, name], target, ADDITIONS, file_name=case.name)
+        return
+    before = run_passes(text, earlier, target)
+    if directive("unchanged", text) is not None:
         assert run_passes(before, [name], target, ADDITIONS) == before
     else:
         golden(case.with_suffix(".expected.mlir"), run_passes(before, [name], target, ADDITIONS))

@@ -1,12 +1,70 @@
-"""The togsim IR: tiles described by axes, the togsim ops over MLIR, and their verifier.
+"""The kernel IR: the togsim ops over MLIR, their verifier, and tiles described by axes.
 
-The names here are the public interface. The modules beneath it serve togsim's own frontend and passes.
+The names here let a tool parse, walk, read, rewrite and verify a kernel; docs/ir.md shows how. The modules beneath also
+serve togsim's own code generators and passes.
 """
 
 from togsim_ir.axis import Axis, Loop
+from togsim_ir.context import mlir_context
+from togsim_ir.control import branch, compute_tile, repeat
+from togsim_ir.diagnostics import error_at
 from togsim_ir.dtypes import DType
-from togsim_ir.operations import mlir_context
+from togsim_ir.matmul import Matmul
+from togsim_ir.operations import (
+    attribute,
+    descendants,
+    emit,
+    find,
+    operands_of,
+    producer_of,
+    read_bool,
+    read_int,
+    read_ints,
+    read_str,
+)
+from togsim_ir.scalars import Scalar
+from togsim_ir.scratchpad import Access, Place
+from togsim_ir.signature import DramBuffer, Signature, signature_of
+from togsim_ir.text import parse, to_text
 from togsim_ir.tile import Tile, build_tile
+from togsim_ir.transfer import Direction, Tag, Transfer, Walk
+from togsim_ir.vectors import Vec
 from togsim_ir.verifier import verify
 
-__all__ = ["Axis", "DType", "Loop", "Tile", "build_tile", "mlir_context", "verify"]
+__all__ = [
+    "Access",
+    "Axis",
+    "DType",
+    "Direction",
+    "DramBuffer",
+    "Loop",
+    "Matmul",
+    "Place",
+    "Scalar",
+    "Signature",
+    "Tag",
+    "Tile",
+    "Transfer",
+    "Vec",
+    "Walk",
+    "attribute",
+    "branch",
+    "build_tile",
+    "compute_tile",
+    "descendants",
+    "emit",
+    "error_at",
+    "find",
+    "mlir_context",
+    "operands_of",
+    "parse",
+    "producer_of",
+    "read_bool",
+    "read_int",
+    "read_ints",
+    "read_str",
+    "repeat",
+    "signature_of",
+    "to_text",
+    "verify",
+]

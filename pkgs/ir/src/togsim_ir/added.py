@@ -7,6 +7,6 @@ INSTRUCTION = "togsim.instruction"
 
 
 def added_instruction(name: str, first: Vec, *others: Vec) -> Vec:
-    """Its sources and its result have one type."""
+    """Emits the instruction of this name. Its operands and its result have one type."""
     operands = [source.value for source in (first, *others)]
     return Vec(emit_value(INSTRUCTION, operands, first.value.type, {"name": name}), first.dtype)

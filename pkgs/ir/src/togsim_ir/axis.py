@@ -93,6 +93,12 @@ class Axis:
     valid: tuple[int, int] | None = None
 
     def __attrs_post_init__(self) -> None:
+        if not isinstance(self.loop, Loop | Position):
+            name = self.loop if isinstance(self.loop, str) else "m"
+            raise Error(
+                f"an axis's loop is a Loop, or a sum of loops, and not {self.loop!r}. The clamp needs its extent: "
+                f'write loop=Loop("{name}", extent=..., tile={self.size})'
+            )
         if self.size < 1 or self.step == 0:
             raise Error(f"an axis needs a positive size and a step other than 0, not {self.size} and {self.step}")
 

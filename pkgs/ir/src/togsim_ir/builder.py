@@ -8,15 +8,15 @@ from mlir import ir, passmanager
 
 from togsim_ir.affine import evaluate
 from togsim_ir.axis import Loop
+from togsim_ir.context import mlir_context
 from togsim_ir.dtypes import DType
-from togsim_ir.operations import body_of, emit, emit_value, mlir_context, new_block, unstubbed
+from togsim_ir.operations import body_of, emit, emit_value, new_block, unstubbed
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import SYMBOL_PREFIX, Place
+from togsim_ir.signature import ENTRY
 from togsim_ir.tile import Tile
 from togsim_ir.transfer import STORE_CHANNEL, Direction, Tag, Transfer, Walk
 from togsim_target import Error, Target
-
-ENTRY = "kernel"
 
 
 def buffer_bytes(elements: int, dtype: DType, lanes: int) -> int:
@@ -26,7 +26,7 @@ def buffer_bytes(elements: int, dtype: DType, lanes: int) -> int:
 
 @define
 class KernelBuilder:
-    """Made by `build_kernel`. Ops go to MLIR's current insertion point."""
+    """Adds buffers and arguments to the kernel that `build_kernel` has opened."""
 
     target: Target
     module: ir.Module
@@ -65,10 +65,10 @@ class KernelBuilder:
     @contextmanager
     def last_scalar(self) -> Iterator[Scalar]:
         """An argument that comes after all those that the block adds."""
-        stand_in = emit("builtin.unrealized_conversion_cast", [], [ir.IndexType.get()])
-        yield Scalar(stand_in.result)
-        stand_in.result.replace_all_uses_with(self.scalar().value)
-        stand_in.erase()
+        placeholder = emit("builtin.unrealized_conversion_cast", [], [ir.IndexType.get()])
+        yield Scalar(placeholder.result)
+        placeholder.result.replace_all_uses_with(self.scalar().value)
+        placeholder.erase()
 
     def tidy(self) -> None:
         """Merges repeated ops and drops unused ones. Nothing more can be added afterwards."""

@@ -9,12 +9,13 @@ from togsim_ir.operations import emit, new_block
 from togsim_ir.scalars import Condition, Scalar
 
 COMPUTE = "togsim.compute"
+END = "togsim.end"
 
 
 def fold(
     count: int, initial: Sequence[ir.Value], body: Callable[[Scalar, Sequence[ir.Value]], Sequence[ir.Value]]
 ) -> Sequence[ir.Value]:
-    """Runs `body(i, values)` for each i below a positive `count`, handing its results on to the next round."""
+    """Runs `body(i, values)` for each i below a positive `count`, handing its results on to the next iteration."""
     if count == 1:
         return body(Scalar(0), initial)
     types = [value.type for value in initial]
@@ -28,7 +29,7 @@ def fold(
 
 @contextmanager
 def repeat_between(first: Scalar, end: Scalar) -> Iterator[Scalar]:
-    """A loop from `first` up to `end`; one round needs no loop."""
+    """A loop from `first` up to `end`; a single iteration needs no loop."""
     if first.known is not None and end.known == first.known + 1:
         yield first
         return
@@ -66,7 +67,7 @@ def branch(condition: Condition, then: Callable[[], object], otherwise: Callable
 
 @contextmanager
 def compute_tile() -> Iterator[None]:
-    """A stretch of vector work that is timed as one. Its trip counts are constants, and it holds no transfer."""
+    """Opens a compute tile: vector work that is costed as one unit, with constant trip counts and no transfer."""
     with ir.InsertionPoint(new_block(emit(COMPUTE, regions=1))):
         yield
-        emit("togsim.end")
+        emit(END)

@@ -1,4 +1,7 @@
-"""`togsim.matmul`: a set of passes through the systolic arrays, over tiles in the scratchpad."""
+"""`togsim.matmul`: a matmul of tiles in the scratchpad, on the systolic arrays.
+
+It is a nest of array passes. An array pass loads one tile of weights into an array, and streams input rows through it.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,7 +10,8 @@ from functools import partial
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import body_of, emit, new_block, operands_of, read_int, read_ints
+from togsim_ir.control import END
+from togsim_ir.operations import body_of, emit, new_block, operands_of, read_int, read_ints, require_op
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
@@ -17,9 +21,10 @@ MATMUL = "togsim.matmul"
 
 @frozen(eq=False)
 class Factor:
-    """An operand that arrives by DMA. `start` maps a pass's coordinates to its first element, counted from `place`.
+    """A matmul's inputs or weights, which arrive by DMA.
 
-    A pass waits for the part that it reads, whose tag is as far from `tag` as the part is from `place`'s.
+    `start` maps an array pass's coordinates to its first element, counted from `place`. The array pass waits for the
+    part that it reads: for the k-th part after that of `place`, it waits on the k-th flag after `tag`.
     """
 
     place: Place
@@ -33,7 +38,7 @@ class Factor:
 
 @frozen
 class RowRun:
-    """One level of the nest of rows that a pass streams. Strides count slots."""
+    """One level of the nest of rows that an array pass streams. Strides count slots."""
 
     count: int
     input_stride: int
@@ -42,13 +47,13 @@ class RowRun:
 
 @frozen(eq=False)
 class Matmul:
-    """For each point of the nest `passes`: sums += inputs x weights.
+    """Adds inputs x weights to the accumulator `sums`, in one array pass for each point of the nest `passes`.
 
-    A pass holds `depth` consecutive rows of weights in an array, and streams the input rows that `rows` describes,
-    whose last level is contiguous. Inputs have K on the lanes; weights and sums have N on the lanes.
+    An array pass covers `depth` positions of K, and streams the input rows that `rows` describes, whose last level is
+    contiguous. The inputs have K on the lanes; the weights and the accumulator have N on the lanes.
 
-    Each `summed` consecutive passes add to the same rows, which are a block. `finish` is work on the block of a given
-    number, and runs once that is complete, while the arrays go on with later ones.
+    Each `summed` consecutive array passes add to the same block of the accumulator. `finish` emits the epilogue for the
+    block of a given number, which runs once that block is complete, while the arrays go on with later ones.
     """
 
     inputs: Factor
@@ -91,11 +96,12 @@ class Matmul:
             block = new_block(op, [ir.IndexType.get()])
             with ir.InsertionPoint(block):
                 self.finish(Scalar(block.arguments[0]))
-                emit("togsim.end")
+                emit(END)
 
     @staticmethod
     def read(op: ir.Operation) -> "Matmul":
-        """Its `finish` takes the region's ops out of `op`, so it may be called once."""
+        """The matmul that a verified op describes. Its `finish` moves the region's ops out of `op`, so call it once."""
+        require_op(op, MATMUL)
         operands = iter(operands_of(op))
         runs = zip(read_ints(op, "rows"), read_ints(op, "input_strides"), read_ints(op, "sum_strides"), strict=True)
         return Matmul(
@@ -113,7 +119,7 @@ class Matmul:
 
 def _move_here(block: ir.Block, argument: Scalar) -> None:
     block.arguments[0].replace_all_uses_with(argument.value)
-    here = emit("togsim.end")
+    here = emit(END)
     for op in list(block.operations)[:-1]:
         op.operation.move_before(here)
     here.erase()

@@ -1,12 +1,12 @@
-"""The one typed doorway to MLIR's generic operations."""
+"""Typed helpers that create, walk and read MLIR's generic operations."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mlir import ir
 
+from togsim_ir.context import require_context
 from togsim_target import Error
 
 type AttributeLike = ir.Attribute | bool | int | str | tuple[int, ...]
@@ -17,38 +17,29 @@ def unstubbed(binding: object) -> Any:
     return binding
 
 
-@contextmanager
-def mlir_errors() -> Iterator[None]:
-    """Turns MLIR's diagnostics into our own kind of error."""
-    try:
-        yield
-    except unstubbed(ir).MLIRError as error:
-        raise Error(str(error)) from error
-
-
-@contextmanager
-def mlir_context() -> Iterator[ir.Context]:
-    """A fresh context that admits the togsim ops."""
-    with ir.Context() as context, ir.Location.unknown():
-        context.allow_unregistered_dialects = True
-        context.enable_multithreading(False)
-        yield context
-
-
 def integer_type(bits: int) -> ir.Type:
-    return ir.IntegerType.get_signless(bits)
+    return ir.IntegerType.get_signless(bits, require_context())
+
+
+def index_type() -> ir.Type:
+    return ir.IndexType.get(require_context())
 
 
 def attribute(value: AttributeLike) -> ir.Attribute:
+    """The MLIR attribute for a Python value. An integer becomes an i64, and a tuple an array of them."""
+    if isinstance(value, ir.Attribute):
+        return value
+    require_context()
     if isinstance(value, bool):
         return ir.BoolAttr.get(value)
-    if isinstance(value, int):
-        return ir.IntegerAttr.get(integer_type(64), value)
     if isinstance(value, str):
         return ir.StringAttr.get(value)
-    if isinstance(value, tuple):
+    try:
+        if isinstance(value, int):
+            return ir.IntegerAttr.get(integer_type(64), value)
         return ir.DenseI64ArrayAttr.get(list(value))
-    return value
+    except TypeError:
+        raise Error(f"an attribute is a bool, a string, a 64-bit integer or a tuple of those, not {value!r}") from None
 
 
 def emit(
@@ -59,8 +50,13 @@ def emit(
     regions: int = 0,
 ) -> ir.Operation:
     """Creates an operation at the current insertion point and location."""
+    try:
+        position = ir.InsertionPoint.current
+    except ValueError:
+        require_context()
+        raise Error(f"there is nowhere to put {name}; emit it inside `before(op)` or a `replace_each` loop") from None
     named = {key: attribute(value) for key, value in (attributes or {}).items()}
-    return ir.Operation.create(name, list(results), list(operands), named, regions=regions).operation
+    return ir.Operation.create(name, list(results), list(operands), named, regions=regions, ip=position).operation
 
 
 def emit_value(
@@ -78,13 +74,38 @@ def body_of(op: ir.Operation) -> ir.Block:
     return op.regions[0].blocks[0]
 
 
-def _items(sequence: Any) -> list[Any]:
-    """Iterating over one of the bindings' sequences ends in a C++ exception, which costs more than all the rest."""
+def items_of(sequence: Any) -> list[Any]:
+    """One of the bindings' sequences as a list. Iterating over it would end in a C++ exception, which is slow."""
     return [sequence[position] for position in range(len(sequence))]
 
 
 def operands_of(op: ir.Operation) -> list[ir.Value]:
-    return _items(op.operands)
+    return items_of(op.operands)
+
+
+def results_of(op: ir.Operation) -> list[ir.Value]:
+    return items_of(op.results)
+
+
+def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:
+    return {each.name: each.attr for each in items_of(op.attributes)}
+
+
+def children_of(block: ir.Block) -> list[ir.Operation]:
+    return [op.operation for op in block.operations]
+
+
+def ancestors(op: ir.Operation) -> list[ir.Operation]:
+    """The operations around this one, innermost first."""
+    found: list[ir.Operation] = []
+    while (parent := op.parent) is not None:
+        found.append(op := unstubbed(parent).operation)
+    return found
+
+
+def is_used(op: ir.Operation) -> bool:
+    """Whether any of its results is an operand."""
+    return any(next(iter(result.uses), None) is not None for result in results_of(op))
 
 
 def producer_of(value: ir.Value) -> ir.Operation | None:
@@ -93,24 +114,27 @@ def producer_of(value: ir.Value) -> ir.Operation | None:
     return None if isinstance(owner, ir.Block) else unstubbed(owner).operation
 
 
-def descendants(op: ir.Operation) -> list[ir.Operation]:
-    """Every operation inside this one, each before its own children."""
+def descendants(op: ir.Operation | ir.Module, children_first: bool = False) -> list[ir.Operation]:
+    """Every operation inside this one, in the order of the text. With `children_first`, each follows its regions."""
+    require_context()
     found: list[ir.Operation] = []
 
     def note(each: ir.Operation) -> Any:
         found.append(each)
         return unstubbed(ir).WalkResult.ADVANCE
 
-    unstubbed(op).walk(note, unstubbed(ir).WalkOrder.PRE_ORDER)
-    return found[1:]
+    order = unstubbed(ir).WalkOrder
+    unstubbed(op).operation.walk(note, order.POST_ORDER if children_first else order.PRE_ORDER)
+    return found[:-1] if children_first else found[1:]
 
 
-def find(op: ir.Operation, *names: str) -> list[ir.Operation]:
+def find(op: ir.Operation | ir.Module, *names: str) -> list[ir.Operation]:
+    """The operations inside this one that have one of these names."""
     return [child for child in descendants(op) if child.name in names]
 
 
 def by_name(op: ir.Operation) -> defaultdict[str, list[ir.Operation]]:
-    """What `find` would give for each name. A walk is the dearest part of most passes, so they share one."""
+    """What `find` would give for each name. A walk is the slowest part of most passes, so they share one."""
     found: defaultdict[str, list[ir.Operation]] = defaultdict(list)
     for child in descendants(op):
         found[child.name].append(child)
@@ -119,8 +143,8 @@ def by_name(op: ir.Operation) -> defaultdict[str, list[ir.Operation]]:
 
 def values_defined_by(op: ir.Operation) -> list[ir.Value]:
     """Its results, and the arguments of its blocks."""
-    blocks = [block for region in _items(op.regions) for block in _items(region.blocks)]
-    return [*_items(op.results), *(argument for block in blocks for argument in _items(block.arguments))]
+    blocks = [block for region in items_of(op.regions) for block in items_of(region.blocks)]
+    return [*items_of(op.results), *(argument for block in blocks for argument in items_of(block.arguments))]
 
 
 def read_int(op: ir.Operation, name: str) -> int:
@@ -136,4 +160,19 @@ def read_str(op: ir.Operation, name: str) -> str:
 
 
 def read_ints(op: ir.Operation, name: str) -> tuple[int, ...]:
-    return tuple(_items(ir.DenseI64ArrayAttr(op.attributes[name])))
+    return integers_of(op.attributes[name])
+
+
+def read_symbol(op: ir.Operation, name: str) -> str:
+    return str(ir.FlatSymbolRefAttr(op.attributes[name]).value)
+
+
+def integers_of(array: ir.Attribute) -> tuple[int, ...]:
+    return tuple(items_of(ir.DenseI64ArrayAttr(array)))
+
+
+def require_op(op: ir.Operation, *names: str) -> None:
+    """Guards a typed view, such as `Transfer.read`, against another kind of op."""
+    require_context()
+    if op.operation.name not in names:
+        raise Error(f"expected {' or '.join(names)}, and this op is {op.operation.name}")

@@ -6,11 +6,17 @@ from collections.abc import Callable, Sequence
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import emit_value, integer_type, producer_of, read_int
+from togsim_ir.operations import emit_value, index_type, integer_type, producer_of, read_int
 
 type ScalarLike = Scalar | int
 
 _PREDICATES: dict[Callable[[int, int], bool], int] = {operator.eq: 0, operator.lt: 2, operator.ge: 5}
+
+
+def _wrapped(number: int, bits: int = 64) -> int:
+    """What a signed register of this width holds of the number."""
+    half = 1 << (bits - 1)
+    return (number + half) % (2 * half) - half
 
 
 @frozen(eq=False)
@@ -36,14 +42,16 @@ class Scalar:
     @property
     def value(self) -> ir.Value:
         if isinstance(self.source, int):
-            index = ir.IndexType.get()
-            return emit_value("arith.constant", [], index, {"value": ir.IntegerAttr.get(index, self.source)})
+            index = index_type()
+            return emit_value("arith.constant", [], index, {"value": ir.IntegerAttr.get(index, _wrapped(self.source))})
         return self.source
 
     def as_integer(self, bits: int) -> ir.Value:
         result = integer_type(bits)
         if isinstance(self.source, int):
-            return emit_value("arith.constant", [], result, {"value": ir.IntegerAttr.get(result, self.source)})
+            return emit_value(
+                "arith.constant", [], result, {"value": ir.IntegerAttr.get(result, _wrapped(self.source, bits))}
+            )
         return emit_value("arith.index_cast", [self.source], result)
 
     def _apply(self, name: str, fold: Callable[[int, int], int], other: ScalarLike, unit: int | None) -> "Scalar":
@@ -52,7 +60,7 @@ class Scalar:
             return Scalar(fold(self.known, other.known))
         if unit is not None and other.known == unit:
             return self
-        return Scalar(emit_value(name, [self.value, other.value], ir.IndexType.get()))
+        return Scalar(emit_value(name, [self.value, other.value], index_type()))
 
     def __add__(self, other: ScalarLike) -> "Scalar":
         return Scalar.of(other) if self.known == 0 else self._apply("arith.addi", operator.add, other, 0)
@@ -118,4 +126,4 @@ class Condition:
         if isinstance(self.source, bool):
             return Scalar.of(if_true if self.source else if_false)
         choices = [Scalar.of(if_true).value, Scalar.of(if_false).value]
-        return Scalar(emit_value("arith.select", [self.source, *choices], ir.IndexType.get()))
+        return Scalar(emit_value("arith.select", [self.source, *choices], index_type()))

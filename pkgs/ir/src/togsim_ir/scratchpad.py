@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_ir.operations import emit, emit_value, operands_of, producer_of, read_int
+from togsim_ir.operations import emit, emit_value, operands_of, producer_of, read_int, read_symbol, require_op
 from togsim_ir.scalars import Scalar, ScalarLike
 
 LOAD = "togsim.load"
@@ -49,7 +49,7 @@ class Place:
         producer = producer_of(self.buffer)
         if producer is None or producer.name != "memref.get_global":
             return None
-        return str(ir.FlatSymbolRefAttr(producer.attributes["name"]).value)
+        return read_symbol(producer, "name")
 
     def __add__(self, elements: ScalarLike) -> "Place":
         """A later element of the same part."""
@@ -71,6 +71,7 @@ class Access:
 
     @staticmethod
     def read(op: ir.Operation) -> "Access":
+        require_op(op, LOAD, STORE)
         operands = iter(operands_of(op))
         length = read_int(op, "length") if "length" in op.attributes else None
         return Access(Place.take(operands), length, next(operands) if op.name == STORE else None)

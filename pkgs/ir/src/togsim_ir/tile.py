@@ -11,7 +11,10 @@ from togsim_target import Error
 
 @frozen(eq=False)
 class Tile:
-    """Made by `build_tile`. A slot is one row of the scratchpad: an element in every lane."""
+    """A box of a tensor and its layout in the scratchpad, made by `build_tile`.
+
+    A slot is one row of the scratchpad: an element in every lane.
+    """
 
     name: str
     lanes: int

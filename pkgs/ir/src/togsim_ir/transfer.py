@@ -16,6 +16,7 @@ from togsim_ir.operations import (
     read_int,
     read_ints,
     read_str,
+    require_op,
 )
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
@@ -56,9 +57,10 @@ class Tag:
 
 @frozen(eq=False)
 class Walk:
-    """One axis as the DMA engine walks it. `shares_offsets`: the offset tile does not vary along it.
+    """One axis of a transfer, as the DMA engine walks it.
 
-    A `run_time_stride` stands in for `dram_stride`, which is then 0.
+    On a masked axis, `clamp` is the half-open range of valid positions. With `shares_offsets`, the offset tile does not
+    vary along the axis. A `run_time_stride` stands in for `dram_stride`, which is then 0.
     """
 
     extent: int
@@ -103,6 +105,7 @@ class Transfer:
         return element_bytes(self.place.element_type)
 
     def emit(self) -> None:
+        """Creates the op at the current insertion point."""
         clamps = {axis: walk.clamp for axis, walk in enumerate(self.walks) if walk.clamp}
         operands = [self.dram, self.dram_index.value, *self.place.operands(), *self.tag.operands()]
         attributes: dict[str, AttributeLike] = {
@@ -132,12 +135,9 @@ class Transfer:
         emit(TRANSFER, operands + [scalar.value for scalar in scalars], attributes=attributes)
 
     @staticmethod
-    def operand_count(op: ir.Operation) -> int:
-        """How many operands the op's attributes promise."""
-        return 7 + 3 * read_bool(op, "indirect") + 2 * len(read_ints(op, "masked_axes")) + len(strided_axes(op))
-
-    @staticmethod
     def read(op: ir.Operation) -> "Transfer":
+        """The transfer that a verified `togsim.transfer` describes."""
+        require_op(op, TRANSFER)
         operands = iter(operands_of(op))
         dram, index, place, tag = next(operands), Scalar.of(next(operands)), Place.take(operands), Tag.take(operands)
         offsets = Place.take(operands) if read_bool(op, "indirect") else None

@@ -20,7 +20,7 @@ INTEGER_OF_BYTES = {1: DType.I8, 2: DType.I16, 4: DType.I32, 8: DType.I64}
 
 def vector_type(width: int, element: ir.Type) -> ir.Type:
     """`width` elements for every 64 bits of a register."""
-    return ir.Type.parse(f"vector<[{width}]x{element}>")
+    return ir.Type.parse(f"vector<[{width}]x{element}>", element.context)
 
 
 def width_of(value: ir.Value) -> int:

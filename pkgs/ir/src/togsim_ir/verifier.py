@@ -1,135 +1,204 @@
-"""The rules of the togsim ops, which MLIR does not know."""
+"""Checks a module against `op_table`, and against the rules for a module as a whole."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Sequence
 
 from mlir import ir
 
-from togsim_ir.axis import ceil_div
-from togsim_ir.control import COMPUTE
+from togsim_ir.context import require_module
+from togsim_ir.diagnostics import error_at, mlir_errors
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.matmul import MATMUL, Matmul
-from togsim_ir.operations import body_of, descendants, find, mlir_errors, operands_of, producer_of, read_int, read_ints
-from togsim_ir.scalars import Scalar
-from togsim_ir.scratchpad import Place
-from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction, Tag, Transfer, strided_axes
-from togsim_target import Error, Target
+from togsim_ir.op_rules import in_compute_tile
+from togsim_ir.op_table import OPS
+from togsim_ir.operations import (
+    attributes_of,
+    body_of,
+    children_of,
+    descendants,
+    items_of,
+    operands_of,
+    read_str,
+    results_of,
+    unstubbed,
+    values_defined_by,
+)
+from togsim_ir.schema import (
+    BUFFER_TYPE,
+    DRAM_TYPE,
+    REGISTER_TYPE,
+    VECTOR_TYPE,
+    Faults,
+    Kind,
+    OpDefinition,
+    Regions,
+    Scope,
+)
+from togsim_ir.signature import ENTRY, Stage, entry_of
+from togsim_ir.trace_ops import TILE_PREFIX
+from togsim_target import Target
+from togsim_target.values import suggestion
 
-type Faults = Iterator[str]
-
-
-def _tag_faults(tag: Tag) -> Faults:
-    declaration = producer_of(tag.flags)
-    if declaration is None or declaration.name != TAG:
-        yield f"its tag must come from {TAG}"
-    elif not 0 <= (tag.index.known or 0) < read_int(declaration, "count"):
-        yield f"tag index {tag.index.known} is beyond the tag's count of {read_int(declaration, 'count')}"
-
-
-def _overrun_faults(transfer: Transfer, place: Place, lanes: int) -> Faults:
-    if place.symbol is None:
-        yield "a scratchpad buffer must come from memref.get_global"
-        return
-    last_slot, period = 0, transfer.lane_stride
-    for axis, walk in enumerate(transfer.walks):
-        steps = walk.extent
-        if axis == transfer.lane_axis:
-            steps = min(steps, period * ceil_div(steps, period * lanes))
-        if place is transfer.place or not walk.shares_offsets:
-            last_slot += (steps - 1) * walk.slot_stride
-    start = (place.part.known or 0) * place.part_elements + (place.offset.known or 0)
-    if start + last_slot * lanes >= place.parts * place.part_elements:
-        yield f"the tile runs past the end of {place.symbol}"
-        return
-    spanned = ((place.offset.known or 0) + last_slot * lanes) // place.part_elements
-    if spanned and (transfer.sub_tile is None or place is not transfer.place):
-        yield f"the tile spans several parts of {place.symbol}, which takes a sub-tile for each"
-    elif spanned and transfer.tag.index.known is not None:
-        yield from _tag_faults(Tag(transfer.tag.flags, transfer.tag.index + spanned))
-
-
-def _transfer_faults(op: ir.Operation, target: Target) -> Faults:
-    if len(op.operands) != Transfer.operand_count(op):
-        yield f"its attributes call for {Transfer.operand_count(op)} operands, and it has {len(op.operands)}"
-        return
-    transfer = Transfer.read(op)
-    rank, stores = len(transfer.walks), transfer.direction is Direction.STORE
-    if any(not 0 <= axis < rank for axis in (transfer.lane_axis, *read_ints(op, "masked_axes"), *strided_axes(op))):
-        yield f"the lane axis and the masked axes must be among its {rank} axes"
-        return
-    if transfer.lane_stride < 1 or any(walk.extent < 1 for walk in transfer.walks):
-        yield "extents and the lane stride must be positive"
-        return
-    if element_bytes(ir.MemRefType(transfer.dram.type).element_type) != transfer.element_bytes:
-        yield "the DRAM and scratchpad elements differ in size"
-    if transfer.channel not in ([STORE_CHANNEL] if stores else range(STORE_CHANNEL)):
-        yield f"a {transfer.direction} cannot use channel {transfer.channel}"
-    if transfer.accumulate and not stores:
-        yield "only a store can accumulate"
-    if transfer.offsets and not ir.IntegerType.isinstance(transfer.offsets.element_type):
-        yield "offsets must be integers"
-    yield from _tag_faults(transfer.tag)
-    for place in filter(None, (transfer.place, transfer.offsets)):
-        yield from _overrun_faults(transfer, place, target.lanes)
-    if transfer.sub_tile is not None:
-        for axis, (size, walk) in enumerate(zip(transfer.sub_tile, transfer.walks, strict=True)):
-            if size < 1 or walk.extent % size:
-                yield f"sub-tile size {size} does not divide extent {walk.extent}"
-            elif axis == transfer.lane_axis and size < walk.extent and size % (transfer.lane_stride * target.lanes):
-                yield f"a sub-tile must cut the lane axis at a multiple of {transfer.lane_stride * target.lanes}"
-
-
-def _wait_faults(op: ir.Operation, target: Target) -> Faults:
-    yield from _tag_faults(Tag.take(iter(operands_of(op))))
-
-
-def _matmul_faults(op: ir.Operation, target: Target) -> Faults:
-    matmul = Matmul.read(op)
-    if not 1 <= matmul.depth <= target.sa_rows:
-        yield f"a pass holds {matmul.depth} rows of weights, and an array has {target.sa_rows}"
-    if (matmul.rows[-1].input_stride, matmul.rows[-1].sum_stride) != (1, 1):
-        yield "its innermost rows must be contiguous"
-    if matmul.summed < 1 or matmul.pass_count % matmul.summed:
-        yield f"its {matmul.pass_count} passes do not make blocks of {matmul.summed}"
-    if matmul.finish and (len(body_of(op).arguments) != 1 or find(op, MATMUL)):
-        yield "its region takes a block's number, and holds no other product"
-    types = tuple(str(place.element_type) for place in (matmul.inputs.place, matmul.weights.place, matmul.sums))
-    if types not in [(name, name, "f32") for name in ("f32", "bf16", "f16")] + [("i8", "i8", "i32")]:
-        yield "the arrays do not multiply {} by {} into {}".format(*types)
-    yield from _tag_faults(matmul.inputs.tag)
-    yield from _tag_faults(matmul.weights.tag)
-
-
-def _compute_faults(op: ir.Operation, target: Target) -> Faults:
-    for child in descendants(op):
-        if child.name in (TRANSFER, WAIT, MATMUL, COMPUTE):
-            yield f"it cannot hold {child.name}"
-        if child.name == "scf.for" and any(Scalar.of(bound).known is None for bound in operands_of(child)[:3]):
-            yield "its loops need constant bounds, because it is costed once"
-
-
-_RULES: Mapping[str, Callable[[ir.Operation, Target], Faults]] = {
-    TRANSFER: _transfer_faults,
-    WAIT: _wait_faults,
-    MATMUL: _matmul_faults,
-    COMPUTE: _compute_faults,
-}
-
-
-def place_of(op: ir.Operation) -> str:
-    """`file:line: `, to start a message with; nothing for an op without a line."""
-    place = re.search(r'"([^"]*)":(\d+)', str(op.location))
-    return f"{place[1]}:{place[2]}: " if place else ""
+# No pass reads a module of these stages, so it is enough that MLIR accepts it and that its ops start so.
+_FINAL_OPS = {Stage.LLVM: ("llvm.",), Stage.EMITC: ("emitc.", "func.func", "func.return")}
 
 
 def verify(module: ir.Module, target: Target) -> None:
-    """Raises an Error for the first op that breaks a rule of MLIR's or of ours."""
-    with mlir_errors():
+    """Raises an Error, with its line, for the first op that breaks a rule of MLIR's or of ours."""
+    require_module(module)
+    with mlir_errors(module.operation):
         module.operation.verify()
-    for op in find(module.operation, *_RULES):
-        try:
-            fault = next(_RULES[op.name](op, target), None)
-        except (KeyError, ValueError, IndexError, RuntimeError) as error:
-            fault = f"its operands or attributes are malformed ({error})"
-        if fault:
-            raise Error(f"{place_of(op)}{op.name}: {fault}")
+        _verify_ops(module, target)
+
+
+def unknown_op_fault(name: str) -> str:
+    """What to say of an op that is not in the table."""
+    reason = "there is no such op" if name.startswith("togsim.") else "togsim cannot lower this op"
+    return f"{name}: {reason}.{suggestion(name, OPS)} docs/ir.md lists the ops."
+
+
+def _refuse(op: ir.Operation, faults: Faults) -> None:
+    for fault in faults:
+        raise error_at(op, f"{op.name}: {fault}")
+
+
+def _verify_ops(module: ir.Module, target: Target) -> None:
+    stage, entry = entry_of(module)
+    ops = descendants(module.operation)
+    if stage in _FINAL_OPS:
+        for op in ops:
+            if not op.name.startswith(_FINAL_OPS[stage]):
+                raise error_at(op, f"{op.name}: it has no place in a module that is lowered to {stage.name}")
+        return
+    _refuse(module.operation, _attribute_faults(module.operation, OpDefinition()))
+    top_level, terminators, register_types = children_of(module.body), set[ir.Operation](), set[ir.Type]()
+    at_top = set(top_level)
+    for op in ops:
+        if (definition := OPS.get(op.name)) is None:
+            raise error_at(op, unknown_op_fault(op.name))
+        if not _is_in_scope(op, definition.scope, op in at_top, op in terminators):
+            raise error_at(op, f"{op.name}: it must stand {definition.scope.value}")
+        _refuse(op, _attribute_faults(op, definition))
+        if definition.operands is not None:
+            _refuse(op, _value_faults(op, definition))
+        if len(op.regions) or definition.regions.count:
+            _refuse(op, _region_faults(op, definition.regions, terminators))
+        _refuse(op, _type_faults(op, register_types))
+    for op in top_level:
+        for rule in OPS[op.name].rules:
+            _refuse(op, rule(op, target))
+    _refuse(entry, _kernel_faults(entry))
+    _verify_tile_functions(op for op in top_level if op.name == "func.func" and op != entry)
+    _verify_fit([op for op in top_level if op.name == "memref.global"], target)
+    for op in ops:
+        for rule in () if op in at_top else OPS[op.name].rules:
+            _refuse(op, rule(op, target))
+
+
+def _is_in_scope(op: ir.Operation, scope: Scope, at_top: bool, ends_a_region: bool) -> bool:
+    if at_top or scope is Scope.MODULE:
+        return at_top and scope is Scope.MODULE
+    if scope is Scope.CONTROL:
+        return not in_compute_tile(op)
+    return scope is not Scope.BLOCK_END or ends_a_region
+
+
+def _attribute_faults(op: ir.Operation, definition: OpDefinition) -> Faults:
+    given = attributes_of(op)
+    for name, value in given.items():
+        if (kind := definition.required.get(name) or definition.optional.get(name)) is None:
+            yield f"it takes no attribute {name}.{suggestion(name, [*definition.required, *definition.optional])}"
+        elif not kind.admits(value):
+            yield f"its attribute {name} must {kind.description}, and is {value}"
+    for name in definition.required:
+        if name not in given:
+            yield f"it lacks the attribute {name}"
+
+
+def _value_faults(op: ir.Operation, definition: OpDefinition) -> Faults:
+    operands = [pair for run in definition.operands or () for _ in range(run.times(op)) for pair in run.kinds.items()]
+    yield from _mismatches("operand", operands_of(op), operands)
+    yield from _mismatches("result", results_of(op), [("result", kind) for kind in definition.results or ()])
+
+
+def _mismatches(noun: str, values: Sequence[ir.Value], wanted: Sequence[tuple[str, Kind[ir.Value]]]) -> Faults:
+    if len(values) != len(wanted):
+        yield f"it must have {_counted(len(wanted), noun)}, and has {len(values)}"
+    for number, (value, (role, kind)) in enumerate(zip(values, wanted, strict=True)):
+        if not kind.admits(value):
+            yield f"its {role} must {kind.description} ({noun} {number}, of type {value.type})"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _region_faults(op: ir.Operation, wanted: Regions, terminators: set[ir.Operation]) -> Faults:
+    """Also adds the op that ends each region to `terminators`."""
+    regions, least = items_of(op.regions), wanted.count - wanted.optional
+    if not least <= len(regions) <= wanted.count:
+        at_most = "at most " * bool(wanted.optional)
+        yield f"it must have {at_most}{_counted(wanted.count, 'region')}, and has {len(regions)}"
+    for number, region in enumerate(regions):
+        # MLIR's own ops keep a region that is absent as an empty one.
+        if number >= least and wanted.arguments is None and not len(region.blocks):
+            continue
+        if not wanted.terminator:
+            yield "its region must be empty"
+        if len(region.blocks) != 1:
+            yield f"its region must be one block that ends with {wanted.terminator}"
+        block = region.blocks[0]
+        last = block.operations[len(block.operations) - 1].operation if len(block.operations) else None
+        if last is None or last.name != wanted.terminator:
+            yield f"its region must end with {wanted.terminator}"
+        terminators.add(unstubbed(last))
+        if wanted.arguments not in (None, tuple(str(argument.type) for argument in items_of(block.arguments))):
+            yield f"its region's arguments must be ({', '.join(wanted.arguments or ())})"
+
+
+def _type_faults(op: ir.Operation, register_types: set[ir.Type]) -> Faults:
+    """`register_types` remembers the types that have passed, since printing a type is slow."""
+    for value in values_defined_by(op):
+        if (kind := value.type) in register_types:
+            continue
+        if REGISTER_TYPE.fullmatch(str(kind)):
+            register_types.add(kind)
+        elif not (op.name == "func.func" and DRAM_TYPE.fullmatch(str(kind))) and not (
+            op.name == "memref.get_global" and BUFFER_TYPE.fullmatch(str(kind))
+        ):
+            yield f"togsim cannot lower a value of type {kind} here; docs/ir.md lists the types"
+
+
+def _kernel_faults(function: ir.Operation) -> Faults:
+    types = [str(argument.type) for argument in items_of(body_of(function).arguments)]
+    while types and DRAM_TYPE.fullmatch(types[0]):
+        types.pop(0)
+    for kind in types:
+        if kind != "index" and not VECTOR_TYPE.fullmatch(kind):
+            yield f"the arguments of {ENTRY} are DRAM buffers and then indices, so {kind} is out of place"
+    for value in operands_of(children_of(body_of(function))[-1]):
+        if not VECTOR_TYPE.fullmatch(str(value.type)):
+            yield f"{ENTRY} cannot return {value.type}; store results to a DRAM buffer"
+
+
+def _verify_tile_functions(functions: Iterable[ir.Operation]) -> None:
+    for number, function in enumerate(functions):
+        returns = len(children_of(body_of(function))[-1].operands)
+        if read_str(function, "sym_name") != f"{TILE_PREFIX}{number}" or returns:
+            raise error_at(
+                function,
+                f"func.func: besides {ENTRY}, a module holds only compute tiles, which are numbered in order and "
+                f"return nothing; expected @{TILE_PREFIX}{number}",
+            )
+
+
+def _verify_fit(buffers: Iterable[ir.Operation], target: Target) -> None:
+    needed = 0
+    for op in buffers:
+        memref = ir.MemRefType(ir.TypeAttr(op.attributes["type"]).value)
+        needed += math.prod(memref.shape) * element_bytes(memref.element_type)
+        if needed > target.spad_bytes:
+            raise error_at(
+                op,
+                f"memref.global: the buffers up to this one need {needed} bytes, and target {target.name} has "
+                f"{target.spad_bytes} bytes of scratchpad",
+            )

@@ -20,6 +20,7 @@ from togsim_isa_gemmini.instructions import (
     pop_immediate,
     push_immediate,
 )
+from togsim_isa_gemmini.listing import label_descriptors
 from togsim_isa_gemmini.memory_map import CODE_BASE, SPAD_BASE
 
 __all__ = [
@@ -47,6 +48,7 @@ __all__ = [
     "descriptor_offset",
     "disassemble",
     "encode",
+    "label_descriptors",
     "pop_immediate",
     "push_immediate",
 ]

@@ -9,6 +9,8 @@ from togsim_target import Error
 
 DESCRIPTOR_BYTES = 144
 RANK = 4
+# In a kernel's machine code, descriptor N is the symbol `descriptor_N`.
+SYMBOL_PREFIX = "descriptor_"
 
 type PerAxis = tuple[int, int, int, int]
 

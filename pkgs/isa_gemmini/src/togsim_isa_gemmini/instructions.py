@@ -82,7 +82,7 @@ MVOUT = _dma("mvout", 3, (_DRAM, _SPAD), "Store a tile on channel 3")
 CONFIG_DESC = _dma("config_desc", 7, (Operand("descriptor", RS1, "x"),), "Name the descriptor of later transfers")
 INPUT_PUSH = _vcix("input_push", 0x11, (Operand("array", RD), _SOURCE), "Multiply rows by the weights in a slot")
 WEIGHT_PUSH = _vcix("weight_push", 0x13, (Operand("array", RD), _SOURCE), "Append rows to the weights in a slot")
-COMPUTE = _vcix("compute", 0x03, (Operand("array", RD),), "Mark a product; changes no value")
+COMPUTE = _vcix("compute", 0x03, (Operand("array", RD),), "Mark a matmul; changes no value")
 POP = _vcix("pop", 0x04, (_RESULT, Operand("array", RS2)), "Take the oldest result rows")
 
 # A transfer's place here is its channel.

@@ -49,6 +49,9 @@ little-endian. A tile of lower rank is padded in front with extent 1.
 
 {flags}
 
+In `kernel.s`, each descriptor is a symbol `descriptor_N` with a labelled line for each field. Fields that are known
+only at run time (clamps, strides and `offset_address`) are 0 there, and the kernel stores them before `config_desc`.
+
 The engine visits every position c within the extents, in row-major order. With a the lane axis, v the lane stride and
 P the scratchpad strides:
 

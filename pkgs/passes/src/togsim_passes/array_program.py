@@ -1,7 +1,8 @@
 """The software pipeline that keeps every systolic array busy during one `togsim.matmul`.
 
-Passes are dealt to the arrays in rounds. A round's weights and rows are pushed in one compute tile, and its results are
-popped and added a few rounds later, when they have crossed the array. Rounds alternate between two weight slots.
+Array passes are dealt to the arrays in rounds. A round's weights and rows are pushed in one compute tile. Its results
+are popped and accumulated a few rounds later, when they have crossed the array. Rounds alternate between two weight
+slots.
 """
 
 import math
@@ -27,7 +28,7 @@ from togsim_isa_gemmini import INPUT_PUSH, WEIGHT_PUSH, ArrayType, Instruction, 
 from togsim_passes import vcix
 from togsim_target import Target
 
-# Four registers of fp32: a popped vector and the sums that it joins then leave room for the next array's.
+# Four registers of fp32: a popped vector and the accumulator rows that it joins then leave room for the next array's.
 _WIDEST = 8
 # How many such vectors are loaded before the first is pushed, so that one's latency hides behind the others.
 _LOADED_TOGETHER = 4
@@ -35,6 +36,8 @@ _LOADED_TOGETHER = 4
 
 @frozen
 class ArrayProgram:
+    """Emits the pushes, pops and accumulator updates of one matmul."""
+
     matmul: Matmul
     target: Target
 
@@ -67,7 +70,7 @@ class ArrayProgram:
             branch(time >= lag, lambda: collect(time - lag))
 
     def _finish_blocks(self, number: Scalar) -> None:
-        """Those that this round has completed."""
+        """Emits the epilogue for the accumulator blocks that this round has completed."""
         matmul, arrays = self.matmul, self.target.num_systolic_array_per_core
         if matmul.finish is not None:
             first, end = (((number + done) * arrays).at_most(matmul.pass_count) // matmul.summed for done in (0, 1))
@@ -80,8 +83,8 @@ class ArrayProgram:
 
     def _feed(self, number: Scalar, arrays: int) -> None:
         passes = self._coordinates(number, arrays)
-        weights = [_arrived(self.matmul.weights, coordinates) for coordinates in passes]
-        inputs = [_arrived(self.matmul.inputs, coordinates) for coordinates in passes]
+        weights = [_wait_for_operand(self.matmul.weights, coordinates) for coordinates in passes]
+        inputs = [_wait_for_operand(self.matmul.inputs, coordinates) for coordinates in passes]
         slot = number % min(2, self.target.sa_weight_buffer_depth)
         branch(
             slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1)
@@ -108,17 +111,17 @@ class ArrayProgram:
     def _drain(self, number: Scalar, arrays: int) -> None:
         starts = [apply_map(self.matmul.sums_start, point) for point in self._coordinates(number, arrays)]
         with compute_tile():
-            sums = [self.matmul.sums + start for start in starts]
-            self._over_rows([run.sum_stride for run in self.matmul.rows], partial(self._pop, sums))
+            accumulators = [self.matmul.sums + start for start in starts]
+            self._over_rows([run.sum_stride for run in self.matmul.rows], partial(self._pop, accumulators))
 
-    def _pop(self, sums: Sequence[Place], row: Scalar, rows: int) -> None:
+    def _pop(self, accumulators: Sequence[Place], row: Scalar, rows: int) -> None:
         vector = vector_type(self._width(rows), self.matmul.sums.element_type)
         add = "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
         length = rows * self.target.lanes
-        alike = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
+        sharing = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
         # Arrays that are known to add to the same rows do so in a register. Others may too, so they take turns.
-        for arrays in batched(range(len(sums)), alike):
-            place = sums[arrays[0]] + row * self.target.lanes
+        for arrays in batched(range(len(accumulators)), sharing):
+            place = accumulators[arrays[0]] + row * self.target.lanes
             total = scratchpad.load(place, vector, length)
             for array in arrays:
                 total = emit_value(add, [total, vcix.pop(array, self._element, vector, length)], vector)
@@ -144,8 +147,8 @@ class ArrayProgram:
         return next(width for width in (1, 2, 4, _WIDEST) if rows_of(width, self.target) >= rows)
 
 
-def _arrived(factor: Factor, coordinates: Sequence[Scalar]) -> Place:
-    """Where a pass reads this operand, once that part of it has landed."""
-    place = factor.place + apply_map(factor.start, coordinates)
-    Tag(factor.tag.flags, factor.tag.index + place.offset // place.part_elements).wait()
+def _wait_for_operand(operand: Factor, coordinates: Sequence[Scalar]) -> Place:
+    """Waits for the part of an operand that an array pass reads, and returns the place where it starts."""
+    place = operand.place + apply_map(operand.start, coordinates)
+    Tag(operand.tag.flags, operand.tag.index + place.offset // place.part_elements).wait()
     return place.normalized()

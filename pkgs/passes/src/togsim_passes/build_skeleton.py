@@ -5,52 +5,81 @@ from collections.abc import Mapping, Sequence
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import by_name, emit, producer_of, read_bool, read_int, read_str
+from togsim_ir.added import INSTRUCTION
+from togsim_ir.control import COMPUTE
+from togsim_ir.diagnostics import error_at
+from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
+from togsim_ir.operations import by_name, emit, producer_of, read_bool, read_int, read_str, read_symbol
+from togsim_ir.primitives import SPECIAL
 from togsim_ir.scalars import Scalar
-from togsim_ir.scratchpad import Place
+from togsim_ir.scratchpad import LOAD, STORE, Place
+from togsim_ir.signature import signature_of
+from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, RUN_TILE, TILE_PREFIX, USES, USES_REGION
 from togsim_ir.transfer import TAG, TRANSFER, WAIT, Direction, Tag, Transfer, Walk
-from togsim_isa_gemmini.descriptor import RANK
-from togsim_passes.base import Pass, replacing, run_upstream
+from togsim_passes.base import OpsByName, Pass, Precondition, erase, replacing, run_upstream
 from togsim_passes.llvm_ops import base_address
-from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, TILE_PREFIX, USES, USES_REGION
+from togsim_passes.preconditions import (
+    ACCESSES_NOT_LOWERED,
+    MATMULS_LOWERED,
+    SUB_TILES_SPLIT,
+    TILES_OUTLINED,
+    TRANSFERS_NOT_LOWERED,
+    TRANSFERS_PEELED,
+    lacks_uses,
+)
+
+_VECTOR_WORK = (LOAD, STORE, SPECIAL, INSTRUCTION, ROTATE, SHUFFLE, CHECK)
 
 
 @frozen
 class BuildSkeleton(Pass):
     """Afterwards only loops, address arithmetic and trace events remain. Buffer parts and tags are plain numbers."""
 
-    def run(self, module: ir.Module) -> None:
-        ops = by_name(module.operation)
-        numbers = _Numbers.of(ops)
+    preconditions = (
+        SUB_TILES_SPLIT,
+        TRANSFERS_PEELED,
+        MATMULS_LOWERED,
+        TRANSFERS_NOT_LOWERED,
+        ACCESSES_NOT_LOWERED,
+        Precondition((COMPUTE, "func.call"), after="dep_analysis", what="whose uses are not marked", when=lacks_uses),
+        TILES_OUTLINED,
+    )
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        signature_of(module)
+        numbering = _Numbering.of(ops)
         for op in replacing(ops[TRANSFER]):
-            _emit_dma(Transfer.read(op), numbers)
+            _emit_dma(Transfer.read(op), numbering)
         for op in replacing(ops[WAIT]):
-            emit(MEMORY_BARRIER, [numbers.tag(Tag(op.operands[0], Scalar.of(op.operands[1]))).value])
+            emit(MEMORY_BARRIER, [numbering.tag(Tag(op.operands[0], Scalar.of(op.operands[1]))).value])
         for op in replacing(ops[USES]):
-            region = numbers.region(Place(op.operands[0], Scalar.of(op.operands[1])))
+            region = numbering.region(Place(op.operands[0], Scalar.of(op.operands[1])))
             emit(USES_REGION, [region.value], attributes={"writes": read_bool(op, "writes")})
         for op in replacing(ops["func.call"]):
-            callee = ir.FlatSymbolRefAttr(op.attributes["callee"]).value
+            callee = read_symbol(op, "callee")
             emit(RUN_TILE, attributes={"tile": int(callee.removeprefix(TILE_PREFIX))})
         for op in ops["func.func"]:
             if read_str(op, "sym_name").startswith(TILE_PREFIX):
                 op.erase()
         left = by_name(module.operation)
+        for op in (op for name in _VECTOR_WORK for op in left[name]):
+            raise error_at(op, f"{op.name}: vector work is timed only inside a {COMPUTE}; put it in one")
         for name in (TAG, "memref.get_global", "memref.global"):
             for op in left[name]:
-                op.erase()
-        run_upstream(module, "canonicalize", "cse")
+                erase(op)
+        # Canonicalizing affine ops would compose their maps, which can grow exponentially.
+        run_upstream(module, "lower-affine", "canonicalize", "cse")
 
 
 @frozen
-class _Numbers:
+class _Numbering:
     """The number of the first part of each buffer, and of the first flag of each tag."""
 
     regions: Mapping[str | None, int]
     tags: Mapping[ir.Operation | None, int]
 
     @staticmethod
-    def of(ops: Mapping[str, Sequence[ir.Operation]]) -> "_Numbers":
+    def of(ops: Mapping[str, Sequence[ir.Operation]]) -> "_Numbering":
         regions: dict[str | None, int] = {}
         tags: dict[ir.Operation | None, int] = {}
         parts = flags = 0
@@ -60,7 +89,7 @@ class _Numbers:
         for op in ops[TAG]:
             tags[op] = flags
             flags += read_int(op, "count")
-        return _Numbers(regions, tags)
+        return _Numbering(regions, tags)
 
     def region(self, place: Place) -> Scalar:
         return place.part + self.regions[place.symbol]
@@ -69,17 +98,17 @@ class _Numbers:
         return tag.index + self.tags[producer_of(tag.flags)]
 
 
-def _emit_dma(transfer: Transfer, numbers: _Numbers) -> None:
-    """Operands: address, region, offset region, tag, a low for each axis, a high for each, and run-time strides."""
-    padding = RANK - len(transfer.walks)
+def _emit_dma(transfer: Transfer, numbering: _Numbering) -> None:
+    """The operands are the address, region, offset region and tag; the lows; the highs; and any run-time strides."""
+    padding = DMA_AXES - len(transfer.walks)
     walks = [Walk(1, 0, 0)] * padding + list(transfer.walks)
     lows, highs = zip(*(walk.clamp or (Scalar(0), Scalar(walk.extent)) for walk in walks), strict=True)
     strides = {axis: walk.run_time_stride for axis, walk in enumerate(walks) if walk.run_time_stride}
     operands = [
         base_address(transfer.dram) + transfer.dram_index * transfer.element_bytes,
-        numbers.region(transfer.place),
-        numbers.region(transfer.offsets) if transfer.offsets else Scalar(-1),
-        numbers.tag(transfer.tag),
+        numbering.region(transfer.place),
+        numbering.region(transfer.offsets) if transfer.offsets else Scalar(-1),
+        numbering.tag(transfer.tag),
         *lows,
         *highs,
         *strides.values(),

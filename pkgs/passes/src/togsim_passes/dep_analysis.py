@@ -4,26 +4,36 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir.control import COMPUTE
+from togsim_ir.diagnostics import error_at
 from togsim_ir.operations import descendants, emit, find, producer_of
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access, Place
-from togsim_passes.base import Pass, before
-from togsim_passes.trace_ops import USES
-from togsim_target import Error
+from togsim_ir.trace_ops import USES
+from togsim_passes.base import OpsByName, Pass, Precondition, before
+from togsim_passes.preconditions import ACCESSES_NOT_LOWERED, MATMULS_LOWERED, TRANSFERS_NOT_LOWERED, lacks_uses
 
 
 @frozen
 class DepAnalysis(Pass):
     """Afterwards a `togsim.uses` stands before each compute tile for every buffer part that it reads or writes."""
 
-    def run(self, module: ir.Module) -> None:
-        for tile in find(module.operation, COMPUTE):
+    preconditions = (
+        MATMULS_LOWERED,
+        TRANSFERS_NOT_LOWERED,
+        ACCESSES_NOT_LOWERED,
+        Precondition(
+            ("func.call",), before="outline_tiles", what="of a tile whose uses are not marked", when=lacks_uses
+        ),
+    )
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        for tile in ops[COMPUTE]:
             inside = set(descendants(tile))
             uses: dict[tuple[ir.Value, int | ir.Value, bool], Place] = {}
             for op in find(tile, LOAD, STORE):
                 place = Access.read(op).place
                 if not _is_fixed(place.part, inside):
-                    raise Error(f"a compute tile must not choose which part of {place.symbol} it uses")
+                    raise error_at(op, f"a compute tile must not choose which part of {place.symbol} it uses")
                 uses.setdefault((place.buffer, place.part.source, op.name == STORE), place)
             with before(tile):
                 for (*_, writes), place in uses.items():
@@ -31,7 +41,7 @@ class DepAnalysis(Pass):
 
 
 def _is_fixed(part: Scalar, inside: set[ir.Operation]) -> bool:
-    """Whether the part is settled before the tile starts."""
+    """Whether the part is chosen before the tile starts."""
     if isinstance(part.source, int):
         return True
     owner = producer_of(part.source) or ir.BlockArgument(part.source).owner.owner.operation

@@ -4,9 +4,8 @@ from attrs import evolve, frozen
 from mlir import ir
 
 from togsim_ir.control import repeat_nest
-from togsim_ir.operations import find
 from togsim_ir.transfer import TRANSFER, Tag, Transfer
-from togsim_passes.base import Pass, before
+from togsim_passes.base import OpsByName, Pass, before
 
 
 @frozen
@@ -16,8 +15,8 @@ class DmaFineGrained(Pass):
     A piece that lands k parts into the buffer raises the tag that is k further on, so a wait names a piece by its part.
     """
 
-    def run(self, module: ir.Module) -> None:
-        for op in find(module.operation, TRANSFER):
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        for op in ops[TRANSFER]:
             whole = Transfer.read(op)
             if whole.sub_tile is not None:
                 with before(op):

@@ -7,11 +7,11 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir import DType
+from togsim_ir.diagnostics import error_at
 from togsim_ir.operations import emit_value, find, operands_of, read_int, read_str
 from togsim_ir.primitives import SPECIAL, SPECIAL_FUNCTIONS
 from togsim_ir.vectors import PREDICATES, Vec, vector_type
-from togsim_ir.verifier import place_of
-from togsim_passes.base import Pass, before
+from togsim_passes.base import OpsByName, Pass, before
 from togsim_target import Error
 from togsim_target.vector_ops import is_listed
 
@@ -35,7 +35,7 @@ _INEXACT_IF_WIDENED = ("fma", *SPECIAL_FUNCTIONS)
 _COMPUTED = [dtype for dtype in DType if dtype.computed_as is dtype and dtype is not DType.BOOL]
 
 
-def _hidden(vector: Vec) -> Vec:
+def _opaque(vector: Vec) -> Vec:
     """The same vector, behind an empty instruction. LLVM would otherwise see through a rewrite and undo it."""
     attributes = {"asm_string": "", "constraints": "=^vr,0"}
     return Vec(emit_value("llvm.inline_asm", [vector.value], vector.value.type, attributes), vector.dtype)
@@ -43,17 +43,17 @@ def _hidden(vector: Vec) -> Vec:
 
 # An op, the ops that it is made of, and how.
 _OF_INTEGERS: Sequence[tuple[str, Sequence[str], Rewrite]] = (
-    ("xor", ("or", "and", "sub"), lambda a, b: _hidden(a | b) - _hidden(a & b)),
-    ("or", ("add", "and", "sub"), lambda a, b: _hidden(a + b) - _hidden(a & b)),
-    ("and", ("add", "or", "sub"), lambda a, b: _hidden(a + b) - _hidden(a | b)),
-    ("add", ("sub",), lambda a, b: _hidden(a) - _hidden(-b)),
-    ("sub", ("add", "xor"), lambda a, b: ~_hidden(_hidden(~a) + b)),
-    ("maximum", ("lt", "where"), lambda a, b: (_hidden(a) < b).select(_hidden(b), a)),
-    ("minimum", ("lt", "where"), lambda a, b: (_hidden(a) < b).select(a, _hidden(b))),
+    ("xor", ("or", "and", "sub"), lambda a, b: _opaque(a | b) - _opaque(a & b)),
+    ("or", ("add", "and", "sub"), lambda a, b: _opaque(a + b) - _opaque(a & b)),
+    ("and", ("add", "or", "sub"), lambda a, b: _opaque(a + b) - _opaque(a | b)),
+    ("add", ("sub",), lambda a, b: _opaque(a) - _opaque(-b)),
+    ("sub", ("add", "xor"), lambda a, b: ~_opaque(_opaque(~a) + b)),
+    ("maximum", ("lt", "where"), lambda a, b: (_opaque(a) < b).select(_opaque(b), a)),
+    ("minimum", ("lt", "where"), lambda a, b: (_opaque(a) < b).select(a, _opaque(b))),
 )
 _OF_FLOATS: Sequence[tuple[str, Sequence[str], Rewrite]] = (
-    ("add", ("sub", "neg"), lambda a, b: a - _hidden(-b)),
-    ("sub", ("add", "neg"), lambda a, b: a + _hidden(-b)),
+    ("add", ("sub", "neg"), lambda a, b: a - _opaque(-b)),
+    ("sub", ("add", "neg"), lambda a, b: a + _opaque(-b)),
 )
 
 
@@ -68,7 +68,8 @@ def _identify(op: ir.Operation) -> tuple[str, DType]:
             for column in columns
             if row[column] == read_int(op, "predicate")
         )
-        name, column = next(pairs)
+        # The other predicates of floats, such as "unordered", are none of the ops that a target can list.
+        name, column = next(pairs, (op.name, 0))
         unsigned = column == 2
     else:
         name, unsigned = read_str(op, "function") if op.name == SPECIAL else _NAMES[op.name], op.name.endswith("ui")
@@ -77,11 +78,11 @@ def _identify(op: ir.Operation) -> tuple[str, DType]:
 
 def _widened(op: ir.Operation, wide: DType, *operands: Vec) -> Vec:
     masks, sources = operands[: op.name == "arith.select"], operands[op.name == "arith.select" :]
-    values = [each.value for each in (*masks, *(_hidden(source.cast(wide)) for source in sources))]
+    values = [each.value for each in (*masks, *(_opaque(source.cast(wide)) for source in sources))]
     if op.name in _COMPARISONS:
         return Vec(emit_value(op.name, values, op.result.type, {"predicate": op.attributes["predicate"]}), DType.BOOL)
     result = emit_value(op.name, values, vector_type(sources[0].width, wide.register_type()))
-    narrowed = _hidden(Vec(result, wide))
+    narrowed = _opaque(Vec(result, wide))
     return (narrowed & 1 if sources[0].dtype is DType.BOOL else narrowed).cast(sources[0].dtype)
 
 
@@ -89,14 +90,16 @@ def _widened(op: ir.Operation, wide: DType, *operands: Vec) -> Vec:
 class LegalizeVectorOps(Pass):
     """Afterwards no op is one of `vpu_unsupported`. Each became others that give the same bits, or was refused."""
 
-    def run(self, module: ir.Module) -> None:
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         if not self.target.vpu_unsupported:
             return
-        for op in find(module.operation, SPECIAL, *_COMPARISONS, *_NAMES):
+        for op in find(module, SPECIAL, *_COMPARISONS, *_NAMES):
             if not ir.VectorType.isinstance(op.result.type) or self._has(*(found := _identify(op))):
                 continue
             name, dtype = found
-            rewrite = next(self._rewrites(op, name, dtype), None)
+            # The rewrites are for masks that are vectors, and for types that the vector unit computes in.
+            rewritable = ir.VectorType.isinstance(op.operands[0].type) and dtype.computed_as is dtype
+            rewrite = next(self._rewrites(op, name, dtype), None) if rewritable else None
             if rewrite is None:
                 raise self._refusal(op, name, dtype)
             with before(op):
@@ -131,7 +134,8 @@ class LegalizeVectorOps(Pass):
                 f"It has it for {nearest.value}, so cast the operands: .astype(tl.{nearest.name.lower()}) in a tile "
                 f"kernel, or .to(torch.{nearest.value}) in a model"
             )
-        return Error(
-            f"{place_of(op)}target {self.target.name} has no {name} of {dtype.value} (vpu_unsupported), and no other "
-            f"ops give the same bits. {advice}"
+        return error_at(
+            op,
+            f"target {self.target.name} has no {name} of {dtype.value} (vpu_unsupported), and no other "
+            f"ops give the same bits. {advice}",
         )

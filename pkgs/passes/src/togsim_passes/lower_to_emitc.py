@@ -1,30 +1,28 @@
 """Turns a skeleton into C++ for the timing engine's trace ABI."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from attrs import frozen
 from mlir import ir
 
+from togsim_ir.op_table import OPS
 from togsim_ir.operations import (
     body_of,
     by_name,
-    descendants,
     emit,
-    emit_value,
-    integer_type,
     operands_of,
     read_bool,
     read_int,
     read_ints,
+    read_str,
     unstubbed,
-    values_defined_by,
 )
+from togsim_ir.signature import ENTRY, signature_of
+from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, RUN_TILE, TRACE_ENTRY, USES_REGION
 from togsim_ir.transfer import strided_axes
-from togsim_ir.verifier import place_of
-from togsim_isa_gemmini.descriptor import RANK
-from togsim_passes.base import Pass, before, replacing, run_upstream
-from togsim_passes.trace_ops import DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION
-from togsim_target import Error
+from togsim_passes.base import OpsByName, Pass, Precondition, before, replacing, run_upstream
+from togsim_passes.preconditions import TRANSFERS_NOT_LOWERED
+from togsim_passes.trace_arithmetic import limit_loop_bounds, lower_arithmetic, make_indices_signed, require_scalars
 
 _PREAMBLE = (
     "typedef togsim_int int64_t;",
@@ -36,9 +34,12 @@ _PREAMBLE = (
 )
 _ADDRESS_OF = "memref.extract_aligned_pointer_as_index"
 _FLAGS = ("store", "accumulate", "indirect", "async")
-_SIGNED_LESS, _SIGNED_GREATER = 2, 4
+_EVENTS = (DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION)
+_NOT_IN_A_SKELETON = (
+    *(name for name in OPS if name.startswith("togsim.") and name not in _EVENTS),
+    *("func.call", "memref.get_global", "memref.global"),
+)
 
-type Ops = Mapping[str, Sequence[ir.Operation]]
 type Argument = ir.Value | int | str
 
 
@@ -46,31 +47,31 @@ type Argument = ir.Value | int | str
 class LowerToEmitc(Pass):
     """Afterwards the module is EmitC: one function, `togsim_trace`, that calls the engine in program order."""
 
-    def run(self, module: ir.Module) -> None:
+    preconditions = (
+        TRANSFERS_NOT_LOWERED,
+        Precondition(_NOT_IN_A_SKELETON, after="build_skeleton"),
+        Precondition(
+            ("func.func",),
+            after="build_skeleton",
+            what="of a compute tile",
+            when=lambda op, ops: read_str(op, "sym_name") != ENTRY,
+        ),
+    )
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        signature_of(module)
+        limit_loop_bounds(ops)
         run_upstream(module, "lower-affine", "canonicalize")
         ops = by_name(module.operation)
-        _require_skeleton(ops)
-        for name, predicate in (("arith.minsi", _SIGNED_LESS), ("arith.maxsi", _SIGNED_GREATER)):
-            for op in replacing(ops[name]):
-                wins = emit_value("arith.cmpi", operands_of(op), integer_type(1), {"predicate": predicate})
-                op.result.replace_all_uses_with(emit_value("arith.select", [wins, *operands_of(op)], op.result.type))
+        require_scalars(ops)
+        helpers = lower_arithmetic(ops)
         (function,) = ops["func.func"]
         _lower_events(ops, _take_trace_signature(ops, function))
-        _make_indices_signed(function)
+        make_indices_signed(function)
         with before(function):
-            for line in _PREAMBLE:
+            for line in (*_PREAMBLE, *helpers):
                 emit("emitc.verbatim", attributes={"value": line})
         run_upstream(module, "convert-scf-to-emitc", "convert-arith-to-emitc", "reconcile-unrealized-casts")
-
-
-def _require_skeleton(ops: Ops) -> None:
-    """The kernel's buffers are about to go, and an op that still used one would crash MLIR."""
-    kept = (DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION, _ADDRESS_OF, "func.func", "func.return")
-    for name, found in ops.items():
-        if name not in kept and not name.startswith(("arith.", "scf.")):
-            raise Error(f"{place_of(found[0])}{name} has no place in a trace; run build_skeleton first")
-    if len(ops["func.func"]) != 1:
-        raise Error(f"a skeleton is one function, and this module has {len(ops['func.func'])}")
 
 
 def _call(callee: str, arguments: Sequence[Argument], results: Sequence[ir.Type] = ()) -> ir.Operation:
@@ -86,7 +87,7 @@ def _call(callee: str, arguments: Sequence[Argument], results: Sequence[ir.Type]
     return emit("emitc.call_opaque", operands, results, {"callee": callee, "args": ir.ArrayAttr.get(spelled)})
 
 
-def _take_trace_signature(ops: Ops, function: ir.Operation) -> ir.Value:
+def _take_trace_signature(ops: OpsByName, function: ir.Operation) -> ir.Value:
     """Trades the kernel's arguments for the ABI's two arguments, and returns the host."""
     block = unstubbed(body_of(function))
     types = [ir.Type.parse(f'!emitc.ptr<!emitc.opaque<"const {name}">>') for name in ("togsim_host", "togsim_int")]
@@ -103,16 +104,18 @@ def _take_trace_signature(ops: Ops, function: ir.Operation) -> ir.Value:
     for _ in range(count):
         block.erase_argument(0)
     function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(types, []))
-    function.attributes["sym_name"] = ir.StringAttr.get("togsim_trace")
+    if "sym_visibility" in function.attributes:
+        del function.attributes["sym_visibility"]
+    function.attributes["sym_name"] = ir.StringAttr.get(TRACE_ENTRY)
     return host
 
 
-def _lower_events(ops: Ops, host: ir.Value) -> None:
+def _lower_events(ops: OpsByName, host: ir.Value) -> None:
     for op in replacing(ops[DMA]):
         address, region, offset_region, tag, *bounds = operands_of(op)
         flags = " | ".join(f"TOGSIM_DMA_{flag.upper()}" for flag in _FLAGS if read_bool(op, flag)) or 0
-        fields: list[Argument] = [address, *read_ints(op, "extents"), *bounds[: 2 * RANK]]
-        given = dict(zip(strided_axes(op), bounds[2 * RANK :], strict=True))
+        fields: list[Argument] = [address, *read_ints(op, "extents"), *bounds[: 2 * DMA_AXES]]
+        given = dict(zip(strided_axes(op), bounds[2 * DMA_AXES :], strict=True))
         fields += [given.get(axis, stride) for axis, stride in enumerate(read_ints(op, "dram_strides"))]
         fields += [read_int(op, "element_bytes"), read_int(op, "lane_axis"), flags]
         fields += [region, offset_region, read_int(op, "shared_axes"), tag]
@@ -124,13 +127,3 @@ def _lower_events(ops: Ops, host: ir.Value) -> None:
         _call("togsim_compute", [host, read_int(op, "tile")])
     for op in replacing(ops[MEMORY_BARRIER]):
         _call("togsim_memory_barrier", [host, op.operands[0]])
-
-
-def _make_indices_signed(function: ir.Operation) -> None:
-    """EmitC would make an index a size_t, and clamps go negative."""
-    for op in descendants(function):
-        for value in values_defined_by(op):
-            if ir.IndexType.isinstance(value.type):
-                value.set_type(integer_type(64))
-                if op.name == "arith.constant":
-                    op.attributes["value"] = ir.IntegerAttr.get(integer_type(64), read_int(op, "value"))

@@ -3,15 +3,39 @@
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import find
-from togsim_passes.base import Pass, run_upstream
+from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
+from togsim_ir.matmul import MATMUL
+from togsim_ir.operations import children_of
+from togsim_ir.primitives import SPECIAL
+from togsim_ir.scratchpad import LOAD, STORE
+from togsim_ir.trace_ops import USES
+from togsim_ir.transfer import TAG, TRANSFER, WAIT
+from togsim_passes.base import OpsByName, Pass, Precondition, run_upstream
+from togsim_passes.preconditions import (
+    INSTRUCTIONS_SELECTED,
+    NOT_A_SKELETON,
+    SUB_TILES_SPLIT,
+    TILES_OUTLINED,
+    TRANSFERS_PEELED,
+)
 
 
 @frozen
 class LowerToLlvm(Pass):
     """Afterwards the module is all LLVM dialect, and each DRAM buffer is one address argument."""
 
-    def run(self, module: ir.Module) -> None:
+    preconditions = (
+        INSTRUCTIONS_SELECTED,
+        SUB_TILES_SPLIT,
+        TRANSFERS_PEELED,
+        Precondition((MATMUL, SPECIAL), after="lower_to_vcix"),
+        TILES_OUTLINED,
+        Precondition((TRANSFER, WAIT, TAG, USES), after="lower_transfer_to_gemmini"),
+        Precondition((LOAD, STORE, ROTATE, SHUFFLE, CHECK), after="lower_vector_ops"),
+        NOT_A_SKELETON,
+    )
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         run_upstream(
             module,
             "lower-affine",
@@ -29,5 +53,6 @@ class LowerToLlvm(Pass):
         )
         vscale = self.target.vlen_bits // 64
         exact = ir.Attribute.parse(f"#llvm.vscale_range<minRange = {vscale} : i32, maxRange = {vscale} : i32>")
-        for function in find(module.operation, "llvm.func"):
-            function.attributes["vscale_range"] = exact
+        for op in children_of(module.body):
+            if op.name == "llvm.func":
+                op.attributes["vscale_range"] = exact

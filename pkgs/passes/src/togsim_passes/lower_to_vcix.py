@@ -12,21 +12,18 @@ from togsim_ir.vectors import width_of
 from togsim_isa_gemmini import SPECIAL_FUNCTIONS
 from togsim_passes import vcix
 from togsim_passes.array_program import ArrayProgram
-from togsim_passes.base import Pass, replace_each
-from togsim_target import Error
+from togsim_passes.base import OpsByName, Pass, replacing
 
 
 @frozen
 class LowerToVcix(Pass):
-    """Afterwards products are compute tiles of pushes and pops, and each special function is one VCIX instruction."""
+    """Afterwards matmuls are compute tiles of pushes and pops, and each special function is one VCIX instruction."""
 
-    def run(self, module: ir.Module) -> None:
-        for op in replace_each(module, MATMUL):
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        for op in replacing(ops[MATMUL]):
             ArrayProgram(Matmul.read(op), self.target).emit()
-        for op in replace_each(module, SPECIAL):
+        for op in replacing(ops[SPECIAL]):
             name, argument = read_str(op, "function"), op.operands[0]
-            if name not in SPECIAL_FUNCTIONS:
-                raise Error(f"the special-function unit has no {name!r}; it has {', '.join(SPECIAL_FUNCTIONS)}")
             bits = 8 * element_bytes(ir.VectorType(argument.type).element_type)
             length = rows_of(width_of(argument), self.target) * self.target.lanes
             op.result.replace_all_uses_with(vcix.special(SPECIAL_FUNCTIONS[name], argument, bits, length))

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from attrs import define, field, frozen
 from mlir import ir
 
+from togsim_ir.diagnostics import error_at
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.operations import AttributeLike, by_name, emit, integer_type
+from togsim_ir.operations import AttributeLike, emit, integer_type
 from togsim_ir.scalars import Scalar
+from togsim_ir.trace_ops import USES
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Transfer, Walk
 from togsim_isa_gemmini import CONFIG_DESC, MVIN, MVIN2, MVIN3, MVOUT, Descriptor, Instruction, descriptor_offset
-from togsim_isa_gemmini.descriptor import RANK, PerAxis
+from togsim_isa_gemmini.descriptor import RANK, SYMBOL_PREFIX, PerAxis
 from togsim_passes import llvm_ops
-from togsim_passes.base import Pass, replacing
-from togsim_passes.trace_ops import USES
+from togsim_passes.base import OpsByName, Pass, erase, replacing
+from togsim_passes.preconditions import MATMULS_LOWERED, NOT_A_SKELETON, SUB_TILES_SPLIT, TRANSFERS_PEELED
 from togsim_target import Error
 
 _BY_CHANNEL = {0: MVIN, 1: MVIN2, 2: MVIN3, STORE_CHANNEL: MVOUT}
@@ -22,21 +24,28 @@ _BY_CHANNEL = {0: MVIN, 1: MVIN2, 2: MVIN3, STORE_CHANNEL: MVOUT}
 
 @frozen
 class LowerTransferToGemmini(Pass):
-    """Afterwards each transfer is a descriptor, a CONFIG_DESC and an MVIN or MVOUT. Waits are no instructions."""
+    """Afterwards each transfer is a descriptor, a CONFIG_DESC and an MVIN or MVOUT. Waits emit no instruction."""
 
-    def run(self, module: ir.Module) -> None:
-        ops = by_name(module.operation)
-        descriptors = _Descriptors(module)
+    preconditions = (
+        SUB_TILES_SPLIT,
+        TRANSFERS_PEELED,
+        MATMULS_LOWERED,
+        NOT_A_SKELETON,
+    )
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        descriptors = _Descriptors(module, len(ops["llvm.mlir.global"]))
         for op in replacing(ops[TRANSFER]):
             transfer = Transfer.read(op)
-            if len(transfer.walks) > RANK or transfer.sub_tile is not None:
-                raise Error("a descriptor holds no sub-tiles and at most 4 axes: split and peel the transfers first")
             dram = llvm_ops.base_address(transfer.dram) + transfer.dram_index * transfer.element_bytes
-            _issue(CONFIG_DESC, descriptors.filled_in(transfer))
+            try:
+                _issue(CONFIG_DESC, descriptors.filled_in(transfer))
+            except Error as error:
+                raise error_at(op, f"{op.name}: {error}") from None
             _issue(_BY_CHANNEL[transfer.channel], dram, llvm_ops.address_of(transfer.place))
         for name in (WAIT, USES, TAG):
-            for _ in replacing(ops[name]):
-                pass
+            for op in ops[name]:
+                erase(op)
 
 
 def _issue(instruction: Instruction, *registers: Scalar) -> None:
@@ -109,7 +118,7 @@ class _Descriptors:
         return address
 
     def _declare(self, image: bytes, qualifiers: dict[str, AttributeLike]) -> str:
-        symbol, words = f"descriptor_{self.count}", [word for (word,) in struct.iter_unpack("<i", image)]
+        symbol, words = f"{SYMBOL_PREFIX}{self.count}", [word for (word,) in struct.iter_unpack("<i", image)]
         self.count += 1
         attributes: dict[str, AttributeLike] = {
             "sym_name": symbol,

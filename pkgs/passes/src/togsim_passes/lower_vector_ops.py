@@ -6,11 +6,11 @@ from mlir import ir
 from togsim_ir.control import branch
 from togsim_ir.dtypes import DType, element_bytes
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
-from togsim_ir.operations import by_name, emit, emit_value, integer_type, operands_of, read_int
+from togsim_ir.operations import emit, emit_value, integer_type, operands_of, read_int
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access
 from togsim_ir.vectors import Vec
-from togsim_passes.base import Pass, replacing
+from togsim_passes.base import OpsByName, Pass, replacing
 from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
 
 _TAIL_AGNOSTIC = 1
@@ -20,8 +20,7 @@ _TAIL_AGNOSTIC = 1
 class LowerVectorOps(Pass):
     """Afterwards vector loads, stores, lane moves and index checks are LLVM's ops and RVV intrinsics."""
 
-    def run(self, module: ir.Module) -> None:
-        ops = by_name(module.operation)
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         for op in replacing(ops[LOAD]):
             op.result.replace_all_uses_with(self._access("load", Access.read(op), op.result.type).result)
         for op in replacing(ops[STORE]):

@@ -5,8 +5,9 @@ from mlir import ir
 
 from togsim_ir.control import COMPUTE
 from togsim_ir.operations import body_of, descendants, emit, new_block, operands_of, producer_of, values_defined_by
-from togsim_passes.base import Pass, replace_each
-from togsim_passes.trace_ops import TILE_PREFIX
+from togsim_ir.trace_ops import TILE_PREFIX
+from togsim_passes.base import OpsByName, Pass, replacing
+from togsim_passes.preconditions import MATMULS_LOWERED
 
 _REBUILT = ("arith.constant", "memref.get_global")
 
@@ -15,8 +16,11 @@ _REBUILT = ("arith.constant", "memref.get_global")
 class OutlineTiles(Pass):
     """Afterwards compute tile N is a call of `@tile_N`, whose arguments are the indices that it took from around it."""
 
-    def run(self, module: ir.Module) -> None:
-        for number, tile in enumerate(replace_each(module, COMPUTE)):
+    preconditions = (MATMULS_LOWERED,)
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        # Every function but the kernel is a tile that is already outlined.
+        for number, tile in enumerate(replacing(ops[COMPUTE]), len(ops["func.func"]) - 1):
             name = f"{TILE_PREFIX}{number}"
             arguments = _outline(module, tile, name)
             emit("func.call", arguments, attributes={"callee": ir.FlatSymbolRefAttr.get(name)})

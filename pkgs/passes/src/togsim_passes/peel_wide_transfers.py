@@ -4,19 +4,27 @@ from attrs import evolve, frozen
 from mlir import ir
 
 from togsim_ir.control import repeat_nest
-from togsim_ir.operations import find
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import TRANSFER, Transfer
 from togsim_isa_gemmini.descriptor import RANK
-from togsim_passes.base import Pass, before
+from togsim_passes.base import OpsByName, Pass, before
+from togsim_passes.preconditions import SUB_TILES_SPLIT, TRANSFERS_PEELED
+
+
+def _is_wide_with_sub_tiles(op: ir.Operation, ops: OpsByName) -> bool:
+    return SUB_TILES_SPLIT.when(op, ops) and TRANSFERS_PEELED.when(op, ops)
 
 
 @frozen
 class PeelWideTransfers(Pass):
     """Afterwards no transfer has more axes than a descriptor. Unit axes go first, then the shortest become loops."""
 
-    def run(self, module: ir.Module) -> None:
-        for op in find(module.operation, TRANSFER):
+    preconditions = (
+        evolve(SUB_TILES_SPLIT, what=f"with a sub_tile and more than {RANK} axes", when=_is_wide_with_sub_tiles),
+    )
+
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        for op in ops[TRANSFER]:
             transfer = Transfer.read(op)
             if len(transfer.walks) > RANK:
                 with before(op):

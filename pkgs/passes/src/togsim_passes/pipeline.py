@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from attrs import field, frozen
 from mlir import ir
 
-from togsim_ir import mlir_context, verify
-from togsim_ir.operations import find, mlir_errors, read_str
+from togsim_ir import mlir_context, parse, signature_of, verify
+from togsim_ir.diagnostics import DEFAULT_FILE_NAME
+from togsim_ir.operations import children_of, read_str
+from togsim_ir.text import copy_module
+from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_isa_gemmini import AddedInstruction
 from togsim_passes.base import Pass
 from togsim_passes.build_skeleton import BuildSkeleton
@@ -22,45 +25,37 @@ from togsim_passes.outline_tiles import OutlineTiles
 from togsim_passes.patterns import Expression
 from togsim_passes.peel_wide_transfers import PeelWideTransfers
 from togsim_passes.select_instructions import SelectInstructions
-from togsim_passes.trace_ops import TILE_PREFIX
 from togsim_target import Error, Target
 
 __all__ = ["PASSES", "AddedPass", "Additions", "LoweredKernel", "lower_kernel", "run_passes"]
 
-type Stage = Mapping[str, type[Pass]]
+_SHARED = (
+    SelectInstructions,
+    LegalizeVectorOps,
+    DmaFineGrained,
+    PeelWideTransfers,
+    LowerToVcix,
+    DepAnalysis,
+    OutlineTiles,
+)
+_FOR_VALUES = (LowerTransferToGemmini, LowerVectorOps, LowerToLlvm)
+_FOR_CYCLES = (BuildSkeleton, LowerToEmitc)
 
-_SHARED: Stage = {
-    "select_instructions": SelectInstructions,
-    "legalize_vector_ops": LegalizeVectorOps,
-    "dma_fine_grained": DmaFineGrained,
-    "peel_wide_transfers": PeelWideTransfers,
-    "lower_to_vcix": LowerToVcix,
-    "dep_analysis": DepAnalysis,
-    "outline_tiles": OutlineTiles,
-}
-_FOR_VALUES: Stage = {
-    "lower_transfer_to_gemmini": LowerTransferToGemmini,
-    "lower_vector_ops": LowerVectorOps,
-    "lower_to_llvm": LowerToLlvm,
-}
-_FOR_CYCLES: Stage = {"build_skeleton": BuildSkeleton, "lower_to_emitc": LowerToEmitc}
-
-PASSES: Stage = {**_SHARED, **_FOR_VALUES, **_FOR_CYCLES}
+_ALL: Sequence[type[Pass]] = (*_SHARED, *_FOR_VALUES, *_FOR_CYCLES)
+PASSES: Mapping[str, type[Pass]] = {each.name(): each for each in _ALL}
 
 
 @frozen
 class LoweredKernel:
-    """`llvm` becomes the ELF and `emitc` the trace, whose compute tile i is the function `tiles[i]` of the ELF."""
+    """A kernel after all the passes.
+
+    `llvm` becomes the ELF and `emitc` the trace, whose compute tile i is the function `tiles[i]` of the ELF.
+    """
 
     llvm: str
     emitc: str
     tiles: tuple[str, ...]
     stack_bytes: int
-
-
-def _parse(mlir: str) -> ir.Module:
-    with mlir_errors():
-        return ir.Module.parse(mlir)
 
 
 @frozen
@@ -82,6 +77,7 @@ class Additions:
     passes: Sequence[AddedPass] = ()
 
     def run_passes(self, module: ir.Module, target: Target, anchor: str, after: bool) -> None:
+        """Runs the added passes that belong on one side of `anchor`, and verifies what each leaves."""
         for added in self.passes:
             if (added.anchor, added.after) == (anchor, after):
                 added.run(module, target)
@@ -94,36 +90,48 @@ class Additions:
 _NONE = Additions()
 
 
-def _run(module: ir.Module, names: Sequence[str], target: Target, additions: Additions) -> str:
+def _run(module: ir.Module, passes: Sequence[type[Pass]], target: Target, additions: Additions) -> None:
+    """Our own passes keep a valid module valid, which their tests check, so it is not verified between them."""
+    added = [(each, additions.replaced.get(each.name, ())) for each in additions.instructions]
+    for kind in passes:
+        additions.run_passes(module, target, kind.name(), after=False)
+        (SelectInstructions(target, added) if kind is SelectInstructions else kind(target)).run_on_verified(module)
+        additions.run_passes(module, target, kind.name(), after=True)
+
+
+def _finish(module: ir.Module, passes: Sequence[type[Pass]], target: Target, additions: Additions) -> str:
+    _run(module, passes, target, additions)
     verify(module, target)
-    for name in names:
-        additions.run_passes(module, target, name, after=False)
-        if PASSES[name] is SelectInstructions:
-            added = [(each, additions.replaced.get(each.name, ())) for each in additions.instructions]
-            SelectInstructions(target, added).run(module)
-        else:
-            PASSES[name](target).run(module)
-        verify(module, target)
-        additions.run_passes(module, target, name, after=True)
     return str(module.operation.get_asm(assume_verified=True))
 
 
-def run_passes(mlir: str, names: Sequence[str], target: Target, additions: Additions = _NONE) -> str:
-    """Runs the named passes on a module's text, verifying before and after each."""
+def run_passes(
+    mlir: str, names: Sequence[str], target: Target, additions: Additions = _NONE, *, file_name: str = DEFAULT_FILE_NAME
+) -> str:
+    """Runs the named passes on a module's text, and returns the new text. Errors name `file_name` and the line."""
+    if isinstance(names, str):
+        raise Error(f"the passes are a list of names; write [{names!r}]")
     for name in names:
         if name not in PASSES:
             raise Error(f"there is no pass {name!r}; the passes are {', '.join(PASSES)}")
     with mlir_context():
-        return _run(_parse(mlir), names, target, additions)
+        return _finish(parse(mlir, target, file_name=file_name), [PASSES[name] for name in names], target, additions)
 
 
-def lower_kernel(mlir: str, target: Target, trace: bool = True, additions: Additions = _NONE) -> LoweredKernel:
-    """Takes a kernel through every pass; without `trace`, `emitc` is left empty."""
+def lower_kernel(
+    mlir: str, target: Target, trace: bool = True, additions: Additions = _NONE, *, file_name: str | None = None
+) -> LoweredKernel:
+    """Takes a kernel through every pass; without `trace`, `emitc` is left empty.
+
+    Give `file_name` for text that a user wrote or can read. Without it, errors name the source line in an op's `loc`.
+    """
     with mlir_context():
-        module = _parse(mlir)
-        shared = _run(module, list(_SHARED), target, additions)
-        functions = [read_str(op, "sym_name") for op in find(module.operation, "func.func")]
+        module = parse(mlir, target, file_name=file_name)
+        signature_of(module)
+        _run(module, _SHARED, target, additions)
+        functions = [read_str(op, "sym_name") for op in children_of(module.body) if op.name == "func.func"]
         tiles = tuple(name for name in functions if name.startswith(TILE_PREFIX))
-        llvm = _run(module, list(_FOR_VALUES), target, additions)
-    emitc = run_passes(shared, list(_FOR_CYCLES), target, additions) if trace else ""
+        skeleton = copy_module(module) if trace else None
+        llvm = _finish(module, _FOR_VALUES, target, additions)
+        emitc = "" if skeleton is None else _finish(skeleton, _FOR_CYCLES, target, additions)
     return LoweredKernel(llvm, emitc, tiles, target.stack_bytes)

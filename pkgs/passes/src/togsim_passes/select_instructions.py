@@ -8,14 +8,13 @@ from mlir import ir
 
 from togsim_ir import DType
 from togsim_ir.added import INSTRUCTION, added_instruction
-from togsim_ir.operations import descendants, emit_value, operands_of, producer_of, read_str
+from togsim_ir.diagnostics import error_at
+from togsim_ir.operations import descendants, emit_value, find, is_used, operands_of, producer_of, read_str
 from togsim_ir.primitives import SPECIAL
 from togsim_ir.vectors import Vec, width_of
-from togsim_ir.verifier import place_of
 from togsim_isa_gemmini import AddedInstruction
-from togsim_passes.base import Pass, before, replace_each
+from togsim_passes.base import OpsByName, Pass, before, replacing
 from togsim_passes.patterns import Expression, Pattern
-from togsim_target import Error
 
 
 def _is_elementwise(op: ir.Operation) -> bool:
@@ -23,36 +22,34 @@ def _is_elementwise(op: ir.Operation) -> bool:
     return pure and ir.VectorType.isinstance(op.results[0].type)
 
 
-def _is_unused(op: ir.Operation) -> bool:
-    return next(iter(op.result.uses), None) is None
-
-
 @frozen
 class SelectInstructions(Pass):
-    """Afterwards each `togsim.instruction`, and each expression that an added instruction replaces, is its word.
+    """Afterwards each `togsim.instruction`, and each expression that a plug-in replaces, is inline assembly.
 
     `added` has each instruction with the expressions that it replaces. The earlier of two that match wins.
     """
 
     added: Sequence[tuple[AddedInstruction, Sequence[Expression]]] = ()
 
-    def run(self, module: ir.Module) -> None:
+    def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         if any(expressions for _, expressions in self.added):
             self._replace_patterns(module)
         known = {instruction.name: instruction for instruction, _ in self.added}
-        for op in replace_each(module, INSTRUCTION):
+        for op in replacing(find(module, INSTRUCTION)):
             if (name := read_str(op, "name")) not in known:
-                raise Error(
-                    f"{place_of(op)}target {self.target.name} has no instruction {name}; add the file that defines it "
-                    "to the target's `plugins`"
+                raise error_at(
+                    op,
+                    f"target {self.target.name} has no instruction {name}; add the file that defines it "
+                    "to the target's `plugins`",
                 )
-            op.result.replace_all_uses_with(_word(known[name], operands_of(op)))
+            _require_operands(op, known[name])
+            op.result.replace_all_uses_with(_inline_assembly(known[name], operands_of(op)))
 
     def _replace_patterns(self, module: ir.Module) -> None:
         pattern_of, orphans = cache(Pattern.of), set[ir.Operation | None]()
         # From the last, so that the largest expression is seen first, and what it leaves unused is then dropped.
         for op in reversed([op for op in descendants(module.operation) if _is_elementwise(op)]):
-            for instruction, expressions in () if _is_unused(op) else self.added:
+            for instruction, expressions in self.added if is_used(op) else ():
                 dtype, width = DType(instruction.dtype), width_of(op.result)
                 matches = (pattern_of(each, instruction.sources, dtype, width).match(op.result) for each in expressions)
                 if sources := next(filter(None, matches), None):
@@ -61,13 +58,19 @@ class SelectInstructions(Pass):
                     op.result.replace_all_uses_with(result.value)
                     orphans.add(op)
                     break
-            if op in orphans and _is_unused(op):
+            if op in orphans and not is_used(op):
                 orphans.remove(op)
                 orphans.update(map(producer_of, operands_of(op)))
                 op.erase()
 
 
-def _word(instruction: AddedInstruction, sources: Sequence[ir.Value]) -> ir.Value:
+def _require_operands(op: ir.Operation, instruction: AddedInstruction) -> None:
+    element = DType(instruction.dtype).register_type()
+    if len(op.operands) != instruction.sources or ir.VectorType(op.result.type).element_type != element:
+        raise error_at(op, f"the instruction {instruction.name} takes {instruction.sources} vectors of {element}")
+
+
+def _inline_assembly(instruction: AddedInstruction, sources: Sequence[ir.Value]) -> ir.Value:
     """LLVM does not know the instruction, so it sets its own vector length and type."""
     size = DType(instruction.dtype).bytes
     eighths = width_of(sources[0]) * size

@@ -1,4 +1,4 @@
-// error: the special-function unit has no 'gamma'
+// error: unknown_function.mlir:8: togsim.special: its attribute function must be one of "erf", 
 memref.global @spad_tile : memref<1x64xf32> = uninitialized
 func.func @kernel() {
   %c0 = arith.constant 0 : index

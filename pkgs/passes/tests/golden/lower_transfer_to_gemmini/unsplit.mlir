@@ -1,4 +1,4 @@
-// error: a descriptor holds no sub-tiles and at most 4 axes
+// error: unsplit.mlir:7: lower_transfer_to_gemmini cannot take togsim.transfer with a sub_tile; run dma_fine_grained first
 memref.global @spad_tile : memref<2x8xf32> = uninitialized
 func.func @kernel(%in: memref<16xf32>) {
   %c0 = arith.constant 0 : index

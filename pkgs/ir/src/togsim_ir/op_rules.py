@@ -1,0 +1,249 @@
+"""The rules that relate the parts of an op to each other and to the target. `op_table` says which op has which.
+
+Each yields sentences about what is wrong, and only the first is asked for, so a check may rely on those before it.
+"""
+
+from mlir import ir
+
+from togsim_ir.axis import ceil_div
+from togsim_ir.control import COMPUTE
+from togsim_ir.dtypes import element_bytes
+from togsim_ir.lanes import rows_of
+from togsim_ir.matmul import MATMUL, Matmul
+from togsim_ir.operations import (
+    ancestors,
+    descendants,
+    find,
+    operands_of,
+    producer_of,
+    read_bool,
+    read_int,
+    read_ints,
+    read_str,
+    read_symbol,
+    results_of,
+)
+from togsim_ir.scalars import Scalar
+from togsim_ir.schema import BUFFER_TYPE, INT32_MAX, Faults
+from togsim_ir.scratchpad import SYMBOL_PREFIX, Access, Place
+from togsim_ir.trace_ops import TILE_PREFIX
+from togsim_ir.transfer import STORE_CHANNEL, TRANSFER, WAIT, Direction, Tag, Transfer
+from togsim_ir.vectors import width_of
+from togsim_target import Target
+
+# The element types of a matmul's inputs, weights and accumulator.
+_MATMUL_TYPES = (("f32", "f32", "f32"), ("bf16", "bf16", "f32"), ("f16", "f16", "f32"), ("i8", "i8", "i32"))
+
+
+def in_compute_tile(op: ir.Operation) -> bool:
+    """Whether the op is inside a `togsim.compute`, or inside the function that one has become."""
+    return any(
+        outer.name == COMPUTE or (outer.name == "func.func" and read_str(outer, "sym_name").startswith(TILE_PREFIX))
+        for outer in ancestors(op)
+    )
+
+
+def _tag_index(tag: Tag) -> Faults:
+    declaration = producer_of(tag.flags)
+    assert declaration is not None
+    if not 0 <= (tag.index.known or 0) < read_int(declaration, "count"):
+        yield f"tag index {tag.index.known} is beyond the tag's count of {read_int(declaration, 'count')}"
+
+
+def _part(place: Place) -> Faults:
+    if not 0 <= (place.part.known or 0) < place.parts:
+        yield f"{place.symbol} has no part {place.part.known}; its parts are 0 to {place.parts - 1}"
+
+
+def _same_lengths(op: ir.Operation, first: str, *others: str) -> Faults:
+    wanted = len(read_ints(op, first))
+    for name in others:
+        if name in op.attributes and len(read_ints(op, name)) != wanted:
+            yield f"{name} must have as many entries as {first}, {wanted}, and has {len(read_ints(op, name))}"
+
+
+def transfer_axes(op: ir.Operation, target: Target) -> Faults:
+    yield from _same_lengths(op, "extents", "dram_strides", "slot_strides", "sub_tile")
+    rank = len(read_ints(op, "extents"))
+    if not 0 <= read_int(op, "lane_axis") < rank:
+        yield f"lane_axis must be one of its {rank} axes"
+    for name in ("masked_axes", "shared_axes", "strided_axes"):
+        axes = read_ints(op, name) if name in op.attributes else ()
+        if len(set(axes)) < len(axes) or any(not 0 <= axis < rank for axis in axes):
+            yield f"{name} must be among its {rank} axes, and name none twice"
+    for name in ("offset_stride", "shared_axes"):
+        if (name in op.attributes) != read_bool(op, "indirect"):
+            yield f"it must have the attribute {name} if it is indirect, and only then"
+
+
+def _overrun(moved: Transfer, place: Place, lanes: int) -> Faults:
+    last_slot, period = 0, moved.lane_stride
+    for axis, walk in enumerate(moved.walks):
+        steps = walk.extent
+        if axis == moved.lane_axis:
+            steps = min(steps, period * ceil_div(steps, period * lanes))
+        if place is moved.place or not walk.shares_offsets:
+            last_slot += (steps - 1) * walk.slot_stride
+    yield from _part(place)
+    if (place.offset.known or 0) < 0:
+        yield f"the tile starts before its part of {place.symbol}"
+    start = (place.part.known or 0) * place.part_elements + (place.offset.known or 0)
+    if start + last_slot * lanes >= place.parts * place.part_elements:
+        yield f"the tile runs past the end of {place.symbol}"
+    spanned = ((place.offset.known or 0) + last_slot * lanes) // place.part_elements
+    if spanned and (moved.sub_tile is None or place is not moved.place):
+        yield f"the tile spans several parts of {place.symbol}, which takes a sub-tile for each"
+    elif spanned and moved.tag.index.known is not None:
+        yield from _tag_index(Tag(moved.tag.flags, moved.tag.index + spanned))
+
+
+def transfer(op: ir.Operation, target: Target) -> Faults:
+    moved = Transfer.read(op)
+    stores = moved.direction is Direction.STORE
+    if element_bytes(ir.MemRefType(moved.dram.type).element_type) != moved.element_bytes:
+        yield "the DRAM and scratchpad elements differ in size"
+    if (moved.channel == STORE_CHANNEL) != stores:
+        yield f"a {moved.direction} cannot use channel {moved.channel}"
+    if moved.accumulate and not stores:
+        yield "only a store can accumulate"
+    if moved.offsets and not ir.IntegerType.isinstance(moved.offsets.element_type):
+        yield "offsets must be integers"
+    yield from _tag_index(moved.tag)
+    for place in filter(None, (moved.place, moved.offsets)):
+        yield from _overrun(moved, place, target.lanes)
+
+
+def sub_tiles(op: ir.Operation, target: Target) -> Faults:
+    if "sub_tile" not in op.attributes:
+        return
+    period = read_int(op, "lane_stride") * target.lanes
+    for axis, (size, extent) in enumerate(zip(read_ints(op, "sub_tile"), read_ints(op, "extents"), strict=True)):
+        if extent % size:
+            yield f"sub-tile size {size} does not divide extent {extent}"
+        if axis == read_int(op, "lane_axis") and size < extent and size % period:
+            yield f"a sub-tile must cut the lane axis at a multiple of {period}"
+
+
+def tag(op: ir.Operation, target: Target) -> Faults:
+    for use in op.result.uses:
+        if (user := use.owner.operation.name) not in (TRANSFER, WAIT, MATMUL):
+            yield f"only a transfer, a wait or a matmul can use a tag, and {user} does"
+
+
+def wait(op: ir.Operation, target: Target) -> Faults:
+    yield from _tag_index(Tag.take(iter(operands_of(op))))
+
+
+def matmul_shape(op: ir.Operation, target: Target) -> Faults:
+    yield from _same_lengths(op, "rows", "input_strides", "sum_strides")
+    levels = len(read_ints(op, "passes"))
+    for name in ("inputs_start", "weights_start", "sums_start"):
+        start = ir.AffineMapAttr(op.attributes[name]).value
+        if (start.n_dims, start.n_symbols, len(start.results)) != (levels, 0, 1):
+            yield f"{name} must map the {levels} coordinates of `passes` to one offset"
+
+
+def matmul(op: ir.Operation, target: Target) -> Faults:
+    work = Matmul.read(op)
+    if work.depth > target.sa_rows:
+        yield f"its depth is {work.depth} rows of weights, and an array has {target.sa_rows}"
+    if (work.rows[-1].input_stride, work.rows[-1].sum_stride) != (1, 1):
+        yield "its innermost rows must be contiguous"
+    if work.pass_count > INT32_MAX:
+        yield f"it has {work.pass_count} array passes, and the limit is {INT32_MAX}"
+    if work.pass_count % work.summed:
+        yield f"its {work.pass_count} array passes do not make blocks of {work.summed}"
+    if work.finish and find(op, MATMUL):
+        yield "its region cannot hold another matmul"
+    places = (work.inputs.place, work.weights.place, work.sums)
+    if (types := tuple(str(place.element_type) for place in places)) not in _MATMUL_TYPES:
+        yield "the arrays do not multiply {} by {} into {}".format(*types)
+    for place in places:
+        yield from _part(place)
+    yield from _tag_index(work.inputs.tag)
+    yield from _tag_index(work.weights.tag)
+
+
+def definitions_precede_uses(op: ir.Operation, target: Target) -> Faults:
+    """MLIR does not check this inside an op that it does not know."""
+    inside = descendants(op, children_first=True)
+    results = [results_of(each) for each in inside]
+    undefined = {value for values in results for value in values}
+    for each, values in zip(inside, results, strict=True):
+        if not undefined.isdisjoint(operands_of(each)):
+            yield f"in its region, {each.name} uses a value before its definition"
+        undefined.difference_update(values)
+
+
+def _length(op: ir.Operation, vector: ir.Value, target: Target) -> Faults:
+    elements = rows_of(width_of(vector), target) * target.lanes
+    if "length" in op.attributes and read_int(op, "length") > elements:
+        yield f"its length is {read_int(op, 'length')}, and on {target.name} a {vector.type} has {elements} elements"
+
+
+def access(op: ir.Operation, target: Target) -> Faults:
+    found = Access.read(op)
+    vector = op.result if found.stored is None else found.stored
+    if element_bytes(ir.VectorType(vector.type).element_type) != element_bytes(found.place.element_type):
+        yield f"the elements of {vector.type} and of {found.place.symbol} differ in size"
+    yield from _part(found.place)
+    yield from _length(op, vector, target)
+
+
+def one_type(op: ir.Operation, target: Target) -> Faults:
+    if any(operand.type != op.result.type for operand in operands_of(op)):
+        yield "its operands and its result must have one type"
+
+
+def one_width(op: ir.Operation, target: Target) -> Faults:
+    if width_of(op.operands[0]) != width_of(op.operands[1]):
+        yield "its vectors must have one length"
+
+
+def rotate(op: ir.Operation, target: Target) -> Faults:
+    yield from _length(op, op.result, target)
+    if read_int(op, "by") > read_int(op, "length"):
+        yield "it cannot rotate by more than its length"
+
+
+def shuffle(op: ir.Operation, target: Target) -> Faults:
+    if op.operands[0].type != op.result.type:
+        yield "its result must have the type of its first operand"
+
+
+def call(op: ir.Operation, target: Target) -> Faults:
+    if not read_symbol(op, "callee").startswith(TILE_PREFIX):
+        yield f"it can only call a compute tile, @{TILE_PREFIX}N"
+
+
+def buffer(op: ir.Operation, target: Target) -> Faults:
+    if not read_str(op, "sym_name").startswith(SYMBOL_PREFIX):
+        yield f"a scratchpad buffer's name must start with {SYMBOL_PREFIX}, which is how the linker places it"
+    if not BUFFER_TYPE.fullmatch(str(op.attributes["type"])):
+        yield f"a scratchpad buffer is parts x elements, such as memref<2x64xf32>, not {op.attributes['type']}"
+    if "initial_value" not in op.attributes or not ir.UnitAttr.isinstance(op.attributes["initial_value"]):
+        yield "a scratchpad buffer must be `= uninitialized`"
+    if "alignment" in op.attributes and not 0 < read_int(op, "alignment") <= target.spad_bytes:
+        yield "its alignment is beyond the size of the scratchpad"
+
+
+def loop(op: ir.Operation, target: Target) -> Faults:
+    if not ir.IndexType.isinstance(op.operands[0].type):
+        yield "its bounds must be indices"
+    low, high, step = (Scalar.of(bound).known for bound in operands_of(op)[:3])
+    if step is None or step < 1:
+        yield "its step must be a positive constant"
+    if None in (low, high) and in_compute_tile(op):
+        yield "in a compute tile it needs constant bounds, because the tile is costed once"
+
+
+def constant(op: ir.Operation, target: Target) -> Faults:
+    value = op.attributes["value"]
+    is_splat = ir.DenseElementsAttr.isinstance(value) and ir.DenseElementsAttr(value).is_splat
+    if ir.VectorType.isinstance(op.result.type) and not is_splat:
+        yield "a vector constant must have one value for all elements"
+
+
+def division(op: ir.Operation, target: Target) -> Faults:
+    if ir.IndexType.isinstance(op.result.type) and Scalar.of(op.operands[1]).known == 0:
+        yield "it divides by zero"
