@@ -2,9 +2,9 @@
 
 import sys
 
-from togsim.validation.command import main
+from togsim_command import main
 from tools.invocation import enter_user_directory
 
 if __name__ == "__main__":
     enter_user_directory()
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(["validate", *sys.argv[1:]]))

@@ -1,7 +1,7 @@
 """The `togsim` command: hands its arguments to one of the tools.
 
-It stands outside the package `togsim`, so that it answers at once where it needs no PyTorch, and can explain an import
-that fails.
+A tool is imported only when it is asked for. So the command answers at once where it needs no PyTorch, and can explain
+an import that fails.
 """
 
 import gc
@@ -10,12 +10,15 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module
 
+__all__ = ["TOOLS", "main"]
+
 # Each module has a `main(arguments)` that returns the exit status.
 TOOLS = {
-    "compile": ("togsim.cli", "compile a model, run it for its values, and simulate it for its cycles"),
-    "sweep": ("togsim.sweeps.cli", "time a model on a grid of hardware settings"),
-    "llm": ("togsim.llm.cli", "time a language model's prefill and decode steps, from its config"),
-    "validate": ("togsim.validation.command", "compare simulated times with a table of measured ones"),
+    "compile": ("togsim_command.compile", "compile a model, run it for its values, and simulate it for its cycles"),
+    "sweep": ("togsim_command.sweep", "time a model on a grid of hardware settings"),
+    "llm": ("togsim_command.llm", "time a language model's prefill and decode steps, from its config"),
+    "validate": ("togsim_command.validate", "compare simulated times with a table of measured ones"),
+    "opt": ("togsim_command.opt", "run compiler passes on a file of kernel IR or graph IR"),
     "diff": ("togsim_command.diff", "show what differs between two reports"),
 }
 _REFUSED, _INTERRUPTED = 2, 130

@@ -20,7 +20,9 @@ class ExitStatus(IntEnum):
     INTERRUPTED = 130
 
 
-def parser_for(command: str, description: str, epilog: str | None = None) -> argparse.ArgumentParser:
+def parser_for(
+    command: str, description: str, epilog: str | None = None, runs_a_model: bool = True
+) -> argparse.ArgumentParser:
     """A parser with the options that choose the target."""
     program = (
         f"tools/bazel run //tools:{command} --" if "BUILD_WORKING_DIRECTORY" in os.environ else f"togsim {command}"
@@ -29,7 +31,8 @@ def parser_for(command: str, description: str, epilog: str | None = None) -> arg
     add = parser.add_argument
     add("--target", default="tpuv3", metavar="NAME|FILE.yml", help=f"{', '.join(PRESET_NAMES)} (default: %(default)s)")
     add("--set", action="append", default=[], type=setting, metavar="KEY=VALUE", help="override a target setting")
-    add("--allow-host-ops", action="store_true", help="run on the host what the NPU cannot, and list it")
+    if runs_a_model:
+        add("--allow-host-ops", action="store_true", help="run on the host what the NPU cannot, and list it")
     return parser
 
 

@@ -5,18 +5,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from togsim.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
-from togsim.check import Verdict, compare
-from togsim.debugging.inspector import Finding
-from togsim.debugging.options import add_flags, inspectors_for, summaries
-from togsim.mode import Mode
-from togsim.model_file import blaming, load_model, place_of_model
-from togsim.output import CommandOutput
-from togsim.reference import run_eagerly
-from togsim.session import Session
+from togsim import Session
+from togsim_command.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
+from togsim_command.debugging import add_flags, inspectors_for, summaries
+from togsim_command.model_file import blaming, load_model, place_of_model
+from togsim_command.output import CommandOutput
+from togsim_debugging import Finding, Verdict, compare, run_eagerly
+from togsim_executor import Mode
 from togsim_report import Report, print_report
 from togsim_target import load_target
-from togsim_tile.language.kernel import Kernel
+from togsim_tile import Kernel
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -54,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         "--out",
         type=Path,
         metavar="DIR",
-        help="keep the report, as JSON, HTML, CSV and a trace, and each kernel's code",
+        help="keep the report, as JSON, HTML, CSV and a trace, and the program's and each kernel's code",
     )
     add("--json", action="store_true", help="print the report as JSON, and nothing else, on standard output")
     add("--no-fast-handlers", action="store_true", help="run every vector instruction on Spike's own, slow handler")
@@ -68,7 +66,11 @@ def _simulate(options: argparse.Namespace) -> tuple[Report, Verdict | None]:
     with CommandOutput(target, options.out) as output:
         inspectors = inspectors_for(options, target, _parser().prog)
         session = Session(
-            target, mode, not options.no_fast_handlers, output, options.allow_host_ops, inspectors=inspectors
+            target,
+            mode,
+            fast_handlers=not options.no_fast_handlers,
+            allow_host_ops=options.allow_host_ops,
+            observers=[output, *inspectors],
         )
         expected = {}
         if mode is Mode.BOTH:

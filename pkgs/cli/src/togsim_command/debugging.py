@@ -5,10 +5,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from togsim.debugging.inspector import Inspector
-from togsim.debugging.kernel_check import KernelCheck
-from togsim.debugging.sanitizer import Sanitizer
-from togsim.mode import Mode
+from togsim_debugging import KernelCheck, Sanitizer
+from togsim_executor import Mode, Observer
 from togsim_target import Error, Target
 
 
@@ -23,8 +21,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--sanitize", action="store_true", help="look for uninitialised reads, stray transfers and missing waits")
 
 
-def inspectors_for(options: argparse.Namespace, target: Target, program: str) -> list[Inspector]:
-    inspectors: list[Inspector] = []
+def inspectors_for(options: argparse.Namespace, target: Target, program: str) -> list[Observer]:
+    inspectors: list[Observer] = []
     if (options.sanitize or options.check == "kernels") and not Mode(options.mode).computes_values:
         raise Error(f"--sanitize and --check kernels need values, and mode {options.mode} has none; use --mode both")
     if options.sanitize:
@@ -33,11 +31,11 @@ def inspectors_for(options: argparse.Namespace, target: Target, program: str) ->
         reproducer = (options.out or Path()) / f"{options.model.stem}_wrong_kernel.py"
         settings = [word for key, value in options.set for word in ("--set", f"{key}={value}")]
         command = shlex.join([str(reproducer), "--target", str(options.target), *settings, "--check", "kernels"])
-        inspectors.append(KernelCheck(target, options.model, reproducer, f"{program} {command}"))
+        inspectors.append(KernelCheck(options.model, reproducer, f"{program} {command}"))
     return inspectors
 
 
-def summaries(inspectors: Sequence[Inspector], launches: int) -> Iterator[str]:
+def summaries(inspectors: Sequence[Observer], launches: int) -> Iterator[str]:
     """A line for each, after a run in which it found nothing."""
     for inspector in inspectors:
         if isinstance(inspector, KernelCheck):

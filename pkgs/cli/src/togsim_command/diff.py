@@ -1,4 +1,4 @@
-"""The `diff` tool. It needs no PyTorch, and so stands outside the package `togsim`."""
+"""The `diff` command, which needs no PyTorch."""
 
 import argparse
 import sys

@@ -10,13 +10,12 @@ from typing import Any
 
 import torch
 
-from togsim.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
-from togsim.files import write_file
-from togsim.llm.server import Server, load_config, model_without_weights
-from togsim.llm.steps import ORDERS, Study
-from togsim.output import CommandOutput
-from togsim.tables import Chart, print_table, to_csv, to_png
+from togsim_command.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
+from togsim_command.output import CommandOutput
+from togsim_command.tables import Chart, print_table, to_csv, to_png
+from togsim_llm import ORDERS, Server, Study, load_config, model_without_weights
 from togsim_target import load_target
+from togsim_toolchain import write_file
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 _ALIASES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32"}

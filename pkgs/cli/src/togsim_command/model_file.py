@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 
-from togsim.backend import run_graph
-from togsim_frontend.capture.scope import call_captured
+from togsim import run_graph
+from togsim_frontend import call_captured
 from togsim_target import Error
 
 # Dynamo imports a function's module by name. The file's own name might be that of a real package, as in `timm.py`.

@@ -4,15 +4,13 @@ import sys
 from pathlib import Path
 from typing import Self
 
-from togsim import toolchain
-from togsim.binary import Binary
-from togsim.files import prepare_folder, write_file
-from togsim.observer import Observer
-from togsim.report_files import write_report
-from togsim_codegen.mapping.file import mappings_text
-from togsim_graph_ir import Launch
+from togsim import write_report
+from togsim_codegen import mappings_text
+from togsim_executor import Observer, Program
+from togsim_graph_ir import Launch, print_graph
 from togsim_report import Kernel, Listing, Report
 from togsim_target import Target
+from togsim_toolchain import Binary, assembly, load_plugins, prepare_folder, read_plugins, write_file
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -25,7 +23,8 @@ class CommandOutput(Observer):
         self._directory = directory
         self._activity = ""
         self._launches: list[Launch] = []
-        self._assembly: dict[str, bytes] = {}
+        self._assembly: dict[str, str] = {}
+        self._graphs = 0
         self._listings: dict[tuple[str, str, object], Listing] = {}
 
     def __enter__(self) -> Self:
@@ -44,21 +43,33 @@ class CommandOutput(Observer):
             print(activity + (f" ({total})" if total else ""), file=sys.stderr, flush=True)
         self._activity = activity
 
-    def built(self, launch: Launch, binary: Binary) -> None:
+    def loaded(self, imported: str, optimised: str, program: Program) -> None:
         if self._directory is None:
             return
+        for stage, text in {
+            "imported": imported,
+            "optimised": optimised,
+            "planned": print_graph(program.graph),
+        }.items():
+            write_file(self._directory / "graphs" / f"{self._graphs:03}" / f"{stage}.graph", text, durable=False)
+        self._graphs += 1
+        for launch, binary in zip(program.graph.launches, program.binaries, strict=True):
+            self._keep_kernel(self._directory / "kernels" / f"{len(self._launches):03}_{launch.name}", launch, binary)
+
+    def _keep_kernel(self, folder: Path, launch: Launch, binary: Binary) -> None:
         if binary.key not in self._assembly:
-            self._assembly[binary.key] = toolchain.generate_code(binary.llvm_ir, self._target, "asm")
-        files = {
-            "kernel.mlir": launch.located_mlir.encode(),
+            added = load_plugins(read_plugins(self._target)).instructions
+            self._assembly[binary.key] = assembly(binary.llvm_ir, self._target, added)
+        files: dict[str, bytes | str] = {
+            "kernel.mlir": launch.kernel.located_mlir,
             "kernel.ll": binary.llvm_ir,
             "kernel.s": self._assembly[binary.key],
             "kernel.elf": binary.elf,
             "trace.cc": binary.trace_source,
         }
-        folder = self._directory / "kernels" / f"{len(self._launches):03}_{launch.name}"
         self._launches.append(launch)
-        self._listings[_identity(launch)] = Listing(launch.located_mlir, files["kernel.s"].decode())
+        identity = launch.name, launch.origin.source, launch.mapping and launch.mapping.key
+        self._listings[identity] = Listing(launch.kernel.located_mlir, self._assembly[binary.key])
         for name, contents in files.items():
             write_file(folder / name, contents, durable=False)
 
@@ -68,6 +79,6 @@ class CommandOutput(Observer):
             write_report(report, self._directory, lambda kernel: self._listings.get(_identity(kernel)))
 
 
-def _identity(launch: Launch | Kernel) -> tuple[str, str, object]:
+def _identity(kernel: Kernel) -> tuple[str, str, object]:
     """Names are unique only within a graph."""
-    return launch.name, launch.source, launch.mapping.get("key")
+    return kernel.name, kernel.source, kernel.mapping.get("key")

@@ -10,15 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from togsim.arguments import ExitStatus, parser_for, setting, status_of, stdout_to_stderr
-from togsim.files import write_file
-from togsim.model_file import blaming, load_model, place_of_model
-from togsim.output import CommandOutput
-from togsim.recording import Call
-from togsim.sweeps.grid import MOST_POINTS, Grid
-from togsim.sweeps.sweep import Row, Sweep
-from togsim.tables import Chart, print_table, to_csv, to_png
+from togsim import record_call
+from togsim_command.arguments import ExitStatus, parser_for, setting, status_of, stdout_to_stderr
+from togsim_command.model_file import blaming, load_model, place_of_model
+from togsim_command.output import CommandOutput
+from togsim_command.tables import Chart, print_table, to_csv, to_png
+from togsim_sweep import MOST_POINTS, Grid, Row, Sweep
 from togsim_target import Error, load_target
+from togsim_toolchain import write_file
 
 _RANGE = re.compile(r"(\d{1,18})\.\.(\d{1,18})(?::([1-9]\d{0,17}))?")
 # A comma within brackets or braces belongs to one value.
@@ -43,10 +42,10 @@ def _command(options: argparse.Namespace) -> ExitStatus:
     study = Sweep(base, grid, options.workers, options.scheduler)
     with stdout_to_stderr(), CommandOutput(base, options.out) as output:
         model, inputs = load_model(options.model)
-        call = Call(model, inputs, place_of_model(options.model), options.allow_host_ops)
         output.progress("Capturing the model", 0, 0)
         with blaming(options.model, simulating=True):
-            rows = study.rows(call, partial(output.progress, "Timing points"))
+            recording_for = record_call(model, inputs, place_of_model(options.model), options.allow_host_ops)
+        rows = study.rows(recording_for, partial(output.progress, "Timing points"))
     if options.out is not None:
         write_file(options.out / "sweep.csv", to_csv(rows))
         write_file(options.out / "sweep.png", to_png([_chart(f"{options.model.name} on {base.name}", grid, rows)]))

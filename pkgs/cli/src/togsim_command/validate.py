@@ -7,13 +7,11 @@ from pathlib import Path
 
 import torch
 
-from togsim.api import run
-from togsim.arguments import ExitStatus, parser_for, status_of
-from togsim.files import prepare_folder, write_file
-from togsim.validation.programs import build
-from togsim.validation.results import Outcome, csv_text, plot, summary
-from togsim.validation.table import Row, read_table
+from togsim import run
+from togsim_command.arguments import ExitStatus, parser_for, status_of
 from togsim_target import PRESET_NAMES, Error, Target, load_target
+from togsim_toolchain import prepare_folder, write_file
+from togsim_validation import Outcome, Row, build, csv_text, plot, read_table, summary
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 

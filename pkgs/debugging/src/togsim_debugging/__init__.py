@@ -1,1 +1,9 @@
-"""Finds which kernel makes a model wrong: `--check kernels` and `--sanitize`."""
+"""Checks the NPU's values against eager PyTorch, and finds the kernel that makes a model wrong."""
+
+from togsim_debugging.check import Verdict, compare
+from togsim_debugging.finding import Finding
+from togsim_debugging.kernel_check import KernelCheck
+from togsim_debugging.reference import run_eagerly
+from togsim_debugging.sanitizer import Sanitizer
+
+__all__ = ["Finding", "KernelCheck", "Sanitizer", "Verdict", "compare", "run_eagerly"]

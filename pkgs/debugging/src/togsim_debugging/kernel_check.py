@@ -14,15 +14,16 @@ from attrs import define, evolve, field, frozen
 from numpy.typing import NDArray
 from torch.fx import Node
 
-from togsim.check import relative_errors
-from togsim.debugging.inspector import Finding, Inspector, named_regions
-from togsim.debugging.replay import Replay
-from togsim.loaded import Loaded
-from togsim.tile_program import TileCall
-from togsim_graph_ir import Program, View
-from togsim_frontend.captured_graph import Graph
+from togsim import Inspector, TileCall
+from togsim_debugging.check import relative_errors
+from togsim_debugging.finding import Finding
+from togsim_debugging.replay import Replay
+from togsim_debugging.reproducer import save_reproducer
+from togsim_executor import Program
+from togsim_frontend import CapturedGraph, node_views, record_graph, torch_dtype
+from togsim_graph_ir import Graph, View
 from togsim_spike import Region
-from togsim_target import Target
+from togsim_target import DType
 
 # Shares of a result's largest magnitude. They are tighter than a whole model's, since no error is inherited.
 _TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 5e-3, torch.bfloat16: 3e-2}
@@ -39,14 +40,14 @@ class _Mismatch:
 class _Memory:
     """What a call left in DRAM. Where several launches write one buffer, `changed_by` has the last for each byte."""
 
-    program: Program
+    graph: Graph
     contents: dict[str, NDArray[np.uint8]] = field(factory=dict)
     last_writer: dict[str, int] = field(factory=dict)
     changed_by: dict[str, NDArray[np.int32]] = field(factory=dict)
     judged: set[str] = field(factory=set)
 
     def tensor(self, view: View) -> torch.Tensor:
-        flat = torch.from_numpy(self.contents[view.buffer]).view(view.dtype)
+        flat = torch.from_numpy(self.contents[view.buffer]).view(torch_dtype(view.dtype))
         return flat.as_strided(view.sizes, view.strides, view.offset)
 
     def mismatch(self, view: View, want: torch.Tensor, types: set[torch.dtype], node: Node | None) -> list[_Mismatch]:
@@ -56,9 +57,9 @@ class _Memory:
         if not wrong.any():
             return []
         at = tuple(int(index) for index in torch.unravel_index(wrong.byte().flatten().argmax(), wrong.shape))
-        byte = (view.offset + sum(i * stride for i, stride in zip(at, view.strides, strict=True))) * view.dtype.itemsize
+        byte = (view.offset + sum(i * stride for i, stride in zip(at, view.strides, strict=True))) * view.dtype.bytes
         changed = self.changed_by.get(view.buffer)
-        launch = -1 if changed is None else int(changed[byte : byte + view.dtype.itemsize].max())
+        launch = -1 if changed is None else int(changed[byte : byte + view.dtype.bytes].max())
         complaint = (
             f"is the first that is wrong: {int(wrong.sum()):,} of the {want.numel():,} elements of its "
             f"{list(want.shape)} {str(want.dtype).removeprefix('torch.')} result differ. The first is at {list(at)}: "
@@ -68,27 +69,27 @@ class _Memory:
 
     def unseen_before(self, index: int) -> list[str]:
         """The launches that reach this one only through buffers for which PyTorch has no value."""
-        wanted = set(self.program.launches[index].arguments) - self.judged
+        wanted = set(self.graph.launches[index].reads) - self.judged
         names: list[str] = []
-        for launch in reversed(self.program.launches[:index]):
-            if launch.written & wanted:
+        for launch in reversed(self.graph.launches[:index]):
+            if wanted.intersection(launch.writes):
                 names.insert(0, launch.name)
-                wanted |= set(launch.arguments) - self.judged
+                wanted |= set(launch.reads) - self.judged
         return names
 
 
 class KernelCheck(Inspector):
     """Raises a Finding for the first wrong kernel, having saved `reproducer`, a model file for `command`."""
 
-    def __init__(self, target: Target, model_file: Path, reproducer: Path, command: str) -> None:
+    def __init__(self, model_file: Path, reproducer: Path, command: str) -> None:
         self.compared = 0
-        self._target, self._model_file, self._reproducer, self._command = target, model_file, reproducer, command
+        self._model_file, self._reproducer, self._command = model_file, reproducer, command
         self._memory: _Memory | None = None
         self._writers: Counter[str] = Counter()
 
     @contextmanager
-    def launch(self, loaded: Loaded, index: int, regions: Sequence[Region]) -> Iterator[None]:
-        written = {name: each.data for name, each in named_regions(loaded, index, regions).items() if each.writable}
+    def launch(self, program: Program, index: int, regions: Mapping[str, Region]) -> Iterator[None]:
+        written = {name: each.data for name, each in regions.items() if each.writable}
         before = {name: data.copy() for name, data in written.items() if self._writers[name] > 1}
         yield
         assert self._memory is not None
@@ -98,17 +99,14 @@ class KernelCheck(Inspector):
             self._memory.changed_by.setdefault(name, np.full(old.size, -1, np.int32))[old != written[name]] = index
 
     @contextmanager
-    def call(self, work: Graph | TileCall, loaded: Loaded, arguments: Sequence[Any]) -> Iterator[None]:
-        program = loaded.program
-        self._memory = memory = _Memory(program)
-        self._writers = Counter(name for launch in program.launches for name in launch.written)
+    def call(self, work: CapturedGraph | TileCall, program: Program, arguments: Sequence[Any]) -> Iterator[None]:
+        graph = program.graph
+        self._memory = memory = _Memory(graph)
+        self._writers = Counter(name for launch in graph.launches for name in launch.writes)
         given = [each.detach() if isinstance(each, torch.Tensor) else each for each in arguments]
         # One copy for a reproducer, and one for PyTorch to update.
         initial, final = (
-            [
-                deepcopy(each) if name in self._writers else each
-                for name, each in zip(program.inputs, given, strict=True)
-            ]
+            [deepcopy(each) if name in self._writers else each for name, each in zip(graph.inputs, given, strict=True)]
             for _ in range(2)
         )
         yield
@@ -120,24 +118,25 @@ class KernelCheck(Inspector):
             mismatches, views, known = [], {}, {}
         else:
             mismatches, views, known = self._replay(work, memory, initial, final)
-        for name, want in zip(program.inputs, final, strict=True):
+        for name, want in zip(graph.inputs, final, strict=True):
             if name in memory.contents:
                 mismatches += memory.mismatch(
-                    View(name, want.dtype, tuple(want.shape), want.stride()), want, set(), None
+                    View(name, DType(str(want.dtype).removeprefix("torch.")), tuple(want.shape), want.stride()),
+                    want,
+                    set(),
+                    None,
                 )
-        self.compared += sum(not memory.judged.isdisjoint(launch.written) for launch in program.launches)
+        self.compared += sum(not memory.judged.isdisjoint(launch.writes) for launch in graph.launches)
         if mismatches:
             first = min(mismatches, key=attrgetter("launch"))
             raise self._finding(first, memory, views, known)
 
     def _replay(
-        self, graph: Graph, memory: _Memory, initial: Sequence[Any], final: Sequence[Any]
+        self, graph: CapturedGraph, memory: _Memory, initial: Sequence[Any], final: Sequence[Any]
     ) -> tuple[list[_Mismatch], dict[Node, View], dict[Node, torch.Tensor]]:
         """Also gives where each node's value is, and the values that a reproducer can start from."""
-        from togsim_frontend.lowering.node_views import node_views
-
-        named = node_views(graph.module, graph.example_inputs, self._target.for_tiling)
-        own = memory.contents.keys() - set(memory.program.inputs)
+        named = node_views(record_graph(graph))
+        own = memory.contents.keys() - set(memory.graph.inputs)
         nodes = list(graph.module.graph.nodes)
         views = {node: named[node.name] for node in nodes if node.name in named and named[node.name].buffer in own}
         mismatches: list[_Mismatch] = []
@@ -155,14 +154,12 @@ class KernelCheck(Inspector):
     def _finding(
         self, first: _Mismatch, memory: _Memory, views: Mapping[Node, View], known: Mapping[Node, torch.Tensor]
     ) -> Finding:
-        from togsim.debugging.reproducer import save_reproducer
-
-        launch, lines = memory.program.launches[first.launch], [first.complaint]
+        launch, lines = memory.graph.launches[first.launch], [first.complaint]
         if unseen := memory.unseen_before(first.launch):
             lines.append(f"The fault may also be in {', '.join(unseen)}, whose results have no counterpart in PyTorch.")
         # All that it writes, so that the same ops fuse again. An input is written by the node that copies to it.
         updates = [node for each in known for node in each.users if node.target is torch.ops.aten.copy_.default]
-        outputs = [node for node, view in views.items() if view.buffer in launch.written] + updates * (not first.node)
+        outputs = [node for node, view in views.items() if view.buffer in launch.writes] + updates * (not first.node)
         if outputs:
             starts = {node: value for node, value in known.items() if node not in outputs}
             save_reproducer(self._reproducer, self._command, outputs, starts, self._model_file)

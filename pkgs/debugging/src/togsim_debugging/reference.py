@@ -6,11 +6,13 @@ from typing import Any
 
 import torch
 
-from togsim.host_memory import require_memory
-from togsim.reuse.rehearsal import rehearse
-from togsim.tile_program import TileCall
+from togsim import TileCall
+from togsim_executor import require_memory
+from togsim_frontend import BeforeAllocating
 from togsim_target import Error
-from togsim_tile.language.kernel import Kernel
+from togsim_tile import Kernel
+
+_PURPOSE = "the check against eager PyTorch"
 
 
 def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> dict[str, Any]:
@@ -23,9 +25,8 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> dict[str, A
     tensors = [value for value in (*state, *inputs) if isinstance(value, torch.Tensor)]
     if any(tensor.is_meta for tensor in tensors):
         raise Error("the model or its inputs are meta tensors, which have no values. Use --mode timing")
-    rehearsal = None if isinstance(model, Kernel) else rehearse(model, inputs)
     copied_bytes = sum(storage.nbytes() for storage in {tensor.untyped_storage() for tensor in tensors})
-    require_memory(copied_bytes + (rehearsal.largest_bytes if rehearsal else 0), "the check against eager PyTorch")
+    require_memory(copied_bytes, _PURPOSE)
     # deepcopy refuses the results of differentiable ops, such as an input that an embedding layer made.
     copies = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
     if isinstance(model, Kernel):
@@ -33,5 +34,9 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> dict[str, A
         TileCall.of(model, inputs, {}).interpret()
         return {"output": None, "inputs": inputs}
     model, inputs = deepcopy((model, inputs), copies)
-    with torch.no_grad(), torch.random.fork_rng(devices=[]):
+    with (
+        torch.no_grad(),
+        torch.random.fork_rng(devices=[]),
+        BeforeAllocating(lambda size: require_memory(size, _PURPOSE)),
+    ):
         return {"output": model(*inputs), "inputs": inputs}

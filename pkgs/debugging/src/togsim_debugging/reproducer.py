@@ -8,8 +8,8 @@ from textwrap import indent
 import torch
 from torch.fx import Node
 
-from togsim.files import write_file
-from togsim_frontend.lowering.node_views import GRAPH_IMPORTS
+from togsim_frontend import GRAPH_IMPORTS
+from togsim_toolchain import write_file
 
 _FILE = """\
 # {command}

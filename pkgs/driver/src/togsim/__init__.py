@@ -1,6 +1,7 @@
 """Compiles PyTorch programs for an NPU, runs the machine code for its values, and simulates it for its cycles.
 
-Importing this package registers the `torch.compile` backend "togsim".
+Importing this package registers the `torch.compile` backend "togsim". docs/usage.md describes the names for
+scripts. `Session`, `Inspector`, `TileCall`, `record_call`, `run_graph` and `write_report` are for the applications.
 """
 
 try:
@@ -16,29 +17,40 @@ except ImportError as error:
 from togsim.api import Result, Simulator, run
 from togsim.arrivals import poisson_arrivals
 from togsim.backend import BACKEND as _BACKEND
-from togsim.extensions import compiler_pass, instruction
-from togsim.report_files import save_report
-from togsim.sweeps.sweep import sweep
+from togsim.backend import run_graph
+from togsim.inspector import Inspector
+from togsim.recording import record_call
+from togsim.report_files import save_report, write_report
+from togsim.session import Session
+from togsim.sweeping import sweep
 from togsim.tile_op import custom_op
+from togsim.tile_program import TileCall
 from togsim_report import Report
 from togsim_runtime import replay_dram
 from togsim_target import Error, Target, load_target
+from togsim_toolchain import compiler_pass, instruction
 
 __all__ = [
     "Error",
+    "Inspector",
     "Report",
     "Result",
+    "Session",
     "Simulator",
     "Target",
+    "TileCall",
     "compiler_pass",
     "custom_op",
     "instruction",
     "load_target",
     "poisson_arrivals",
+    "record_call",
     "replay_dram",
     "run",
+    "run_graph",
     "save_report",
     "sweep",
+    "write_report",
 ]
 
 _BACKEND.register()

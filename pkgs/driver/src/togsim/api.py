@@ -11,11 +11,11 @@ import torch
 from attrs import frozen
 
 from togsim.arrivals import checked_stream, checked_time
-from togsim.mode import Mode
 from togsim.session import Session
+from togsim_executor import Mode
 from togsim_report import Report
 from togsim_target import Error, Target, load_target
-from togsim_tile.language.kernel import Kernel
+from togsim_tile import Kernel
 
 TargetLike = Target | str | os.PathLike[str]
 
@@ -43,7 +43,7 @@ def run(
     `allow_host_ops`, what the NPU cannot run is not refused: it runs on the host, and the report lists it.
     """
     require_model(model)
-    session = Session(_resolve(target), Mode.parse(mode), fast_handlers, allow_host_ops=allow_host_ops)
+    session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers, allow_host_ops=allow_host_ops)
     outputs = session.call(model, inputs, place_of_caller())
     return Result(outputs, session.report())
 
@@ -62,7 +62,9 @@ class Simulator:
         fast_handlers: bool = True,
         allow_host_ops: bool = False,
     ) -> None:
-        self._session = Session(_resolve(target), Mode.parse(mode), fast_handlers, allow_host_ops=allow_host_ops)
+        self._session = Session(
+            _resolve(target), Mode.parse(mode), fast_handlers=fast_handlers, allow_host_ops=allow_host_ops
+        )
         self._open: ExitStack | None = None
 
     @property

@@ -5,25 +5,23 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from togsim_frontend.capture.backend import Backend, Runner
-from togsim_frontend.capture.scope import NO_SCOPE, capture_scope
-from togsim_frontend.captured_graph import Graph
+from togsim_frontend import NO_SCOPE, Backend, CapturedGraph, GraphRunner, capture_scope
 from togsim_target import Error
 
-_runner: ContextVar[Runner] = ContextVar("runner")
+_runner: ContextVar[GraphRunner] = ContextVar("runner")
 
 
 @contextmanager
-def running_graphs(runner: Runner, keep_graphs: bool) -> Iterator[None]:
+def running_graphs(runner: GraphRunner, *, keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
     token = _runner.set(runner)
     try:
-        with capture_scope(keep_graphs):
+        with capture_scope(keep_graphs, allow_host_ops):
             yield
     finally:
         _runner.reset(token)
 
 
-def run_graph(graph: Graph, arguments: Sequence[Any]) -> Sequence[Any]:
+def run_graph(graph: CapturedGraph, arguments: Sequence[Any]) -> Sequence[Any]:
     runner = _runner.get(None)
     if runner is None:
         raise Error(NO_SCOPE)

@@ -1,115 +1,101 @@
-"""Captures a call without values and without a target, and lowers that recording for any target."""
+"""Captures a call once, without values, as a recording that can be timed on any target."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
-from attrs import evolve, field, frozen
+from attrs import define, evolve, field
 
 from togsim.backend import BACKEND, running_graphs
-from togsim.cache import Cache
-from togsim.fingerprint import program_fingerprint
-from togsim.lowering import Lowerer
-from togsim.residents import Places, named_tensors, places_of, tensors_at
-from togsim.reuse.calls import CachedCall
-from togsim.reuse.layers import Omission, lengthen, shorten
-from togsim.reuse.rehearsal import Rehearsal, rehearse
-from togsim.script import Results, Script
-from togsim_graph_ir import Program
-from togsim_frontend.lowering.capture_rehearsal import truncated
-from togsim_frontend.capture.scope import call_captured
-from togsim_frontend.captured_graph import Graph
+from togsim.importing import import_or_split
+from togsim.tensors import Allocations, draw_random_key
+from togsim.tile_op import linked
+from togsim.tile_program import TileCall
+from togsim_executor import Allocation, RecordedBinding, RecordedCall, Recording
+from togsim_frontend import CapturedGraph, Split, call_captured, has_integers
+from togsim_graph_ir import Graph, parse_graph
 from togsim_target import Target
+from togsim_tile import Kernel
+from togsim_toolchain import Cache
 
 
-@frozen(eq=False)
-class Recording:
-    """The graphs that a call runs, in order, each with its arguments. With an `omission`, some layers are left out."""
+def record_call(
+    model: Callable[..., Any], inputs: Sequence[Any], place: tuple[str, int], allow_host_ops: bool
+) -> Callable[[Target], Recording]:
+    """Captures `model(*inputs)` as if at the file and line `place`, and gives its recording for any target.
 
-    calls: Sequence[tuple[Graph, Sequence[Any]]]
-    host_ops: tuple[str, ...]
-    omission: Omission | None = None
-    places: Places = field(factory=dict)
+    That is one and the same recording, unless hand-written kernels have to be compiled for the target.
+    """
+    if isinstance(model, Kernel):
+        return _kernel_recordings(TileCall.of(model, inputs, {}))
+    recorder = _Recorder(allow_host_ops)
+    with running_graphs(recorder.execute, keep_graphs=False, allow_host_ops=allow_host_ops):
+        call_captured(model, inputs, BACKEND, place, recorder.host_ops.append if allow_host_ops else None)
+    recording = recorder.recording(model, inputs)
 
-    def lower(self, lowerer: Lowerer) -> Script | None:
-        """None if the layers that were left out cannot be written out for this target."""
-        if self.omission is not None and lowerer.target.l2d_resident:
-            return None
-        calls: list[tuple[Program, Sequence[Any]]] = []
-        host_ops = list(self.host_ops)
-        lowered = {}
-        of_graphs, of_programs = Results(), Results()
+    def for_target(target: Target) -> Recording:
+        texts = {text: linked(text, target) for text in {call.graph for call in recording.calls}}
+        if all(before is after for before, after in texts.items()):
+            return recording
+        return evolve(recording, calls=tuple(evolve(call, graph=texts[call.graph]) for call in recording.calls))
 
-        def add(graph: Graph, arguments: Sequence[Any]) -> list[Any]:
-            if graph not in lowered:
-                lowered[graph] = lowerer.lower(graph)
-            if isinstance(program := lowered[graph], Program):
-                calls.append((program, of_programs.refer(arguments)))
-                return of_programs.add(graph.blank_outputs())
-            host_ops.extend(program.host_ops)
-            return program.run(arguments, add, "meta")
-
-        for graph, arguments in self.calls:
-            of_graphs.add(add(graph, of_graphs.resolve(arguments)))
-        if self.omission is None:
-            return Script(calls, tuple(host_ops), places=places_of(tensors_at(self.places, self.calls), calls))
-        whole = lengthen(*calls[0], self.omission) if len(calls) == 1 and not host_ops else None
-        return whole and Script([whole], reused=(str(self.omission),))
+    return for_target
 
 
-@frozen(eq=False, slots=False)
-class Call:
-    """`model(*inputs)`, as if at the file and line `place`. Each way of capturing it is done once at most."""
+def _kernel_recordings(call: TileCall) -> Callable[[Target], Recording]:
+    def for_target(target: Target) -> Recording:
+        text = call.text(target)
+        graph = parse_graph(text)
+        recorder = _Recorder(allow_host_ops=False, keeps_values=any(each.gathers for each in graph.launches))
+        recorder.note(text, graph, call.tensors)
+        return recorder.recording(None, call.tensors)
 
-    model: Callable[..., Any]
-    inputs: Sequence[Any]
-    place: tuple[str, int]
+    return for_target
+
+
+@define
+class _Recorder:
+    """It `keeps_values` once a graph has an integer tensor, since addresses may then depend on any input."""
+
     allow_host_ops: bool
+    keeps_values: bool = False
+    host_ops: list[str] = field(factory=list)
+    _calls: list[RecordedCall] = field(factory=list)
+    _allocations: Allocations = field(factory=Allocations)
+    _cache: Cache = field(factory=Cache.from_environment)
+    _imported: dict[CapturedGraph, tuple[str, Graph] | Split] = field(factory=dict)
+    _numbers: dict[Allocation, int] = field(factory=dict)
 
-    def script(self, target: Target, cache: Cache, lower: Callable[[Recording], Script | None]) -> Script:
-        """From the cache, or else from `lower`, which lowers a recording for the target."""
-        entry = None
-        if self._rehearsal is not None and self._rehearsal.only_pytorch:
-            entry = CachedCall.of(cache, self._rehearsal, self.place, self.allow_host_ops, program_fingerprint(target))
-        if script := entry and entry.load():
-            return script
-        script = lower(self.recording(target.reuse_layers)) or lower(self.recording(False))
-        assert script is not None
-        if entry is not None:
-            entry.store(script)
-        return script
+    def execute(self, graph: CapturedGraph, arguments: Sequence[Any]) -> list[Any]:
+        if graph not in self._imported:
+            text = import_or_split(graph, self._cache, self.allow_host_ops)
+            self._imported[graph] = text if isinstance(text, Split) else (text, parse_graph(text))
+            self.keeps_values |= has_integers(graph)
+        if isinstance(imported := self._imported[graph], Split):
+            self.host_ops += imported.host_ops
+            return imported.run(arguments, self.execute, "meta")
+        return self.note(*imported, arguments)
 
-    def recording(self, reuse_layers: bool) -> Recording:
-        return (reuse_layers and self._short) or self._whole
-
-    @cached_property
-    def _rehearsal(self) -> Rehearsal | None:
-        return rehearse(self.model, self.inputs)
-
-    @cached_property
-    def _short(self) -> Recording | None:
-        cut = shorten(self.model, self.inputs, self._rehearsal) if self._rehearsal else None
-        if cut is None:
-            return None
-        stack, omission = cut
-        with truncated(stack, omission.kept):
-            return evolve(self._record(), omission=omission)
-
-    @cached_property
-    def _whole(self) -> Recording:
-        return self._record()
-
-    def _record(self) -> Recording:
-        calls: list[tuple[Graph, Sequence[Any]]] = []
-        host_ops: list[str] = []
-        results = Results()
-
-        def note(graph: Graph, arguments: Sequence[Any]) -> list[Any]:
-            calls.append((graph, results.refer(arguments)))
-            return results.add(graph.blank_outputs())
-
-        with running_graphs(note, keep_graphs=False):
-            call_captured(
-                self.model, self.inputs, BACKEND, self.place, host_ops.append if self.allow_host_ops else None
+    def note(self, text: str, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
+        bindings, outputs = self._allocations.bind(graph, arguments, "meta")
+        recorded = {
+            name: RecordedBinding(
+                self._number(each.allocation),
+                each.offset_bytes,
+                None if each.data is None else each.data[: graph.buffers[name].size_bytes],
             )
-        return Recording(calls, tuple(host_ops), places=places_of(named_tensors(self.model, self.inputs), calls))
+            for name, each in bindings.items()
+        }
+        self._calls.append(RecordedCall(text, recorded, draw_random_key(graph)))
+        return outputs
+
+    def recording(self, model: object, inputs: Sequence[Any]) -> Recording:
+        names = {name: self._number(each) for name, each in self._allocations.named(model, inputs).items()}
+        calls = self._calls if self.keeps_values else map(_without_values, self._calls)
+        return Recording(tuple(calls), tuple(self.host_ops), names)
+
+    def _number(self, allocation: Allocation) -> int:
+        return self._numbers.setdefault(allocation, len(self._numbers))
+
+
+def _without_values(call: RecordedCall) -> RecordedCall:
+    return RecordedCall(call.graph, {name: evolve(each, data=None) for name, each in call.bindings.items()})

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from togsim.files import write_file
 from togsim_report import Kernel, Listing, Report, to_csv, to_html, to_perfetto
 from togsim_target import Error
+from togsim_toolchain import write_file
 
 
 def save_report(report: Report, folder: str | os.PathLike[str]) -> None:

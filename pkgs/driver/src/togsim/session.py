@@ -1,79 +1,58 @@
-"""One timeline on one target: compiles each graph that is called, runs it on Spike, and times it."""
-
-from __future__ import annotations
+"""Runs PyTorch's calls on one simulation."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import Any
+from weakref import WeakKeyDictionary, ref
 
 import torch
 
 from togsim.backend import BACKEND, running_graphs
-from togsim.binary import Builder
-from togsim.cache import Cache
-from togsim.debugging.inspector import Inspector, all_of
-from togsim.host_memory import require_memory_for
-from togsim.lowering import Lowerer
-from togsim.mode import Mode
-from togsim.observer import Observer
-from togsim.recording import Call, Recording
-from togsim.residents import Residents, named_tensors, tensors_at
-from togsim.runner import Loaded, Runner
-from togsim.script import Results, Script
-from togsim.stopwatch import Stopwatch
+from togsim.importing import import_or_split, imported_text
+from togsim.inspector import Inspector
+from togsim.tensors import Allocations, draw_random_key
+from togsim.tile_op import linked
 from togsim.tile_program import TileCall
-from togsim_frontend.memory_plan import plan_memory
-from togsim_graph_ir import Program
-from togsim_frontend.capture.scope import call_captured
-from togsim_frontend.capture.watch import recording_host_ops
-from togsim_frontend.captured_graph import Graph
+from togsim_executor import Design, DynamicShapes, Mode, Observer, Observers, Program, Simulation, all_of
+from togsim_frontend import CapturedGraph, ShapeFamily, Split, call_captured, recording_host_ops
 from togsim_report import Report
-from togsim_target import Target
-from togsim_tile.language.kernel import Kernel
-
-if TYPE_CHECKING:
-    from togsim_frontend.lowering.capture_split import Split
+from togsim_target import Error, Target
+from togsim_tile import Kernel
 
 
 class Session:
-    """Host time that is no other phase's counts as capture. A `builder` may be one that served a like target."""
+    """Captures, compiles, runs and times graphs on one target. Host time outside the other phases counts as capture."""
 
     def __init__(
         self,
         target: Target,
         mode: Mode,
+        *,
         fast_handlers: bool = True,
-        observer: Observer | None = None,
         allow_host_ops: bool = False,
-        builder: Builder | None = None,
-        inspectors: Sequence[Inspector] = (),
+        observers: Sequence[Observer] = (),
     ) -> None:
         self._target = target
         self._mode = mode
-        self._observer = observer or Observer()
-        self._stopwatch = Stopwatch()
-        self._cache = Cache.from_environment()
-        times = mode is not Mode.FUNCTIONAL or target.autotunes
-        self._builder = builder or Builder(target, self._cache, traces=times)
-        self._lowerer = Lowerer(target, self._builder, allow_host_ops)
-        self._loaded: WeakKeyDictionary[Graph, Loaded | Split] = WeakKeyDictionary()
-        self._runner = Runner(target, mode, fast_handlers, self._builder, self._stopwatch, self._observer, inspectors)
-        self._inspectors = inspectors
-        self._residents = Residents(target, self.keep_resident)
+        self._allow_host_ops = allow_host_ops
+        self._observer = Observers(observers)
+        self._inspectors = [each for each in observers if isinstance(each, Inspector)]
+        self._simulation = Simulation(Design.read(target), mode, self._observer, fast_handlers)
+        self._phase = self._simulation.runner.stopwatch.phase
+        self._allocations = Allocations()
+        self._loaded: WeakKeyDictionary[CapturedGraph, Program | Split] = WeakKeyDictionary()
+        self._shapes: WeakKeyDictionary[ShapeFamily, DynamicShapes] = WeakKeyDictionary()
+        self._by_hand: dict[object, Program] = {}
         self._launched: dict[int, tuple[object, Callable[..., Any]]] = {}
-        self._by_hand: dict[object, Loaded] = {}
-        self._host_ops: list[str] = []
-        self._reused: list[str] = []
 
     @contextmanager
     def open(self) -> Iterator[None]:
         """Within it, compiled functions run here, and the report lists what they leave to eager PyTorch."""
         with (
-            self._stopwatch.phase("capture"),
-            running_graphs(self.execute, keep_graphs=True),
-            recording_host_ops(BACKEND, self._host_ops.append),
+            self._phase("capture"),
+            running_graphs(self._execute, keep_graphs=True, allow_host_ops=self._allow_host_ops),
+            recording_host_ops(BACKEND, self._simulation.host_ops.append),
         ):
             yield
 
@@ -82,44 +61,29 @@ class Session:
         if isinstance(model, Kernel):
             self.call_kernel(model, inputs, {})
             return None
-        allowed = self._lowerer.allow_host_ops
         self._observer.progress("Capturing the model", 0, 0)
-        with self._stopwatch.phase("capture"):
-            if not self._mode.computes_values:
-                self.play(Call(model, inputs, place, allowed).script(self._target, self._cache, self._lower))
-                return None
+        allowed = self._allow_host_ops
+        with self._phase("capture"):
             self._offer_residents(model, inputs)
-            self._residents.require_matches()
-            with running_graphs(self.execute, keep_graphs=False):
-                return call_captured(model, inputs, BACKEND, place, self._host_ops.append if allowed else None)
+            self._simulation.residents.require_matches()
+            with running_graphs(partial(self._execute, meta_blanks=True), keep_graphs=False, allow_host_ops=allowed):
+                host_op = self._simulation.host_ops.append if allowed else None
+                outputs = call_captured(model, inputs, BACKEND, place, host_op)
+        return outputs if self._mode.computes_values else None
 
     def call_kernel(self, kernel: Kernel, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
-        with self._stopwatch.phase("capture"):
+        with self._phase("capture"):
             call = TileCall.of(kernel, arguments, keywords)
-        with self._stopwatch.phase("compile"):
+        with self._phase("compile"):
             if call.graph not in self._by_hand:
-                self._by_hand[call.graph] = self._load(call.program(self._target.for_tiling))
+                self._by_hand[call.graph] = self._simulation.load(call.text(self._target))
         self._offer_residents(None, call.tensors)
-        self._run(call, self._by_hand[call.graph], call.tensors, "meta")
-
-    def play(self, script: Script) -> None:
-        """Runs a call that is already lowered, in a mode without values."""
-        self._host_ops += script.host_ops
-        self._reused += script.reused
-        self._residents.offer(tensors_at(script.places, script.calls))
-        self._residents.require_matches()
-        loaded: dict[int, Loaded] = {}
-        results = Results()
-        for program, arguments in script.calls:
-            if id(program) not in loaded:
-                with self._stopwatch.phase("compile"):
-                    loaded[id(program)] = self._load(program)
-            results.add(self._runner.run(loaded[id(program)], results.resolve(arguments), "meta"))
+        self._run(call, self._by_hand[call.graph], call.tensors, None if self._mode.computes_values else "meta")
 
     def launch(self, model: Callable[..., Any], inputs: Sequence[Any], stream: int, at_ns: float | None) -> Any:
         """Makes a call one request, while the session is open. Each model is captured once for each shape."""
-        name = getattr(model, "__name__", type(model).__name__)
-        with self._runner.timeline.request(name, stream, at_ns) if self._mode.counts_cycles else nullcontext():
+        name, timeline = getattr(model, "__name__", type(model).__name__), self._simulation.runner.timeline
+        with timeline.request(name, stream, at_ns) if self._mode.counts_cycles else nullcontext():
             if isinstance(model, Kernel):
                 self.call_kernel(model, inputs, {})
                 return None
@@ -131,61 +95,50 @@ class Session:
         return outputs if self._mode.computes_values else None
 
     def synchronize(self) -> None:
-        if self._runner.timeline.has_work:
-            self._residents.require_matches()
-        self._runner.timeline.synchronize()
+        self._simulation.synchronize()
 
     def keep_resident(self, tensor: torch.Tensor) -> None:
-        self._runner.addresses.mark_resident(tensor)
+        self._simulation.runner.addresses.mark_resident(self._allocations.of(tensor))
+
+    def report(self) -> Report:
+        return self._simulation.report()
 
     def _offer_residents(self, model: object, inputs: Sequence[Any]) -> None:
         if self._target.l2d_resident:
-            self._residents.offer(named_tensors(model, inputs))
+            self._simulation.residents.offer(self._allocations.named(model, inputs))
 
-    def report(self) -> Report:
-        self.synchronize()
-        copied = sum(kernel.reused_from is not None for kernel in self._runner.kernels)
-        note = f"{copied:,} kernels were not simulated: they take the cycles of their like in earlier layers"
-        return Report(
-            target=self._target,
-            mode=self._mode.value,
-            cycles=self._runner.cycles,
-            kernels=tuple(self._runner.kernels),
-            kernels_compiled=self._builder.compiled,
-            host_seconds=self._stopwatch.read(),
-            host_ops=tuple(dict.fromkeys(self._host_ops)),
-            requests=tuple(self._runner.timeline.requests),
-            reused=(*self._reused, note) if copied else tuple(self._reused),
-        )
-
-    def execute(self, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
-        with self._stopwatch.phase("compile"):
+    def _execute(self, graph: CapturedGraph, arguments: Sequence[Any], meta_blanks: bool = False) -> list[Any]:
+        with self._phase("compile"):
             if graph not in self._loaded:
-                self._observer.progress("Lowering the graph", 0, 0)
-                lowered = self._lowerer.lower(graph)
-                self._loaded[graph] = self._load(lowered) if isinstance(lowered, Program) else lowered
-            loaded = self._loaded[graph]
+                self._loaded[graph] = self._load(graph)
         # Meta results cannot be mistaken for values. Only autograd and eager code around the call need real ones.
-        device = "meta" if any(isinstance(value, torch.Tensor) and value.is_meta for value in arguments) else "cpu"
-        if isinstance(loaded, Loaded):
-            return self._run(graph, loaded, arguments, device)
-        self._host_ops += loaded.host_ops
-        return loaded.run(arguments, self.execute, None if self._mode.computes_values else device)
+        meta = meta_blanks or any(isinstance(value, torch.Tensor) and value.is_meta for value in arguments)
+        blank_device = None if self._mode.computes_values else "meta" if meta else "cpu"
+        if isinstance(loaded := self._loaded[graph], Program):
+            return self._run(graph, loaded, arguments, blank_device)
+        self._simulation.host_ops += loaded.host_ops
+        return loaded.run(arguments, partial(self._execute, meta_blanks=meta_blanks), blank_device)
 
-    def _run(self, work: Graph | TileCall, loaded: Loaded, arguments: Sequence[Any], device: str) -> list[Any]:
-        with all_of(each.call(work, loaded, arguments) for each in self._inspectors):
-            return self._runner.run(loaded, arguments, device)
-
-    def _lower(self, recording: Recording) -> Script | None:
+    def _load(self, graph: CapturedGraph) -> Program | Split:
         self._observer.progress("Lowering the graph", 0, 0)
-        with self._stopwatch.phase("compile"):
-            return recording.lower(self._lowerer)
+        text = import_or_split(graph, self._simulation.cache, self._allow_host_ops)
+        if isinstance(text, Split):
+            return text
+        if graph.family is not None and graph.family not in self._shapes:
+            self._shapes[graph.family] = DynamicShapes.unseen(partial(self._probe, ref(graph.family)))
+        return self._simulation.load(linked(text, self._target), graph.family and self._shapes[graph.family])
 
-    def _load(self, program: Program) -> Loaded:
-        plan = plan_memory(program, self._target)
-        if self._mode.computes_values:
-            require_memory_for(program, plan)
-        binaries = self._builder.build(program.launches, partial(self._observer.progress, "Building kernels"))
-        for launch, binary in zip(program.launches, binaries, strict=True):
-            self._observer.built(launch, binary)
-        return Loaded(program, plan, binaries)
+    def _probe(self, family: Callable[[], ShapeFamily | None]) -> str | None:
+        """Other sizes may be refused where the call's own are not."""
+        with suppress(Error):
+            if (alive := family()) is not None and (other := alive.probe()) is not None:
+                return linked(imported_text(other, self._simulation.cache), self._target)
+        return None
+
+    def _run(
+        self, work: CapturedGraph | TileCall, program: Program, arguments: Sequence[Any], blank_device: str | None
+    ) -> list[Any]:
+        bindings, outputs = self._allocations.bind(program.graph, arguments, blank_device)
+        with all_of(each.call(work, program, arguments) for each in self._inspectors):
+            self._simulation.runner.run(program, bindings, draw_random_key(program.graph))
+        return outputs

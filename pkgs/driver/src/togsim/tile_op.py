@@ -1,23 +1,21 @@
 """A hand-written kernel as a torch operator, so that it runs inside a compiled model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
 import torch
+from attrs import evolve
 
 from togsim.tile_program import TileCall, identifier, launch_of, require_kernel
-from togsim_graph_ir import Strided, Workspace
-from togsim_frontend.prebuilt import PREBUILT
-from togsim_graph_ir import Launch
-from togsim_target import Error
-from togsim_tile import Out
-from togsim_tile.compiler import compile_kernel
-from togsim_tile.graph import Operand
-from togsim_tile.language.kernel import Kernel
+from togsim_frontend import external_operator
+from togsim_graph_ir import Buffer, ExternalOp, Graph, Launch, fresh_name, parse_graph, print_graph
+from togsim_target import Error, Target
+from togsim_tile import Call, Kernel, Operand, Out, compile_kernel
 
-_NAMESPACE = "togsim_tile"
 _serials = count()
+# The kernel behind each operator, with its constants, by the name that its `ExternalOp`s have.
+_CALLS: dict[str, Call] = {}
 
 
 def custom_op(kernel: Kernel, /, **constants: Any) -> Callable[..., None]:
@@ -29,30 +27,37 @@ def custom_op(kernel: Kernel, /, **constants: Any) -> Callable[..., None]:
     written = [place for place, role in enumerate(roles.values()) if role is Out]
     if not written or kernel.takes_any_number_of_tensors:
         raise Error(f"{kernel.source}: to be an operator, {kernel.name} needs a tl.Out, and no *tensors")
-    call = kernel.bind((), dict.fromkeys(roles) | constants)
-
-    def blank(*tensors: torch.Tensor) -> list[torch.Tensor]:
-        return [tensors[place].new_empty(tensors[place].shape) for place in written]
+    name = f"togsim_tile_{identifier(kernel.name)}_{next(_serials)}"
+    _CALLS[name] = kernel.bind((), dict.fromkeys(roles) | constants)
 
     def on_host(*tensors: torch.Tensor) -> list[torch.Tensor]:
         given = [x.clone(memory_format=torch.contiguous_format) if n in written else x for n, x in enumerate(tensors)]
         TileCall.of(kernel, (), dict(zip(roles, given, strict=True)) | constants).interpret()
         return [given[place] for place in written]
 
-    def prebuild(workspace: Workspace, tensors: Sequence[Strided]) -> Launch:
-        graph = call.record([Operand(x.dtype, x.sizes, x.strides, x.offset) for x in tensors])
-        compiled = compile_kernel(call, graph, workspace.target)
-        scratch = [workspace.temporary(each.operand.dtype, each.operand.shape) for each in compiled.workspaces]
-        return launch_of(graph, compiled, [tensor.buffer for tensor in (*tensors, *scratch)])
+    return external_operator(name, written, on_host)
 
-    name = f"{identifier(kernel.name)}_{next(_serials)}"
-    schema = f"({', '.join(f'Tensor t{place}' for place in range(len(roles)))}) -> Tensor[]"
-    torch.library.custom_op(f"{_NAMESPACE}::{name}", on_host, mutates_args=(), schema=schema).register_fake(blank)
-    operator = getattr(getattr(torch.ops, _NAMESPACE), name)
-    PREBUILT[operator] = prebuild, written
 
-    def run(*tensors: torch.Tensor) -> None:
-        for place, result in zip(written, operator(*tensors), strict=True):
-            tensors[place].copy_(result)
+def linked(text: str, target: Target) -> str:
+    """A graph's text with each hand-written kernel compiled for the target; the same string if it has none."""
+    if not any(name in text for name in _CALLS):
+        return text
 
-    return run
+    def link(graph: Graph) -> Graph:
+        buffers = dict(graph.buffers)
+        steps = [_launch(step, buffers, target) if isinstance(step, ExternalOp) else step for step in graph.steps]
+        return evolve(graph, buffers=buffers, steps=tuple(steps))
+
+    return print_graph(parse_graph(text).transformed(link))
+
+
+def _launch(op: ExternalOp, buffers: dict[str, Buffer], target: Target) -> Launch:
+    """Adds the kernel's workspaces to `buffers`."""
+    call = _CALLS[op.name]
+    graph = call.record([Operand(view.dtype, view.sizes, view.strides, view.offset) for view in op.arguments])
+    compiled, names = compile_kernel(call, graph, target), [view.buffer for view in op.arguments]
+    for workspace in compiled.workspaces:
+        names.append(fresh_name("workspace", buffers))
+        buffers[names[-1]] = Buffer(workspace.operand.dtype, workspace.operand.elements)
+    launch = launch_of(graph, compiled, names)
+    return evolve(launch, origin=evolve(launch.origin, module=op.origin.module))

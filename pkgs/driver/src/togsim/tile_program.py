@@ -1,4 +1,4 @@
-"""One call of a hand-written kernel, as a program of one launch."""
+"""One call of a hand-written kernel, as a graph of one launch."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,10 @@ import numpy as np
 import torch
 from attrs import frozen
 
-from togsim_graph_ir import Buffer, Check, Launch, Program
-from togsim_target import DType
-from togsim_target import Error, Target
-from togsim_tile.compiler import Compiled, compile_kernel
-from togsim_tile.graph import Graph, Operand
-from togsim_tile.interpreter import interpret
-from togsim_tile.language.kernel import Call, Kernel
+import togsim_graph_ir as graph_ir
+from togsim_graph_ir import Buffer, Check, KernelMapping, Launch, Origin, print_graph
+from togsim_target import DType, Error, Target
+from togsim_tile import Call, Compiled, Graph, Kernel, Operand, compile_kernel, interpret
 
 
 def operand_of(tensor: Any, what: str) -> Operand:
@@ -46,17 +43,16 @@ def launch_of(graph: Graph, compiled: Compiled, buffers: Sequence[str]) -> Launc
     named = dict(zip(graph.parameters + compiled.workspaces, buffers, strict=True))
     return Launch(
         name=identifier(graph.name),
-        mlir=compiled.mlir,
-        located_mlir=compiled.located_mlir,
-        arguments=tuple(buffers),
-        written=frozenset(buffer for parameter, buffer in named.items() if parameter.is_output),
-        ops=(graph.name,),
-        source=graph.source,
+        kernel=graph_ir.Kernel(
+            compiled.mlir, compiled.located_mlir, tuple(Check(each.source, each.complaint) for each in compiled.checks)
+        ),
+        arguments=tuple(map(graph_ir.Operand, buffers)),
+        writes=tuple(dict.fromkeys(buffer for parameter, buffer in named.items() if parameter.is_output)),
+        origin=Origin((graph.name,), graph.source),
         macs=compiled.macs,
-        checks=tuple(Check(check.source, check.complaint) for check in compiled.checks),
         gathers=compiled.address_sources is not None,
         address_sources=frozenset(named[parameter] for parameter in compiled.address_sources or ()),
-        mapping={"key": graph.name, "chosen_by": "hand", "parameters": {"BUFFERS": 1 + compiled.overlaps}},
+        mapping=KernelMapping(graph.name, "hand", {"BUFFERS": 1 + compiled.overlaps}),
     )
 
 
@@ -94,14 +90,16 @@ class TileCall:
                 )
         return cls(call, call.record(operands), tuple(tensor for *_, tensor in given))
 
-    def program(self, target: Target) -> Program:
+    def text(self, target: Target) -> str:
+        """The graph IR of a program that takes the call's tensors."""
         compiled = compile_kernel(self.call, self.graph, target)
         buffers = {
-            each.name: Buffer(each.name, getattr(torch, each.operand.dtype.value), each.operand.elements)
+            each.name: Buffer(each.operand.dtype, each.operand.elements)
             for each in self.graph.parameters + compiled.workspaces
         }
         inputs = tuple(parameter.name for parameter in self.graph.parameters)
-        return Program(buffers, inputs, {}, (launch_of(self.graph, compiled, list(buffers)),), ())
+        launch = launch_of(self.graph, compiled, list(buffers))
+        return print_graph(graph_ir.Graph(buffers=buffers, inputs=inputs, steps=(launch,)))
 
     def interpret(self) -> None:
         """Writes what the kernel means into its outputs, on the host."""

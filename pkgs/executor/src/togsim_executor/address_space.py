@@ -4,29 +4,24 @@ Only sizes, order and which tensors are the same reach an address. When Python f
 handed out upwards, and once DRAM is used up, the next call starts afresh.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
 from weakref import WeakKeyDictionary, WeakSet
 
-import torch
 from attrs import frozen
 
-from togsim_frontend.memory_plan import MemoryPlan, padded_bytes
-from togsim_graph_ir import Program, View
+from togsim_executor.memory import Allocation, Binding, Bindings
+from togsim_executor.program import Program
+from togsim_graph_passes import padded_bytes
 from togsim_target import Error, Target
 
 
 @frozen
 class _Placed:
-    """The bytes of a storage from `start` up to `end` lie in DRAM from `address` on."""
+    """The bytes of an allocation from `start` up to `end` lie in DRAM from `address` on."""
 
     start: int
     end: int
     address: int
-
-
-def _start_of(tensor: torch.Tensor) -> int:
-    return int(tensor.storage_offset()) * tensor.element_size()
 
 
 class AddressSpace:
@@ -35,40 +30,35 @@ class AddressSpace:
     def __init__(self, target: Target, keep_resident: Callable[[int, int], None]) -> None:
         self._target = target
         self._keep_resident = keep_resident
-        self._placed: WeakKeyDictionary[torch.UntypedStorage, list[_Placed]] = WeakKeyDictionary()
-        self._resident: WeakSet[torch.UntypedStorage] = WeakSet()
+        self._placed: WeakKeyDictionary[Allocation, list[_Placed]] = WeakKeyDictionary()
+        self._resident: WeakSet[Allocation] = WeakSet()
         self._kept: set[tuple[int, int]] = set()
         self._scratch: dict[int, range] = {}
         self._top = 0
 
-    def mark_resident(self, tensor: torch.Tensor) -> None:
-        """The L2 is to keep whatever of the tensor's storage a later call takes as an input."""
+    def mark_resident(self, allocation: Allocation) -> None:
+        """The L2 is to keep whatever of the allocation a later call takes as an input."""
         if self._target.l2 is not None:
-            self._resident.add(tensor.untyped_storage())
+            self._resident.add(allocation)
 
-    def place(
-        self, program: Program, plan: MemoryPlan, arguments: Sequence[Any], outputs: Sequence[Any], partition: int
-    ) -> Mapping[str, int]:
+    def place(self, program: Program, bindings: Bindings, partition: int) -> Mapping[str, int]:
         """The address of each buffer in this call. The first call's are those of its own plan."""
-        given = {name: tensor for name, tensor in zip(program.inputs, arguments, strict=True) if name is not None}
-        given |= program.constants
-        held = {name: (tensor.untyped_storage(), _start_of(tensor)) for name, tensor in given.items()}
-        for view, tensor in zip(program.outputs, outputs, strict=True):
-            if isinstance(view, View):
-                held.setdefault(view.buffer, (tensor.untyped_storage(), 0))
-        addresses = self._beside_earlier_calls(program, plan, held, partition) if self._top else None
+        held = {name: bindings[name] for name in filter(None, program.graph.inputs)} | dict(program.constants)
+        held |= {name: bindings[name] for name in program.results if name not in held}
+        addresses = self._beside_earlier_calls(program, held, partition) if self._top else None
         if addresses is None:
-            addresses = self._afresh(plan)
-        for name, (storage, start) in held.items():
-            size_bytes = program.buffers[name].size_bytes
-            if self._find(storage, start, size_bytes) is None:
-                self._placed.setdefault(storage, []).append(_Placed(start, start + size_bytes, addresses[name]))
-            if storage in self._resident and (addresses[name], size_bytes) not in self._kept:
+            addresses = self._afresh(program)
+        for name, binding in held.items():
+            start, size_bytes = binding.offset_bytes, program.graph.buffers[name].size_bytes
+            if self._find(binding, size_bytes) is None:
+                placed = _Placed(start, start + size_bytes, addresses[name])
+                self._placed.setdefault(binding.allocation, []).append(placed)
+            if binding.allocation in self._resident and (addresses[name], size_bytes) not in self._kept:
                 self._keep_resident(addresses[name], size_bytes)
                 self._kept.add((addresses[name], size_bytes))
         return addresses
 
-    def _afresh(self, plan: MemoryPlan) -> Mapping[str, int]:
+    def _afresh(self, program: Program) -> Mapping[str, int]:
         if self._kept:
             raise Error(
                 f"this Simulator's calls have used all {self._target.dram_capacity_bytes / 2**20:,.0f} MiB of DRAM "
@@ -76,18 +66,20 @@ class AddressSpace:
             )
         self._placed.clear()
         self._scratch.clear()
-        self._top = plan.size_bytes
-        return plan.addresses
+        buffers = program.graph.buffers
+        ends = (
+            start + padded_bytes(buffers[name].size_bytes, self._target) for name, start in program.addresses.items()
+        )
+        self._top = max(ends, default=0)
+        return program.addresses
 
-    def _beside_earlier_calls(
-        self, program: Program, plan: MemoryPlan, held: Mapping[str, tuple[torch.UntypedStorage, int]], partition: int
-    ) -> Mapping[str, int] | None:
-        sizes = {name: program.buffers[name].size_bytes for name in plan.addresses}
+    def _beside_earlier_calls(self, program: Program, held: Bindings, partition: int) -> Mapping[str, int] | None:
+        sizes = {name: program.graph.buffers[name].size_bytes for name in program.addresses}
         addresses = {}
-        for name, (storage, start) in held.items():
-            known = self._find(storage, start, sizes[name])
+        for name, binding in held.items():
+            known = self._find(binding, sizes[name])
             addresses[name] = self._take(sizes[name]).start if known is None else known
-        planned = {name: address for name, address in plan.addresses.items() if name not in held}
+        planned = {name: address for name, address in program.addresses.items() if name not in held}
         lowest = min(planned.values(), default=0)
         needed = max((address + sizes[name] - lowest for name, address in planned.items()), default=0)
         if partition not in self._scratch or len(self._scratch[partition]) < needed:
@@ -95,8 +87,9 @@ class AddressSpace:
         addresses |= {name: address - lowest + self._scratch[partition].start for name, address in planned.items()}
         return addresses if self._top <= self._target.dram_capacity_bytes else None
 
-    def _find(self, storage: torch.UntypedStorage, start: int, size_bytes: int) -> int | None:
-        for placed in self._placed.get(storage, ()):
+    def _find(self, binding: Binding, size_bytes: int) -> int | None:
+        start = binding.offset_bytes
+        for placed in self._placed.get(binding.allocation, ()):
             if placed.start <= start and start + size_bytes <= placed.end:
                 return placed.address + start - placed.start
         return None

@@ -1,43 +1,39 @@
-"""Autotunes the kernels of one program."""
+"""Autotunes the kernels of one graph."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from attrs import evolve
-
-from togsim_codegen.search import Choice
-from togsim_frontend.kernels import Job, Kernels
-from togsim_graph_ir import Group
-from togsim_frontend.mapping.autotune import Tuner
-from togsim_graph_ir import Program
-
-type Measure = Callable[[Program], int]
+from togsim_codegen import Choice, Decision, GenerateKernels, KernelGenerator, TilingProblem
+from togsim_executor.mapping_search import Tuner
+from togsim_graph_ir import Graph, Group
+from togsim_graph_passes import UnrollRepeats
 
 
-def tuned(program: Program, groups: Sequence[Group], kernels: Kernels, measure: Measure) -> Program:
-    """`groups` are the work of the program's launches. `measure` gives a program's cycles on an idle chip.
+def autotune(optimised: Graph, generator: KernelGenerator, measure: Callable[[Graph], int]) -> tuple[Graph, bool]:
+    """The graph's launches, and whether the search ended in time. `measure` gives launches' cycles on an idle chip.
 
     The kernels that take longest come first, in case time runs out. Each is timed alone, so the result is kept only if
-    the whole program is no slower for it.
+    the whole graph is no slower for it.
     """
-    deadline = time.monotonic() + kernels.target.codegen_autotune_seconds
-    by_job: dict[Job, list[Group]] = {}
-    for group in groups:
-        if kernels.pinned_as(job := kernels.job(group)) is None:
-            by_job.setdefault(job, []).append(group)
+    deadline = time.monotonic() + generator.target.codegen_autotune_seconds
+    heuristic, graph = GenerateKernels(generator).run(optimised), UnrollRepeats().run(optimised)
+    groups: dict[TilingProblem, list[Group]] = {}
+    for step in graph.steps:
+        if isinstance(step, Group) and not generator.is_pinned(step, graph):
+            groups.setdefault(generator.problem(step, graph), []).append(step)
 
-    def time_of(group: Group, choice: Choice) -> int:
-        launch = kernels.launch(0, group, (choice, "autotune"))
-        return measure(
-            Program({name: program.buffers[name] for name in group.buffers}, group.buffers, {}, (launch,), ())
-        )
+    def cycles_of(group: Group, choice: Choice) -> int:
+        launch = generator.launch(group, graph, Decision(choice, "autotune"))
+        buffers = {name: graph.buffers[name] for name in launch.reads}
+        return measure(Graph(buffers=buffers, inputs=launch.reads, steps=(launch,)))
 
-    choices: dict[Job, tuple[Choice, str]] = {}
-    for job in sorted(by_job, key=lambda job: -job.heuristic.cycles * len(by_job[job])):
-        tuner = Tuner(job.spaces, kernels.target, partial(time_of, by_job[job][0]), deadline)
-        choices[job] = tuner.best(job.heuristic), "autotune, out of time" if tuner.out_of_time else "autotune"
-    launches = (kernels.launch(number, group, choices.get(kernels.job(group))) for number, group in enumerate(groups))
-    better = evolve(program, launches=tuple(launches))
-    unchanged = all(choice is job.heuristic for job, (choice, _) in choices.items())
-    return better if unchanged or measure(better) <= measure(program) else program
+    decisions, in_time = {}, True
+    for problem in sorted(groups, key=lambda problem: -problem.heuristic.cycles * len(groups[problem])):
+        tuner = Tuner(problem.spaces, generator.target, partial(cycles_of, groups[problem][0]), deadline)
+        choice = tuner.best(problem.heuristic)
+        decisions[problem] = Decision(choice, "autotune, out of time" if tuner.out_of_time else "autotune")
+        in_time &= not tuner.out_of_time
+    tuned = GenerateKernels(generator, decisions).run(optimised)
+    unchanged = all(decision.choice is problem.heuristic for problem, decision in decisions.items())
+    return tuned if unchanged or measure(tuned) <= measure(heuristic) else heuristic, in_time

@@ -1,89 +1,62 @@
-"""The contents of DRAM during one call of a program. Tensors serve as memory here, and compute nothing."""
-
-from collections.abc import Sequence
-from typing import Any
+"""The contents of DRAM during one call of a program."""
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
-from togsim_frontend.memory_plan import MemoryPlan
-from togsim_graph_ir import Launch, Program, View
+from togsim_executor.memory import Bindings, Bytes
+from togsim_executor.program import Program
+from togsim_graph_ir import Launch
 from togsim_spike import Region
 from togsim_target import Error
 
 # All ones is a NaN in every float type, so reading memory that no kernel wrote shows in the result.
-_POISON = 0xFF
+POISON = 0xFF
+
+
+def given_contents(program: Program, bindings: Bindings, random_key: int) -> dict[str, Bytes]:
+    """The bytes of those inputs and constants that have values, and a key of its own for each random op."""
+    graph = program.graph
+    given = {name: bindings[name] for name in filter(None, graph.inputs)} | dict(program.constants)
+    contents = {
+        name: each.data[: graph.buffers[name].size_bytes] for name, each in given.items() if each.data is not None
+    }
+    assert all(data.size == graph.buffers[name].size_bytes for name, data in contents.items()), "a buffer is too short"
+    keys = np.random.SeedSequence(random_key).generate_state(len(graph.seeds), np.uint64) if graph.seeds else ()
+    return contents | {name: np.array([key >> 1]).view(np.uint8) for name, key in zip(graph.seeds, keys, strict=True)}
 
 
 class Dram:
-    """Holds the bytes of each live buffer. An input's are the caller's own, so a kernel updates it in place."""
+    """Holds the bytes of each live buffer. Those of inputs and results are the caller's own."""
 
-    def __init__(self, program: Program, plan: MemoryPlan, device: str = "cpu") -> None:
+    def __init__(self, program: Program, bindings: Bindings, random_key: int) -> None:
         self._program = program
-        self._plan = plan
-        self._device = device
-        self._bytes: dict[str, torch.Tensor] = {}
+        self._bytes = given_contents(program, bindings, random_key)
+        if missing := [name for name in program.graph.given if name not in self._bytes]:
+            raise Error(
+                f"a {'constant' if missing[0] in program.constants else 'buffer'} of the model comes from a meta "
+                "tensor, which has no values to compute with. Use mode 'timing', or real tensors"
+            )
+        for name in program.results:
+            data = bindings[name].data
+            assert data is not None, f"the result {name} has no memory"
+            # A result may be a view of a constant, and the caller may then write to it.
+            data[:] = self._bytes.get(name, POISON)
+            self._bytes[name] = data
 
-    def attach(self, arguments: Sequence[Any]) -> None:
-        """Makes the arguments and the program's constants the contents of their buffers, and draws its random keys."""
-        for name, tensor in zip(self._program.inputs, arguments, strict=True):
-            if name is not None and tensor is not None:
-                self._bytes[name] = self._bytes_of(name, tensor)
-        # A result may be a view of a constant, and the caller may then write to it.
-        returned = {output.buffer for output in self._program.outputs if isinstance(output, View)}
-        keys = {name: torch.empty(1, dtype=torch.int64, device="cpu").random_() for name in self._program.seeds}
-        for name, tensor in {**self._program.constants, **keys}.items():
-            contents = self._bytes_of(name, tensor)
-            self._bytes[name] = contents.clone() if name in returned else contents
-
-    def values(self, arguments: Sequence[Any], known: Sequence[bool]) -> dict[str, NDArray[np.uint8]]:
-        """The bytes of the constants, and of the arguments that are `known`."""
-        self.attach([value if is_known else None for value, is_known in zip(arguments, known, strict=True)])
-        return {name: np.from_dlpack(data).view(np.uint8) for name, data in self._bytes.items()}
-
-    def regions(self, launch: Launch) -> list[Region]:
-        """All that a launch may touch. `Tensor.numpy` would forbid the caller ever to resize an input."""
-        arrays = {name: np.from_dlpack(self._buffer(name)).view(np.uint8) for name in launch.arguments}
-        addresses = self._plan.addresses
-        return [Region(addresses[name], data, name in launch.written) for name, data in arrays.items() if data.size]
+    def regions(self, launch: Launch) -> dict[str, Region]:
+        """All that a launch may touch, by the names of the buffers. An empty buffer has no region."""
+        arrays = {name: self._buffer(name) for name in launch.reads}
+        addresses = self._program.addresses
+        return {
+            name: Region(addresses[name], data, name in launch.writes) for name, data in arrays.items() if data.size
+        }
 
     def release(self, index: int) -> None:
         """Frees the buffers that no launch after this one uses."""
-        for name in self._program.launches[index].arguments:
-            if self._plan.lifetimes[name].last == index:
-                self._bytes.pop(name, None)
+        for name in self._program.graph.launches[index].reads:
+            if self._program.lifetimes[name].last == index:
+                del self._bytes[name]
 
-    def outputs(self) -> list[Any]:
-        return [self._tensor(output) if isinstance(output, View) else output for output in self._program.outputs]
-
-    def _buffer(self, name: str) -> torch.Tensor:
+    def _buffer(self, name: str) -> Bytes:
         if name not in self._bytes:
-            size_bytes = self._program.buffers[name].size_bytes
-            if self._device == "cpu":
-                # NumPy asks for huge pages. With torch's allocator, page faults cost more than most kernels.
-                self._bytes[name] = torch.from_numpy(np.full(size_bytes, _POISON, np.uint8))
-            else:
-                self._bytes[name] = torch.empty(size_bytes, dtype=torch.uint8, device=self._device)
+            self._bytes[name] = np.full(self._program.graph.buffers[name].size_bytes, POISON, np.uint8)
         return self._bytes[name]
-
-    def _tensor(self, view: View) -> torch.Tensor:
-        contents = self._buffer(view.buffer)
-        offset = int(contents.storage_offset()) // view.dtype.itemsize + view.offset
-        tensor = torch.empty(0, dtype=view.dtype, device=self._device)
-        return tensor.set_(contents.untyped_storage(), offset, view.sizes, view.strides)
-
-    def _bytes_of(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
-        if tensor.is_meta:
-            raise Error(
-                f"a {tuple(tensor.shape)} input or weight is a meta tensor, which has no values to compute with. "
-                "Use mode 'timing', or real tensors"
-            )
-        if tensor.device.type != "cpu":
-            raise Error(f"a {tuple(tensor.shape)} input or weight is on {tensor.device}; move it to the CPU")
-        start = int(tensor.storage_offset()) * tensor.element_size()
-        size_bytes = self._program.buffers[name].size_bytes
-        storage = tensor.untyped_storage()
-        # set_ would silently grow the caller's storage.
-        assert not size_bytes or start + size_bytes <= storage.nbytes(), f"{name} is larger than its tensor"
-        return torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage, start, (size_bytes,), (1,))

@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
-from togsim_frontend.memory_plan import MemoryPlan
-from togsim_graph_ir import Program
+from togsim_graph_ir import Graph
+from togsim_graph_passes import lifetimes_of
 from togsim_target import Error
 
 # Less than this is not worth the look.
@@ -24,16 +24,16 @@ def require_memory(needed_bytes: int, purpose: str) -> None:
         )
 
 
-def require_memory_for(program: Program, plan: MemoryPlan) -> None:
+def require_memory_for(graph: Graph) -> None:
     """The inputs and constants exist already. Each other buffer takes memory only while it is live."""
-    given = {*program.inputs, *program.constants}
+    given = set(graph.given)
     changes: Counter[int] = Counter()
-    for name, lifetime in plan.lifetimes.items():
+    for name, lifetime in lifetimes_of(graph).items():
         if name not in given:
-            changes[lifetime.first] += program.buffers[name].size_bytes
-            changes[lifetime.last + 1] -= program.buffers[name].size_bytes
-    live = accumulate(changes[index] for index in range(len(program.launches)))
-    peak, source = max(zip(live, (launch.source for launch in program.launches), strict=True), default=(0, ""))
+            changes[lifetime.first] += graph.buffers[name].size_bytes
+            changes[lifetime.last + 1] -= graph.buffers[name].size_bytes
+    live = accumulate(changes[index] for index in range(len(graph.steps)))
+    peak, source = max(zip(live, (step.origin.source for step in graph.steps), strict=True), default=(0, ""))
     require_memory(peak, f"{source}: computing the values here")
 
 

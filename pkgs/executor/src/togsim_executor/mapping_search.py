@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from attrs import define, field
 
-from togsim_codegen.search import Choice, Pins, best_of, searches
-from togsim_codegen.space import Space
-from togsim_target import Error, Target
+from togsim_codegen import Choice, Pins, Space, best_of, searches
+from togsim_target import CompilerTarget, Error
 
 
 @define
@@ -16,7 +15,7 @@ class Tuner:
     """For one kernel. `time_of` runs the timing engine, and none starts after `deadline` on the monotonic clock."""
 
     spaces: Sequence[Space]
-    target: Target
+    target: CompilerTarget
     time_of: Callable[[Choice], int]
     deadline: float
     out_of_time: bool = False
@@ -24,7 +23,7 @@ class Tuner:
 
     def best(self, heuristic: Choice) -> Choice:
         """Times the best few by the estimate, then climbs from the fastest so far, one parameter at a time."""
-        every = searches(self.spaces, {}, self.target)
+        every = searches(self.spaces, {}, self.target, self.target.spad_bytes)
         runners_up = sorted((search.best() for search in every), key=lambda choice: choice.cycles)
         runners_up += sorted((choice for search in every for choice in search.tried), key=lambda choice: choice.cycles)
         self._time_first([heuristic])
@@ -63,7 +62,7 @@ class Tuner:
     def _neighbours(self, choice: Choice) -> Iterator[Choice]:
         for change in self._changes(choice.mapping):
             try:
-                yield best_of(searches(self.spaces, {**choice.mapping, **change}, self.target))
+                yield best_of(searches(self.spaces, {**choice.mapping, **change}, self.target, self.target.spad_bytes))
             except Error:
                 # Another vector width, say, that these tiles are no multiple of.
                 continue

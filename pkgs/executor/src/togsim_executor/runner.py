@@ -1,49 +1,42 @@
 """Runs built programs on Spike for their values, and on the timing engine for their cycles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, partial
 from hashlib import sha1
-from typing import Any
 
-from togsim.address_space import AddressSpace
-from togsim.binary import Builder
-from togsim.debugging.inspector import Inspector, all_of
-from togsim.dram import Dram
-from togsim.indices.finder import Found, IndexFinder
-from togsim.loaded import Loaded, failed_check
-from togsim.mode import Mode
-from togsim.observer import Observer
-from togsim.stopwatch import Stopwatch
-from togsim.timeline import Timeline, Work
+from attrs import asdict
+
+from togsim_executor.address_space import AddressSpace
+from togsim_executor.dram import Dram
+from togsim_executor.indices.finder import Found, IndexFinder
+from togsim_executor.memory import Bindings
+from togsim_executor.mode import Mode
+from togsim_executor.observer import Observer
+from togsim_executor.program import Program, failed_check
+from togsim_executor.stopwatch import Stopwatch
+from togsim_executor.timeline import Timeline, Work
 from togsim_graph_ir import Launch
 from togsim_report import Kernel
 from togsim_runtime import Job
 from togsim_spike import IndexTrap, Machine
 from togsim_target import Target
-
-__all__ = ["Loaded", "Runner"]
+from togsim_toolchain import Builder
 
 
 class Runner:
+    """One timeline. Without `fast_handlers`, every vector instruction runs on Spike's own handler."""
+
     def __init__(
-        self,
-        target: Target,
-        mode: Mode,
-        fast_handlers: bool,
-        builder: Builder,
-        stopwatch: Stopwatch,
-        observer: Observer,
-        inspectors: Sequence[Inspector] = (),
+        self, target: Target, mode: Mode, builder: Builder, observer: Observer | None = None, fast_handlers: bool = True
     ) -> None:
-        self.timeline = Timeline(target, stopwatch, observer)
+        self._observer = observer or Observer()
+        self.stopwatch = Stopwatch()
+        self.timeline = Timeline(target, self.stopwatch, self._observer)
         self.addresses = AddressSpace(target, lambda address, size: self.timeline.engine.keep_resident(address, size))
         self._target = target
         self._mode = mode
         self._fast_handlers = fast_handlers
         self._builder = builder
-        self._stopwatch = stopwatch
-        self._observer = observer
-        self._inspectors = inspectors
         self._indices = IndexFinder(lambda: self._machine)
 
     @property
@@ -57,54 +50,50 @@ class Runner:
         self.timeline.synchronize()
         return self.timeline.engine.cycle if self._mode.counts_cycles else None
 
-    def run(self, loaded: Loaded, arguments: Sequence[Any], blank_device: str) -> list[Any]:
-        """The program's outputs. In a mode without values, they are blank tensors on `blank_device`."""
-        found: dict[int, Found] = {}
+    def run(self, program: Program, bindings: Bindings, random_key: int) -> None:
+        """Runs one call. Its random ops draw their numbers from `random_key`."""
+        launches, found = program.graph.launches, dict[int, Found]()
         if self._mode.computes_values:
-            with self._stopwatch.phase("functional"):
-                outputs = self._compute(loaded, arguments, found)
-        else:
-            outputs = Dram(loaded.program, loaded.plan, blank_device).outputs()
+            with self.stopwatch.phase("functional"):
+                found = self._compute(program, bindings, random_key)
         if self._mode is Mode.TIMING:
-            if any(launch.gathers for launch in loaded.program.launches):
-                with self._stopwatch.phase("functional"):
-                    found = self._indices.find(loaded, arguments, partial(self._observer.progress, "Finding indices"))
-            self._indices.note_call(loaded, arguments, outputs)
+            if any(launch.gathers for launch in launches):
+                with self.stopwatch.phase("functional"):
+                    progress = partial(self._observer.progress, "Finding indices")
+                    found = self._indices.find(program, bindings, random_key, progress)
+            self._indices.note_call(program, bindings)
         if self._mode.counts_cycles:
-            with self._stopwatch.phase("timing"):
-                addresses = self.addresses.place(
-                    loaded.program, loaded.plan, arguments, outputs, self.timeline.partition
-                )
-                work = [self._work(loaded, index, addresses, found.get(index)) for index in range(len(loaded.binaries))]
+            with self.stopwatch.phase("timing"):
+                addresses = self.addresses.place(program, bindings, self.timeline.partition)
+                work = [self._work(program, index, addresses, found.get(index)) for index in range(len(launches))]
             self.timeline.add(work)
         else:
-            self.timeline.kernels += map(_kernel, loaded.program.launches)
-        return outputs
+            self.timeline.kernels += map(_kernel, launches)
 
     @cached_property
     def _machine(self) -> Machine:
         return Machine(self._target, self._fast_handlers, self._builder.plugins.instructions)
 
-    def _compute(self, loaded: Loaded, arguments: Sequence[Any], found: dict[int, Found]) -> list[Any]:
-        dram = Dram(loaded.program, loaded.plan)
-        dram.attach(arguments)
-        for index, launch in enumerate(loaded.program.launches):
+    def _compute(self, program: Program, bindings: Bindings, random_key: int) -> dict[int, Found]:
+        """Returns the offsets of the launches that gather, if they are to be timed."""
+        dram, found = Dram(program, bindings, random_key), {}
+        for index, launch in enumerate(program.graph.launches):
             record = launch.gathers and self._mode.counts_cycles
             regions = dram.regions(launch)
             try:
-                with all_of(each.launch(loaded, index, regions) for each in self._inspectors):
-                    offsets = loaded.run(index, self._machine, regions, record)
+                with self._observer.launch(program, index, regions):
+                    offsets = program.run(index, self._machine, regions, record)
             except IndexTrap as trap:
                 raise failed_check(launch, trap) from None
             if record:
                 found[index] = Found(offsets)
             dram.release(index)
-            self._observer.progress("Running on Spike", index + 1, len(loaded.binaries))
-        return dram.outputs()
+            self._observer.progress("Running on Spike", index + 1, len(program.binaries))
+        return found
 
-    def _work(self, loaded: Loaded, index: int, addresses: Mapping[str, int], found: Found | None) -> Work:
-        launch, binary = loaded.program.launches[index], loaded.binaries[index]
-        arguments = [*(addresses[name] for name in launch.arguments), *launch.scalars]
+    def _work(self, program: Program, index: int, addresses: Mapping[str, int], found: Found | None) -> Work:
+        launch, binary = program.graph.launches[index], program.binaries[index]
+        arguments = program.arguments(launch, addresses)
         costs, offsets = self._builder.tile_costs(binary), None if found is None else found.offsets
         job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets, starts_graph=index == 0)
         kind = (
@@ -120,12 +109,12 @@ class Runner:
 def _kernel(launch: Launch, seeded_indices: bool = False) -> Kernel:
     return Kernel(
         name=launch.name,
-        ops=launch.ops,
-        source=launch.source,
+        ops=launch.origin.ops,
+        source=launch.origin.source,
         macs=launch.macs,
         timing=None,
-        module=launch.module,
+        module=launch.origin.module,
         cores=launch.cores,
-        mapping=launch.mapping,
+        mapping=asdict(launch.mapping) if launch.mapping else {},
         seeded_indices=seeded_indices,
     )

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from attrs import define, evolve, field, fields_dict, frozen
 
-from togsim.observer import Observer
-from togsim.reuse.steady import blocks, is_settled
-from togsim.stopwatch import Stopwatch
+from togsim_executor.observer import Observer
+from togsim_executor.steady_state import LEAST_SAMPLES, is_settled
+from togsim_executor.stopwatch import Stopwatch
+from togsim_graph_ir import Run, find_runs
 from togsim_report import Kernel, Request, Timing, Track, UnitTime
 from togsim_runtime import Engine, Job, KernelTiming
 from togsim_target import Error, Target
@@ -78,7 +79,8 @@ class Timeline:
         reuses = self._target.reuse_layers and self._target.l2 is None
         first = len(self.kernels)
         with self._stopwatch.phase("timing"):
-            for start, length, repeats in blocks([each.kind for each in work]) if reuses else [(0, len(work), 1)]:
+            for run in find_runs([each.kind for each in work], LEAST_SAMPLES + 1) if reuses else [Run(0, len(work), 1)]:
+                start, length, repeats = run.start, run.length, run.repeats
                 cycles: list[int] = []
                 while len(cycles) < repeats and not is_settled(cycles):
                     began, block = self.engine.cycle, work[start + len(cycles) * length :][:length]

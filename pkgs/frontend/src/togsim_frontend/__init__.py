@@ -1,13 +1,14 @@
 """From PyTorch to the graph IR. Every use of a name that PyTorch keeps private is in this package."""
 
+from togsim_frontend.allocations import BeforeAllocating
 from togsim_frontend.capture.backend import Backend
 from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope
 from togsim_frontend.capture.watch import HOST_OPS_HINT, recording_host_ops
-from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, ShapeFamily
+from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, ShapeFamily, has_integers
 from togsim_frontend.dtypes import torch_dtype
 from togsim_frontend.external import external_operator
 from togsim_frontend.host_split import Split, split_for_host
-from togsim_frontend.importer import GRAPH_IMPORTS, import_graph, node_views
+from togsim_frontend.importer import GRAPH_IMPORTS, has_foreign_lowerings, import_graph, node_views
 from togsim_frontend.origins import NoLoweringError
 from togsim_frontend.record import GraphRecord, record_graph
 from togsim_frontend.tensors import storage_bytes
@@ -17,6 +18,7 @@ __all__ = [
     "HOST_OPS_HINT",
     "NO_SCOPE",
     "Backend",
+    "BeforeAllocating",
     "CapturedGraph",
     "GraphRecord",
     "GraphRunner",
@@ -26,6 +28,8 @@ __all__ = [
     "call_captured",
     "capture_scope",
     "external_operator",
+    "has_foreign_lowerings",
+    "has_integers",
     "import_graph",
     "node_views",
     "record_graph",

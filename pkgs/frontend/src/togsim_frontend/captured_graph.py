@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from attrs import frozen
+from torch.utils._pytree import tree_leaves
 
 
 @frozen(eq=False)
@@ -25,6 +26,13 @@ class CapturedGraph:
 
     module: torch.fx.GraphModule
     family: ShapeFamily | None = None
+
+
+def has_integers(graph: CapturedGraph) -> bool:
+    """Whether any of its tensors could be an index."""
+    modules = (each for each in graph.module.modules() if isinstance(each, torch.fx.GraphModule))
+    values = tree_leaves([node.meta.get("val") for module in modules for node in module.graph.nodes])
+    return any(isinstance(x, torch.Tensor) and not (x.is_floating_point() or x.dtype is torch.bool) for x in values)
 
 
 type GraphRunner = Callable[[CapturedGraph, Sequence[Any]], Sequence[Any]]

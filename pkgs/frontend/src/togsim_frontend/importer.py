@@ -1,5 +1,7 @@
 """From the record of a captured graph to the graph IR. Inductor is imported only once there is a graph to lower."""
 
+import sys
+
 from togsim_frontend.record import GraphRecord
 from togsim_graph_ir import View, print_graph
 
@@ -12,6 +14,15 @@ def import_graph(record: GraphRecord) -> str:
     from togsim_frontend.lowering.reader import read_graph
 
     return print_graph(read_graph(record))
+
+
+def has_foreign_lowerings(record: GraphRecord) -> bool:
+    """Whether someone has given Inductor a lowering of their own for one of its ops. No key covers such code."""
+    lowerings = getattr(sys.modules.get("torch._inductor.lowering"), "lowerings", {})
+    foreign = {str(op) for op, lowering in lowerings.items() if not lowering.__module__.startswith("torch.")}
+    return any(node.target in foreign for node in record.nodes) or any(
+        map(has_foreign_lowerings, record.regions.values())
+    )
 
 
 def node_views(record: GraphRecord) -> dict[str, View]:

@@ -85,7 +85,7 @@ def record_graph(graph: CapturedGraph) -> GraphRecord:
 
 
 def _torch_settings() -> dict[str, object]:
-    inductor = inductor_config.get_config_copy()  # type: ignore[attr-defined]
+    inductor = inductor_config.get_config_copy()
     return {key: value for key, value in inductor.items() if isinstance(value, _PLAIN)} | {
         "version": str(torch.__version__),
         "default_dtype": str(torch.get_default_dtype()),

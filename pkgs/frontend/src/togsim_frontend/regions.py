@@ -13,7 +13,7 @@ _INVOKE = torch.ops.higher_order.invoke_subgraph
 
 @frozen
 class RegionCall:
-    """A call in a graph as AOTAutograd gives it. It gives its results, and then the operands at the places `updated`."""
+    """A call in a graph from AOTAutograd. It gives its results, and then the operands at the places `updated`."""
 
     name: str
     module: GraphModule

@@ -8,7 +8,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from togsim.llm.attention import ContiguousCache, PagedCache, cached_attention
+from togsim_llm.attention import ContiguousCache, PagedCache, cached_attention
 from togsim_target import Error
 
 _ATTENTION = "togsim_cached"

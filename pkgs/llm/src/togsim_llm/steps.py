@@ -8,8 +8,8 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from togsim.api import run
-from togsim.llm.server import Server
+from togsim import run
+from togsim_llm.server import Server
 from togsim_report import Report
 from togsim_target import Error, Target
 

@@ -40,6 +40,7 @@ class Report:
     kernels_compiled: int
     host_seconds: HostSeconds
     host_ops: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     reused: tuple[str, ...] = ()
     requests: tuple[Request, ...] = ()
     tool_version: str = VERSION
@@ -98,6 +99,7 @@ class Report:
             "streams": [asdict(stream) for stream in self.streams],
             "seeded_indices": self.seeded_indices,
             "host_ops": list(self.host_ops),
+            "notes": list(self.notes),
             "reused": list(self.reused),
             "kernels_compiled": self.kernels_compiled,
             "host_seconds": asdict(self.host_seconds),
@@ -120,6 +122,7 @@ class Report:
                 kernels_compiled=data["kernels_compiled"],
                 host_seconds=HostSeconds(**data["host_seconds"]),
                 host_ops=tuple(data["host_ops"]),
+                notes=tuple(data.get("notes", ())),
                 reused=tuple(data.get("reused", ())),
                 requests=tuple(
                     Request(**{name: each[name] for name in fields_dict(Request)}) for each in data.get("requests", ())

@@ -17,8 +17,9 @@ from typing import Any
 
 from distributed import Client, LocalCluster
 
-from togsim.sweeps.job import Figures, Job
-from togsim_target import Error, Target
+from togsim_executor import Design
+from togsim_sweep.point import Figures, Workload, figures_or_error, own_build
+from togsim_target import Error
 
 # Tasks are handed over as others finish, so that a large grid does not swamp the scheduler.
 _MOST_WAITING = 1000
@@ -26,19 +27,19 @@ _CONNECT_SECONDS = 10
 
 
 def run_on_dask[Tag](
-    points: Iterable[tuple[Tag, Job, Target]], scheduler: str | None, workers: int
-) -> Iterator[tuple[Tag, Figures | None]]:
+    points: Iterable[tuple[Tag, Workload, Design]], scheduler: str | None, workers: int
+) -> Iterator[tuple[Tag, Figures]]:
     """Each point's tag and figures, as they arrive. Without a scheduler, it starts one with local workers."""
     finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
     waiting: dict[Any, Tag] = {}
 
-    def call(task: str, *arguments: bytes) -> Any:
+    def call(task: str, *arguments: bytes | str) -> Any:
         """It travels by value, so the scheduler needs no togsim, and a worker that lacks it fails only the task."""
         return getattr(import_module(__name__), task)(*arguments)
 
     with _local_cluster(workers) if scheduler is None else _existing_cluster(scheduler) as (client, check):
 
-        def collect(until: int) -> Iterator[tuple[Tag, Figures | None]]:
+        def collect(until: int) -> Iterator[tuple[Tag, Figures]]:
             while len(waiting) > until or not finished.empty():
                 try:
                     future = finished.get(timeout=0.5)
@@ -46,51 +47,35 @@ def run_on_dask[Tag](
                     check()
                     continue
                 figures = _result(future)
-                if figures is not None and "error" in figures:
+                if "error" in figures:
                     check()
                 yield waiting.pop(future), figures
 
-        sent: dict[Job, Any] = {}
-        design, script = None, None
-        for tag, job, target in points:
-            if job not in sent:
+        sent: dict[str, Any] = {}
+        for tag, workload, design in points:
+            if workload.key not in sent:
                 # Data that is scattered dies with its workers. The scheduler can always run a task again.
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "Sending large graph")
-                    sent[job] = client.submit(bytes, pickle.dumps(job), pure=False)
-            if design != (job, target.for_tiling):
-                design = job, target.for_tiling
-                script = client.submit(call, _lower.__name__, sent[job], pickle.dumps(target.for_tiling), pure=False)
-            task = (_time.__name__, sent[job], script, pickle.dumps(target))
-            future = client.submit(call, *task, pure=False, priority=1)
+                    sent = {workload.key: client.submit(bytes, pickle.dumps(workload), pure=False)}
+            task = (_time.__name__, sent[workload.key], pickle.dumps(design), own_build())
+            future = client.submit(call, *task, pure=False)
             waiting[future] = tag
             future.add_done_callback(finished.put)
             yield from collect(_MOST_WAITING)
         yield from collect(0)
 
 
-@lru_cache(maxsize=2)
-def _unpacked(job: bytes) -> Job:
-    unpacked: Job = pickle.loads(job)
-    return unpacked
+_unpickled = lru_cache(maxsize=2)(pickle.loads)
 
 
-def _lower(job: bytes, design: bytes) -> bytes:
-    return pickle.dumps(_unpacked(job).lower(pickle.loads(design)))
+def _time(workload: bytes, design: bytes, build: str) -> Figures:
+    return figures_or_error(_unpickled(workload), pickle.loads(design), build)
 
 
-@lru_cache(maxsize=4)
-def _script(script: bytes) -> Any:
-    return pickle.loads(script)
-
-
-def _time(job: bytes, script: bytes, target: bytes) -> Figures | None:
-    return _unpacked(job).time(_script(script), pickle.loads(target))
-
-
-def _result(future: Any) -> Figures | None:
+def _result(future: Any) -> Figures:
     try:
-        figures: Figures | None = future.result()
+        figures: Figures = future.result()
         return figures
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt):

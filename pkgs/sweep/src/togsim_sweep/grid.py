@@ -7,15 +7,14 @@ from typing import Any, Self
 
 from attrs import fields_dict, frozen
 
-from togsim_target import Error, Target
-from togsim_target.values import DRAM_KEYS, suggestion
+from togsim_target import Error, Target, suggestion
 
 MOST_POINTS = 100_000
 
 
 @frozen
 class Grid:
-    """Points are numbered as nested loops would meet them, with the first key outermost."""
+    """The values of some settings. Its points come as nested loops would meet them, with the first key outermost."""
 
     values: Mapping[str, Sequence[Any]]
 
@@ -36,11 +35,6 @@ class Grid:
     def __len__(self) -> int:
         return math.prod(map(len, self.values.values()))
 
-    def by_design(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each point's number and settings. Those that differ only in DRAM, and so share kernels, come together."""
-        keys = sorted(self.values, key=DRAM_KEYS.__contains__)
-        for choice in itertools.product(*(range(len(self.values[key])) for key in keys)):
-            chosen, number = dict(zip(keys, choice, strict=True)), 0
-            for key, values in self.values.items():
-                number = number * len(values) + chosen[key]
-            yield number, {key: values[chosen[key]] for key, values in self.values.items()}
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each point's settings."""
+        return (dict(zip(self.values, point, strict=True)) for point in itertools.product(*self.values.values()))

@@ -11,14 +11,12 @@ from typing import Any
 
 from attrs import frozen
 
-from togsim_target import DType
 from togsim_ir.added import added_instruction
 from togsim_isa_gemmini import AddedInstruction
 from togsim_isa_gemmini.added import MOST_SOURCES, check_encodings
 from togsim_passes.patterns import Expression
 from togsim_passes.pipeline import PASSES, AddedPass
-from togsim_target import Error
-from togsim_target import suggestion
+from togsim_target import DType, Error, suggestion
 from togsim_tile import Tile
 from togsim_tile.definition import Op, TypeRule
 from togsim_tile.expressions import vector_function

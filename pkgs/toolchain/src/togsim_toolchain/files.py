@@ -6,13 +6,16 @@ from pathlib import Path
 
 from togsim_target import Error
 
+# The name of a file that is still being written.
+DRAFT_NAME = r"\.[0-9a-f]{16}\.part"
 
-def replace_file(path: Path, contents: bytes, durable: bool = False) -> None:
+
+def replace_file(path: Path, contents: bytes, durable: bool = False, mode: int = 0o666) -> None:
     """After a kill or a full disk the path holds what it held before. A `durable` file also outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(contents)
             if durable:
                 file.flush()

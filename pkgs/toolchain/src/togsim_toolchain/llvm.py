@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
-from togsim.plugins import load_plugins
-from togsim_isa_gemmini import CODE_BASE, SPAD_BASE, Instruction, disassemble
+from togsim_isa_gemmini import CODE_BASE, SPAD_BASE, AddedInstruction, Instruction, disassemble, label_descriptors
 from togsim_runtime import trace_header
-from togsim_target import Error, Target
+from togsim_target import Core, Error
 
 _ENCODING = re.compile(r"[ \t]*# encoding: \[(.*)\](?:\n\s*#\s+fixup .*)*")
 
@@ -41,24 +39,25 @@ def translate_to_llvm(llvm_dialect: str) -> bytes:
     return _run("mlir-translate", "--mlir-to-llvmir", stdin=llvm_dialect.encode())
 
 
-def generate_code(llvm_ir: bytes, target: Target, kind: Literal["obj", "asm"]) -> bytes:
-    """In assembly, each of the NPU's own instructions has a comment that disassembles it."""
-    code = _run(
-        "llc-22",
+def object_code(llvm_ir: bytes, core: Core) -> bytes:
+    return _run("llc-22", *_llc_options(core), "-filetype=obj", stdin=llvm_ir)
+
+
+def assembly(llvm_ir: bytes, core: Core, added: Sequence[AddedInstruction] = ()) -> str:
+    """A listing in which comments disassemble the NPU's own instructions, and label its descriptors' fields."""
+    code = _run("llc-22", *_llc_options(core), "-filetype=asm", "-show-mc-encoding", stdin=llvm_ir).decode()
+    return label_descriptors(_ENCODING.sub(partial(_comment, [each.encoding for each in added]), code))
+
+
+def _llc_options(core: Core) -> list[str]:
+    return [
         "-mtriple=riscv64",
-        f"-mattr=+m,+f,+d,+v,+zvfh,+zvfbfmin,+xsfvcp,+zvl{target.vlen_bits}b",
+        f"-mattr=+m,+f,+d,+v,+zvfh,+zvfbfmin,+xsfvcp,+zvl{core.vlen_bits}b",
         "-target-abi=lp64d",
         "-code-model=medium",
-        f"-riscv-v-vector-bits-max={target.vlen_bits}",
+        f"-riscv-v-vector-bits-max={core.vlen_bits}",
         "-data-sections",
-        f"-filetype={kind}",
-        *["-show-mc-encoding"] * (kind == "asm"),
-        stdin=llvm_ir,
-    )
-    if kind == "obj":
-        return code
-    added = [instruction.encoding for instruction in load_plugins(target).instructions]
-    return _ENCODING.sub(partial(_comment, added), code.decode()).encode()
+    ]
 
 
 def _comment(added: Sequence[Instruction], encoding: re.Match[str]) -> str:

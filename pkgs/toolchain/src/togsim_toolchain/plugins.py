@@ -7,28 +7,40 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from togsim.cache import digest
-from togsim.extensions import Definition, PluginInstruction, blamed_on, collecting
+from attrs import frozen
+
 from togsim_isa_gemmini.added import check_encodings
 from togsim_passes.pipeline import AddedPass, Additions
 from togsim_target import Error, Target
+from togsim_toolchain.extensions import Definition, PluginInstruction, blamed_on, collecting
+from togsim_toolchain.keys import digest
 
 _loading: ContextVar[str] = ContextVar("loading")
 
 
-def load_plugins(target: Target) -> Additions:
-    """A file runs once in a process, and again if it has changed."""
-    if target.plugins and (running := _loading.get(None)):
-        raise Error(
-            f"{running}: a plug-in cannot simulate while it is loaded; put that under `if __name__ == '__main__':`"
-        )
+@frozen
+class PluginFile:
+    path: str
+    contents: bytes
+
+
+def read_plugins(target: Target) -> tuple[PluginFile, ...]:
     files = []
     for path in target.plugins:
         try:
-            files.append((path, Path(path).read_bytes()))
+            files.append(PluginFile(path, Path(path).read_bytes()))
         except OSError as error:
             raise Error(f"target {target.name}: cannot read the plug-in {path}: {error.strerror}") from None
-    definitions = dict.fromkeys(definition for file in files for definition in _run(*file))
+    return tuple(files)
+
+
+def load_plugins(files: Sequence[PluginFile]) -> Additions:
+    """A file runs once in a process, and again if it has changed."""
+    if files and (running := _loading.get(None)):
+        raise Error(
+            f"{running}: a plug-in cannot simulate while it is loaded; put that under `if __name__ == '__main__':`"
+        )
+    definitions = dict.fromkeys(definition for file in files for definition in _run(file.path, file.contents))
     instructions = [each for each in definitions if isinstance(each, PluginInstruction)]
     for count, latest in enumerate(instructions, 1):
         try:

@@ -8,7 +8,7 @@ from statistics import fmean
 from attrs import frozen
 from matplotlib.figure import Figure
 
-from togsim.validation.table import Row
+from togsim_validation.table import Row
 
 
 @frozen

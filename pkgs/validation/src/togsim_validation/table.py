@@ -8,10 +8,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from togsim.validation.programs import PROGRAMS, columns_of
-from togsim_target import Error
-from togsim_target import suggestion
-from togsim_target import read_text
+from togsim_target import Error, read_text, suggestion
+from togsim_validation.programs import PROGRAMS, columns_of
 
 _UNITS = ("cycles", "ns")
 _SEPARATORS = ",;\t|"

@@ -1,20 +1,18 @@
 """Runs just enough of a program on Spike to learn where its gathers and scatters go."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
 from weakref import WeakSet
 
 import numpy as np
-import torch
 from attrs import define, field, frozen
 
-from togsim.dram import Dram
-from togsim.indices.seeding import Bytes, seeded_contents
-from togsim.indices.slicing import Step, slice_program
-from togsim.loaded import Loaded, Offsets, failed_check
-from togsim_graph_ir import View
+from togsim_executor.dram import given_contents
+from togsim_executor.indices.seeding import seeded_contents
+from togsim_executor.indices.slicing import Step, slice_program
+from togsim_executor.memory import Allocation, Bindings, Bytes
+from togsim_executor.program import Offsets, Program, failed_check
 from togsim_spike import Blank, IndexTrap, Machine, Region
 
 _REMEMBERED_BYTES = 64 << 20
@@ -43,57 +41,53 @@ class IndexFinder:
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
         self._random = np.random.default_rng(0)
-        self._uncomputed: WeakSet[torch.UntypedStorage] = WeakSet()
+        self._uncomputed: WeakSet[Allocation] = WeakSet()
         self._gave_blanks = False
         self._remembered: dict[object, Offsets] = {}
         self._remembered_bytes = 0
 
-    def find(self, loaded: Loaded, arguments: Sequence[Any], progress: Callable[[int, int], None]) -> dict[int, Found]:
+    def find(
+        self, program: Program, bindings: Bindings, random_key: int, progress: Callable[[int, int], None]
+    ) -> dict[int, Found]:
         """By the index of each launch that gathers."""
-        program = loaded.program
-        if not any(launch.gathers for launch in program.launches):
-            return {}
-        known = [self._has_values(value) for value in arguments]
-        given = Dram(program, loaded.plan).values(arguments, known)
-        contents, steps = _Contents(given, set(given)), slice_program(program, given)
+        stale = {name for name, binding in bindings.items() if binding.allocation in self._uncomputed}
+        given = {
+            name: data for name, data in given_contents(program, bindings, random_key).items() if name not in stale
+        }
+        contents, steps = _Contents(given, set(given)), slice_program(program.graph, given)
         found = {}
         for done, step in enumerate(steps, 1):
-            found[step.index] = self._run(loaded, step, contents)
+            found[step.index] = self._run(program, step, contents)
             contents.data = {name: data for name, data in contents.data.items() if name in step.kept}
             progress(done, len(steps))
-        return {index: each for index, each in found.items() if program.launches[index].gathers}
+        return {index: each for index, each in found.items() if program.graph.launches[index].gathers}
 
-    def note_call(self, loaded: Loaded, arguments: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def note_call(self, program: Program, bindings: Bindings) -> None:
         """The call has left its results blank, and the inputs that it should have updated as they were."""
-        program = loaded.program
-        written = frozenset[str]().union(*(launch.written for launch in program.launches))
-        stale = [value for name, value in zip(program.inputs, arguments, strict=True) if name in written]
-        stale += [value for view, value in zip(program.outputs, outputs, strict=True) if isinstance(view, View)]
-        for tensor in stale:
-            self._uncomputed.add(tensor.untyped_storage())
-            self._gave_blanks |= not tensor.is_meta
+        for name, binding in bindings.items():
+            if name in program.graph.written or name in program.results:
+                self._uncomputed.add(binding.allocation)
+                self._gave_blanks |= binding.data is not None
 
-    def _has_values(self, value: Any) -> bool:
-        return isinstance(value, torch.Tensor) and not value.is_meta and value.untyped_storage() not in self._uncomputed
-
-    def _run(self, loaded: Loaded, step: Step, contents: _Contents) -> Found:
-        launch, buffers = loaded.program.launches[step.index], loaded.program.buffers
+    def _run(self, program: Program, step: Step, contents: _Contents) -> Found:
+        launch, buffers = program.graph.launches[step.index], program.graph.buffers
+        written = set(launch.writes)
         sources = sorted(launch.address_sources)
-        for name in step.live & launch.written & contents.borrowed & contents.data.keys():
+        for name in step.live & written & contents.borrowed & contents.data.keys():
             contents.data[name] = contents.data[name].copy()
-        contents.borrowed -= launch.written
+        contents.borrowed -= written
         fresh = step.results.difference(contents.data, sources)
         contents.data |= {name: np.zeros(buffers[name].size_bytes, np.uint8) for name in fresh}
         live = {name: contents.data[name] for name in step.live if name in contents.data}
 
         def probe(unknown: Mapping[str, Bytes]) -> Offsets:
-            private = {name: data.copy() for name, data in live.items() if name in launch.written}
-            return self._launch(loaded, step.index, live | private | dict(unknown))
+            private = {name: data.copy() for name, data in live.items() if name in written}
+            return self._launch(program, step.index, live | private | dict(unknown))
 
         offsets, unknown = None, [name for name in sources if name not in live]
         if not unknown:
             try:
-                offsets = self._launch(loaded, step.index, live)
+                offsets = self._launch(program, step.index, live)
             except IndexTrap as trap:
                 # Eager code between the calls may have made these indices out of blanks, whose integers are -1.
                 blank = self._gave_blanks and trap.value < 0
@@ -101,37 +95,38 @@ class IndexFinder:
                 if not unknown:
                     raise failed_check(launch, trap) from None
         if unknown:
-            invented = seeded_contents([buffers[name] for name in unknown], probe, self._random)
+            invented = seeded_contents({name: buffers[name] for name in unknown}, probe, self._random)
             contents.data |= invented
             contents.seeded.update(invented)
             with suppress(IndexTrap):
-                offsets = self._launch(loaded, step.index, live | invented)
+                offsets = self._launch(program, step.index, live | invented)
         seeded = not contents.seeded.isdisjoint(sources)
         if not contents.seeded.isdisjoint(step.live):
             contents.seeded |= step.results
         complete = offsets is not None and step.live <= contents.data.keys()
-        for name in launch.written - step.results if complete else launch.written:
+        for name in written - step.results if complete else written:
             contents.data.pop(name, None)
         return Found(offsets, seeded)
 
-    def _launch(self, loaded: Loaded, index: int, live: Mapping[str, Bytes]) -> Offsets:
+    def _launch(self, program: Program, index: int, live: Mapping[str, Bytes]) -> Offsets:
         """A launch that writes nothing live runs once for the same contents, as in each layer of a model."""
-        launch, key = loaded.program.launches[index], None
-        if launch.written.isdisjoint(live):
+        launch, key = program.graph.launches[index], None
+        if live.keys().isdisjoint(launch.writes):
             digests = tuple(
-                hashlib.sha1(live[name].data).digest() if name in live else None for name in launch.arguments
+                (hashlib.sha1(live[each.buffer].data).digest(), each.offset) if each.buffer in live else None
+                for each in launch.arguments
             )
-            key = loaded.binaries[index].key, launch.scalars, digests
+            key = program.binaries[index].key, launch.scalars, digests
         if key in self._remembered:
             return self._remembered[key]
-        regions: list[Region | Blank] = []
-        for name, address in zip(launch.arguments, loaded.addresses(launch), strict=True):
-            if size_bytes := loaded.program.buffers[name].size_bytes:
-                written = name in launch.written
-                regions.append(
+        regions: dict[str, Region | Blank] = {}
+        for name in launch.reads:
+            if size_bytes := program.graph.buffers[name].size_bytes:
+                address, written = program.addresses[name], name in launch.writes
+                regions[name] = (
                     Region(address, live[name], written) if name in live else Blank(address, size_bytes, written)
                 )
-        offsets = loaded.run(index, self._machine(), regions, record=True)
+        offsets = program.run(index, self._machine(), regions, record=True)
         if key is not None:
             self._remembered_bytes += sum(each.nbytes for each in offsets)
             if self._remembered_bytes > _REMEMBERED_BYTES:

@@ -1,16 +1,16 @@
 """Invents contents for buffers that a kernel takes its indices from, uniform over the values that it accepts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from togsim.loaded import Offsets
+from togsim_executor.memory import Bytes
+from togsim_executor.program import Offsets
 from togsim_graph_ir import Buffer
 from togsim_spike import IndexTrap
+from togsim_target import DType
 
-Bytes = NDArray[np.uint8]
 # Runs the kernel on these contents of the unknown buffers.
 Probe = Callable[[Mapping[str, Bytes]], Offsets]
 
@@ -18,36 +18,38 @@ Probe = Callable[[Mapping[str, Bytes]], Offsets]
 _LARGEST = 2**31 - 1
 
 
-def seeded_contents(buffers: Sequence[Buffer], probe: Probe, random: np.random.Generator) -> dict[str, Bytes]:
+def seeded_contents(buffers: Mapping[str, Buffer], probe: Probe, random: np.random.Generator) -> dict[str, Bytes]:
     """Integers are uniform from 0 up to the largest that the kernel uses, floats are in [0, 1), and bools fair."""
     contents = {}
-    for buffer in buffers:
-        if buffer.dtype.is_floating_point:
-            # Truncation to few bits keeps a narrow float below 1.
-            steps = 1 / torch.finfo(buffer.dtype).eps
-            contents[buffer.name] = _bytes(np.floor(random.random(buffer.elements) * steps) / steps, buffer)
+    for name, buffer in buffers.items():
+        if buffer.dtype.is_float:
+            # Truncation to few bits keeps a narrow float exact, and below 1.
+            steps = 2.0 ** (buffer.dtype.significand_bits - 1)
+            contents[name] = _bytes(np.floor(random.random(buffer.elements) * steps) / steps, buffer)
         else:
-            largest = 1 if buffer.dtype == torch.bool else _largest_index(buffer, buffers, probe)
-            contents[buffer.name] = _bytes(random.integers(0, largest, buffer.elements, endpoint=True), buffer)
+            largest = 1 if buffer.dtype is DType.BOOL else _largest_index(name, buffers, probe)
+            contents[name] = _bytes(random.integers(0, largest, buffer.elements, endpoint=True), buffer)
     return contents
 
 
 def _bytes(values: NDArray[np.generic], buffer: Buffer) -> Bytes:
-    return torch.from_numpy(values).to(buffer.dtype).view(torch.uint8).numpy()
+    if buffer.dtype is DType.BF16:
+        return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(np.uint8)
+    return values.astype(buffer.dtype.value).view(np.uint8)
 
 
-def _largest_index(buffer: Buffer, buffers: Sequence[Buffer], probe: Probe) -> int:
+def _largest_index(name: str, buffers: Mapping[str, Buffer], probe: Probe) -> int:
     """Found by trial, since a kernel may scale, shift or clamp what it loads before it checks it."""
-    zeros = {each.name: np.zeros(each.size_bytes, np.uint8) for each in buffers}
+    buffer, zeros = buffers[name], {other: np.zeros(each.size_bytes, np.uint8) for other, each in buffers.items()}
 
     def attempt(value: int) -> bytes | IndexTrap:
         try:
-            offsets = probe(zeros | {buffer.name: _bytes(np.full(buffer.elements, value), buffer)})
+            offsets = probe(zeros | {name: _bytes(np.full(buffer.elements, value), buffer)})
         except IndexTrap as trap:
             return trap
         return b"".join(each.tobytes() for each in offsets)
 
-    top = min(_LARGEST, torch.iinfo(buffer.dtype).max)
+    top = min(_LARGEST, int(buffer.dtype.limits[1]))
     at_top = attempt(top)
     if isinstance(at_top, IndexTrap):
         if at_top.value == top and 0 < at_top.bound <= top and isinstance(attempt(at_top.bound - 1), bytes):

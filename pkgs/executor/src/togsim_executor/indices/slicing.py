@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from attrs import frozen
 
-from togsim_graph_ir import Launch, Program
+from togsim_graph_ir import Graph, Launch
 
 
 @frozen
@@ -22,24 +22,24 @@ class Step:
 
 def _needs(launch: Launch, written: str, defined: Collection[str]) -> set[str]:
     """A launch may write just a part of a buffer, so what the buffer held counts too."""
-    return {name for name in (*launch.sources.get(written, launch.arguments), written) if name in defined}
+    return {name for name in (*launch.sources.get(written, launch.reads), written) if name in defined}
 
 
-def slice_program(program: Program, known: Collection[str]) -> list[Step]:
+def slice_program(graph: Graph, known: Collection[str]) -> list[Step]:
     """`known` are the inputs and constants that have values. Nothing that depends on another is computed."""
-    valued, defined = set(known), {*filter(None, program.inputs), *program.constants}
+    valued, defined = set(known), set(graph.given)
     computable: list[dict[str, set[str]]] = []
-    for launch in program.launches:
-        needs = {name: _needs(launch, name, defined) for name in launch.written}
+    for launch in graph.launches:
+        needs = {name: _needs(launch, name, defined) for name in launch.writes}
         computable.append({name: sources for name, sources in needs.items() if sources <= valued})
-        valued -= launch.written
+        valued -= set(launch.writes)
         valued.update(computable[-1])
-        defined |= launch.written
+        defined |= set(launch.writes)
     steps = []
     needed: frozenset[str] = frozenset()
-    for index, launch in reversed(list(enumerate(program.launches))):
+    for index, launch in reversed(list(enumerate(graph.launches))):
         results, kept = needed.intersection(computable[index]), needed
-        needed -= launch.written
+        needed -= set(launch.writes)
         if results or launch.gathers:
             sources = launch.address_sources.union(*(computable[index][name] for name in results))
             steps.append(Step(index, sources | results, results, kept))

@@ -74,9 +74,7 @@ class Lowering(GraphLowering):
         own = external_lowering(self.current_node) or LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
         if own and (result := own(*args, **kwargs)) is not NotImplemented:
             return result
-        if packet is not None and (
-            target not in lowering.lowerings or (target in lowering.fallbacks and _calls_library(target))
-        ):
+        if packet is not None and target not in lowering.lowerings:
             raise refusal(origin_of([self.current_node]), "togsim has no lowering for it")
         try:
             return super().call_function(target, args, kwargs)
@@ -88,10 +86,6 @@ class Lowering(GraphLowering):
                 reason = f"Inductor does not lower this use of it ({cause})"
                 raise refusal(origin_of([self.current_node]), reason) from error
             raise
-
-
-def _calls_library(op: Any) -> bool:
-    return bool(getattr(lowering.lowerings[op].__wrapped__, "_is_fallback_handler", False))
 
 
 @contextmanager

@@ -35,7 +35,8 @@ class RegionLowering:
     _regions: dict[str, _Region] = field(factory=dict)
 
     def __call__(self, name: str, operands: Sequence[Any], updated: Sequence[int]) -> tuple[Any, ...]:
-        node, record = V.graph.current_node, self.records[name]
+        node: Any = V.graph.current_node
+        record = self.records[name]
         module = node_origin(node).module
         if name not in self._regions:
             computed = [getattr(operand, "op", None) == "call_function" for operand in node.args[1]]

@@ -1,0 +1,32 @@
+"""Turns a captured graph into the graph IR, through the cache."""
+
+from togsim_frontend import (
+    HOST_OPS_HINT,
+    CapturedGraph,
+    NoLoweringError,
+    Split,
+    has_foreign_lowerings,
+    import_graph,
+    record_graph,
+    split_for_host,
+)
+from togsim_target import Error
+from togsim_toolchain import Cache
+
+
+def imported_text(graph: CapturedGraph, cache: Cache) -> str:
+    record = record_graph(graph)
+    return import_graph(record) if has_foreign_lowerings(record) else cache.call(import_graph, record)
+
+
+def import_or_split(graph: CapturedGraph, cache: Cache, allow_host_ops: bool) -> str | Split:
+    """The graph's text; or, if the host must and may run some of its ops, its pieces."""
+    try:
+        return imported_text(graph, cache)
+    except NoLoweringError as error:
+        split = split_for_host(graph)
+        if split is None:
+            raise
+        if not allow_host_ops:
+            raise Error(f"{error}\n  {HOST_OPS_HINT}") from error
+        return split

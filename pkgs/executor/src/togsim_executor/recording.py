@@ -1,0 +1,58 @@
+"""A call of a model as plain data, which any process can time on any design."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from attrs import field, frozen
+
+from togsim_executor.design import Design
+from togsim_executor.memory import Allocation, Binding, Bytes
+from togsim_executor.mode import Mode
+from togsim_executor.program import Program
+from togsim_executor.simulation import Simulation
+from togsim_report import Report
+
+
+@frozen(eq=False)
+class RecordedBinding:
+    """A `Binding` whose allocation is a number."""
+
+    allocation: int
+    offset_bytes: int
+    data: Bytes | None
+
+
+@frozen(eq=False)
+class RecordedCall:
+    """One run of a graph, which is given as its imported text."""
+
+    graph: str
+    bindings: Mapping[str, RecordedBinding]
+    random_key: int = 0
+
+
+@frozen(eq=False)
+class Recording:
+    """The graphs that a model runs, in order. `names` has the allocation of each of the model's named tensors."""
+
+    calls: tuple[RecordedCall, ...]
+    host_ops: tuple[str, ...] = ()
+    names: Mapping[str, int] = field(factory=dict)
+
+
+def time_recording(recording: Recording, design: Design) -> Report:
+    simulation = Simulation(design, Mode.TIMING)
+    allocations: defaultdict[int, Allocation] = defaultdict(Allocation)
+    simulation.host_ops += recording.host_ops
+    simulation.residents.offer({name: allocations[number] for name, number in recording.names.items()})
+    simulation.residents.require_matches()
+    programs: dict[str, Program] = {}
+    for call in recording.calls:
+        if call.graph not in programs:
+            programs[call.graph] = simulation.load(call.graph)
+        bindings = {
+            name: Binding(allocations[each.allocation], each.offset_bytes, each.data)
+            for name, each in call.bindings.items()
+        }
+        simulation.runner.run(programs[call.graph], bindings, call.random_key)
+    return simulation.report()

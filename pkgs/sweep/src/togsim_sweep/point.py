@@ -1,0 +1,55 @@
+"""One point of a sweep: a recording, timed on a design."""
+
+from typing import Any, Self
+
+from attrs import field, frozen
+
+from togsim_executor import Design, Recording, time_recording
+from togsim_target import Error
+from togsim_toolchain import build_id, digest
+
+type Figures = dict[str, Any]
+
+
+@frozen
+class Workload:
+    """A recording with its digest, which is worked out once however many points use it."""
+
+    key: str
+    recording: Recording = field(eq=False)
+
+    @classmethod
+    def of(cls, recording: Recording) -> Self:
+        return cls(digest(recording), recording)
+
+
+def time_point(workload: Workload, design: Design) -> Figures:
+    report = time_recording(workload.recording, design)
+    total, used = report.total, report.utilisation
+    assert total is not None and used is not None
+    figures: Figures = {
+        "cycles": report.cycles,
+        "time_ns": report.time_ns,
+        "dram_read_bytes": total.read_bytes,
+        "dram_write_bytes": total.write_bytes,
+        "array_utilisation": used.array,
+        "vector_utilisation": used.vector,
+        "dram_utilisation": used.dram,
+    }
+    return figures | {key: list(lines) for key in ("host_ops", "notes") if (lines := getattr(report, key))}
+
+
+def own_build() -> str:
+    return build_id(__name__.partition(".")[0])
+
+
+def figures_or_error(workload: Workload, design: Design, build: str) -> Figures:
+    """A point that fails must not stop the others. `build` identifies the togsim of the process that asks."""
+    try:
+        if build != own_build():
+            raise Error("a worker has another build of togsim or LLVM; install the same one everywhere")
+        return time_point(workload, design)
+    except Error as error:
+        return {"error": str(error)}
+    except Exception as error:
+        return {"error": f"a fault in togsim: {type(error).__name__}: {error}"}
