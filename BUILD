@@ -10,7 +10,7 @@ wheel(
     name = "wheel",
     pyproject = "pyproject.toml",
     visibility = ["//tools/install:__pkg__"],
-    deps = ["//pkgs/driver"],
+    deps = ["//pkgs/cli"],
 )
 
 # What sits on top of every layer, and so may depend on any of them.
@@ -20,7 +20,7 @@ package_group(
         "//",
         "//benchmarks/...",
         "//examples/...",
-        "//pkgs/driver/...",
+        "//pkgs/cli/...",
         "//tests/...",
         "//tools/...",
     ],

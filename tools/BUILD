@@ -14,7 +14,7 @@ py_tool(
     srcs = ["python.py"],
     deps = [
         ":invocation",
-        "//pkgs/driver",
+        "//pkgs/cli",
     ],
 )
 
@@ -23,33 +23,16 @@ py_tool(
     srcs = [name + ".py"],
     deps = [
         ":invocation",
-        "//pkgs/driver",
+        "//pkgs/cli",
     ],
 ) for name in [
     "compile",
     "diff",
     "llm",
+    "opt",
     "sweep",
+    "validate",
 ]]
-
-py_tool(
-    name = "validate",
-    srcs = ["validate.py"],
-    deps = [
-        ":invocation",
-        "//pkgs/driver",
-    ],
-)
-
-py_tool(
-    name = "opt",
-    srcs = ["opt.py"],
-    visibility = ["//tests:__pkg__"],
-    deps = [
-        "//pkgs/passes",
-        "//pkgs/target",
-    ],
-)
 
 alias(
     name = "conformance",

@@ -6,6 +6,7 @@ py_module(
     name = "checks",
     srcs = [
         "declared_imports.py",
+        "private_imports.py",
         "style.py",
     ],
     imports = [],

@@ -1,12 +1,14 @@
 """Rules of the architecture that Bazel's visibility cannot state."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from tools.checks import style
 from tools.checks.declared_imports import imported_modules, undeclared_imports
+from tools.checks.private_imports import exported_names, private_imports
 
 ROOT = style.mirrored_tree()
 
@@ -19,23 +21,66 @@ def imports(path: str, text: str) -> set[str]:
     return {module for _, module in imported_modules(path, text, ())}
 
 
-def test_only_the_frontend_and_the_driver_import_torch() -> None:
+def package_of(path: str) -> str:
+    return Path(path).parts[1]
+
+
+def test_only_the_frontend_the_driver_and_applications_import_torch() -> None:
     users = {
-        Path(path).parts[1]
+        package_of(path)
         for path, text in sources().items()
         if any(module.split(".")[0] in ("torch", "functorch") for module in imports(path, text))
     }
-    assert users == {"frontend", "driver"}
+    assert users == {"frontend", "driver", "debugging", "llm", "validation", "cli"}
 
 
-def test_private_torch_modules_stay_in_one_subpackage() -> None:
+def test_private_torch_modules_stay_in_the_frontend() -> None:
     private = re.compile(r"\btorch(\.\w+)*\._[A-Za-z]|from torch[\w.]* import _")
-    assert [path for path, text in sources().items() if "/torch_private/" not in path and private.search(text)] == []
+    assert {package_of(path) for path, text in sources().items() if private.search(text)} == {"frontend"}
 
 
-def test_only_the_driver_reads_the_environment() -> None:
-    readers = {Path(path).parts[1] for path, text in sources().items() if re.search(r"\bos\.(environ|getenv)", text)}
-    assert readers == {"driver"}
+def test_only_the_cache_the_workers_and_the_command_read_the_environment() -> None:
+    readers = {package_of(path) for path, text in sources().items() if re.search(r"\bos\.(environ|getenv)", text)}
+    assert readers == {"toolchain", "sweep", "cli"}
+
+
+def test_no_package_reaches_into_another() -> None:
+    every = sources()
+    exports = exported_names(every)
+    assert {name for name in exports if "." not in name} == {path.name for path in ROOT.glob("pkgs/*/src/*")}
+    assert [fault for path, text in every.items() for fault in private_imports(path, text, exports)] == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "allowed"),
+    [
+        ("from togsim_a import Shown", True),
+        ("from togsim_a import Hidden", False),
+        ("from togsim_a.inner import Shown", False),
+        ("import togsim_a.inner", False),
+        ("from togsim_a import inner", False),
+        ("from togsim_a.module import anything", True),
+        ("from togsim_a.module import _private", False),
+        ("import togsim_a as a\na.Hidden", False),
+        ("import togsim_a as a\na.Shown", True),
+        ("from togsim_b.inner import _private", True),
+    ],
+)
+def test_a_package_is_used_through_its_all(statement: str, allowed: bool) -> None:
+    exports = exported_names({"pkgs/a/src/togsim_a/__init__.py": "__all__ = ['Shown', 'module']"})
+    assert (private_imports("pkgs/b/src/togsim_b/user.py", statement, exports) == []) == allowed
+
+
+def test_no_package_is_too_large() -> None:
+    lines = Counter()
+    for path, text in sources().items():
+        lines[package_of(path)] += text.count("\n")
+    assert {package: count for package, count in lines.items() if count > 4500} == {}
+
+
+def test_every_package_has_tests() -> None:
+    packages = [path.parents[1] for path in ROOT.glob("pkgs/*/src/*")]
+    assert [package.name for package in packages if not any(package.glob("tests/test_*.py"))] == []
 
 
 def test_every_package_is_marked_as_typed() -> None:

@@ -11,7 +11,7 @@ type Bytes = NDArray[np.uint8]
 
 @frozen(eq=False)
 class Allocation:
-    """The identity of one block of the caller's memory, such as a tensor's storage. It keeps its address across calls."""
+    """One block of the caller's memory, such as a tensor's storage, which keeps its DRAM address across calls."""
 
 
 @frozen(eq=False)

@@ -16,7 +16,7 @@ from togsim_toolchain import Builder, Cache, load_plugins
 
 
 class Simulation:
-    """`load` makes a program of a graph, and `runner` runs it. The caller adds to `host_ops` what the NPU did not do."""
+    """`load` makes a program of a graph, and `runner` runs it. The caller lists the host's work in `host_ops`."""
 
     def __init__(
         self, design: Design, mode: Mode, observer: Observer | None = None, fast_handlers: bool = True

@@ -81,7 +81,7 @@ class Builder:
         return entry.store(binary), True
 
     def _with_plugins(self, launch: Launch) -> tuple[Binary, bool]:
-        """A plug-in may depend on anything that Python can reach, so its passes always run. Only LLVM's work is kept."""
+        """A plug-in may depend on anything that Python can reach, so the passes always run. LLVM's work is kept."""
         lowered = self._lower(launch)
         entry = self._cache.entry(assemble, lowered, self._core)
         binary = entry.load()
