@@ -40,6 +40,7 @@ from togsim_graph_ir.graph import Graph, Iteration, Output, Repeat, Step
 from togsim_graph_ir.group import Group, Store
 from togsim_graph_ir.guards import Box, Guard, is_direct
 from togsim_graph_ir.launch import Check, Kernel, KernelMapping, Launch
+from togsim_graph_ir.lifetimes import Lifetime, lifetimes_of
 from togsim_graph_ir.operators import AttentionOp, ConvolutionOp, ExternalOp, Operator, ScanOp, SortOp
 from togsim_graph_ir.operators.pooling import average_pool, max_pool
 from togsim_graph_ir.operators.products import matmul
@@ -58,7 +59,10 @@ from togsim_graph_ir.templates import (
     Stencil,
     Window,
 )
-from togsim_graph_ir.text import parse_graph, print_graph, verify_graph
+from togsim_graph_ir.text.parser import parse_graph
+from togsim_graph_ir.text.printer import print_graph
+from togsim_graph_ir.text.syntax import is_graph_text
+from togsim_graph_ir.verifier.graphs import verify_graph
 from togsim_graph_ir.view import Buffer, View, fresh_name
 
 __all__ = [
@@ -86,6 +90,7 @@ __all__ = [
     "Kernel",
     "KernelMapping",
     "Launch",
+    "Lifetime",
     "Load",
     "Operand",
     "Operator",
@@ -122,6 +127,8 @@ __all__ = [
     "identity_of",
     "intern",
     "is_direct",
+    "is_graph_text",
+    "lifetimes_of",
     "linear",
     "load",
     "matmul",

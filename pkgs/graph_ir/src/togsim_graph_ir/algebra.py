@@ -95,7 +95,8 @@ def bounds(node: Expr) -> tuple[int, int] | None:
     return None
 
 
-def _primitive(name: str, *operands: Expr) -> Apply:
+def unsimplified(name: str, *operands: Expr) -> Apply:
+    """A primitive on exactly these operands."""
     dtype = DType.BOOL if name in PREDICATES else operands[-1].dtype
     return intern(Apply(dtype=dtype, primitive=name, operands=operands))
 
@@ -109,7 +110,7 @@ def _divide(name: str, index: Index, divisor: int) -> Index:
     if span and span[0] // divisor == span[1] // divisor:
         block = span[0] // divisor
         return linear(whole, block) if name == "floordiv" else linear([(rest, 1)], -block * divisor)
-    stuck = _primitive(name, rest, const(divisor, DType.I64))
+    stuck = unsimplified(name, rest, const(divisor, DType.I64))
     return linear([*whole, (stuck, 1)]) if name == "floordiv" else as_index(stuck)
 
 
@@ -118,7 +119,7 @@ def at_least_zero(index: Index) -> Expr:
     span = bounds(index)
     if span and (span[0] >= 0 or span[1] < 0):
         return const(span[0] >= 0, DType.BOOL)
-    return _primitive("ge", index, const(0, DType.I64))
+    return unsimplified("ge", index, const(0, DType.I64))
 
 
 def _on_indices(name: str, left: Index, right: Index) -> Expr | None:
@@ -153,7 +154,7 @@ def apply(name: str, *operands: Expr) -> Expr:
         case (Const(dtype=DType.BOOL) as known, other) | (other, Const(dtype=DType.BOOL) as known):
             if name in ("and", "or"):
                 return other if known.value == (name == "and") else known
-    return _primitive(name, *operands)
+    return unsimplified(name, *operands)
 
 
 def cast(node: Expr, to: DType) -> Expr:

@@ -6,6 +6,7 @@ Expressions are interned, so two equal ones are one object. Make them with the f
 from __future__ import annotations
 
 import itertools
+import struct
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from weakref import WeakValueDictionary
@@ -27,8 +28,8 @@ class Dim:
     dynamic: bool = False
 
     @staticmethod
-    def fresh(extent: int) -> Dim:
-        return Dim(next(_serials), extent)
+    def fresh(extent: int, *, dynamic: bool = False) -> Dim:
+        return Dim(next(_serials), extent, dynamic)
 
 
 @frozen(eq=False, kw_only=True, repr=False)
@@ -152,8 +153,8 @@ _interned: WeakValueDictionary[tuple[object, ...], Expr] = WeakValueDictionary()
 
 
 def intern[E: Expr](node: E) -> E:
-    # By its text, a float tells -0.0 from 0.0 and equals itself when it is NaN.
-    parts = (repr(part) if isinstance(part, float) else part for part in astuple(node, recurse=False))
+    # By its bits, a float tells -0.0 from 0.0, and a NaN equals just those with its payload.
+    parts = (struct.pack("d", part) if isinstance(part, float) else part for part in astuple(node, recurse=False))
     known = _interned.setdefault((type(node), *parts), node)
     assert isinstance(known, type(node))
     known.dims  # noqa: B018 - settled from the leaves up, so that no later use recurses

@@ -11,7 +11,7 @@ from togsim_graph_ir.algebra import as_index, linear, rewrite
 from togsim_graph_ir.expr import Dim, Expr, Index, Load, TemplateResult, intern, postorder
 from togsim_graph_ir.guards import Guard
 from togsim_graph_ir.origin import Origin
-from togsim_graph_ir.templates import Operand, Template
+from togsim_graph_ir.templates import Operand, Scan, SortingNetwork, Template
 from togsim_target import DType
 
 
@@ -57,6 +57,13 @@ class Group:
     @property
     def _roots(self) -> list[Expr]:
         return [root for store in self.stores for root in (store.index, store.value)] + [fed for _, fed in self.feeds]
+
+    @property
+    def template_functions(self) -> tuple[Expr, ...]:
+        """The expressions that the template holds itself: a scan's combiner, or a sort's comparator."""
+        if isinstance(self.template, Scan):
+            return (self.template.combine,)
+        return (self.template.precedes,) if isinstance(self.template, SortingNetwork) else ()
 
     @property
     def results(self) -> list[TemplateResult]:

@@ -2,37 +2,12 @@
 
 from attrs import evolve, frozen
 
-from togsim_graph_ir import Graph, Operator, Repeat, View
+from togsim_graph_ir import Graph, Lifetime, Operator, Repeat, lifetimes_of
 from togsim_graph_passes.base import GraphPass
 from togsim_target import Chip, Error
 
 # Each buffer starts a DRAM request of its own, even on a chip whose requests are smaller than this.
 _MIN_ALIGNMENT_BYTES = 256
-
-
-@frozen
-class Lifetime:
-    """The first and the last step, by index, during which a buffer's contents matter."""
-
-    first: int
-    last: int
-
-    def overlaps(self, other: "Lifetime") -> bool:
-        return self.first <= other.last and other.first <= self.last
-
-
-def lifetimes_of(graph: Graph) -> dict[str, Lifetime]:
-    """For each buffer in use. The caller owns inputs and constants throughout, and results from their first use on."""
-    end = len(graph.steps)
-    lifetimes = dict.fromkeys(graph.given, Lifetime(-1, end))
-    for index, step in enumerate(graph.steps):
-        for name in (*step.reads, *step.writes):
-            known = lifetimes.get(name, Lifetime(index, index))
-            lifetimes[name] = Lifetime(known.first, max(known.last, index))
-    for output in graph.outputs:
-        if isinstance(output, View):
-            lifetimes[output.buffer] = Lifetime(lifetimes.get(output.buffer, Lifetime(end, end)).first, end)
-    return lifetimes
 
 
 def padded_bytes(size_bytes: int, chip: Chip) -> int:

@@ -1,0 +1,1 @@
+"""The verifier: what the passes and the code generator may assume of a graph."""
