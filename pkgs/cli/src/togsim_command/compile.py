@@ -14,7 +14,7 @@ from togsim_debugging import Finding, Verdict, compare, run_eagerly
 from togsim_executor import Mode
 from togsim_report import Report, print_report
 from togsim_target import load_target
-from togsim_tile import Kernel
+from togsim_tile.host import Kernel
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:

@@ -10,7 +10,7 @@ from togsim import TileCall
 from togsim_executor import require_memory
 from togsim_frontend import BeforeAllocating
 from togsim_target import Error
-from togsim_tile import Kernel
+from togsim_tile.host import Kernel
 
 _PURPOSE = "the check against eager PyTorch"
 

@@ -15,7 +15,7 @@ from togsim.session import Session
 from togsim_executor import Mode
 from togsim_report import Report
 from togsim_target import Error, Target, load_target
-from togsim_tile import Kernel
+from togsim_tile.host import Kernel
 
 TargetLike = Target | str | os.PathLike[str]
 

@@ -14,7 +14,7 @@ from togsim_executor import Allocation, RecordedBinding, RecordedCall, Recording
 from togsim_frontend import CapturedGraph, Split, call_captured, has_integers
 from togsim_graph_ir import Graph, parse_graph
 from togsim_target import Target
-from togsim_tile import Kernel
+from togsim_tile.host import Kernel
 from togsim_toolchain import Cache
 
 

@@ -18,7 +18,7 @@ from togsim_executor import Design, DynamicShapes, Mode, Observer, Observers, Pr
 from togsim_frontend import CapturedGraph, ShapeFamily, Split, call_captured, recording_host_ops
 from togsim_report import Report
 from togsim_target import Error, Target
-from togsim_tile import Kernel
+from togsim_tile.host import Kernel
 
 
 class Session:

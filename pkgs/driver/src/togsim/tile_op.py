@@ -11,7 +11,8 @@ from togsim.tile_program import TileCall, identifier, launch_of, require_kernel
 from togsim_frontend import external_operator
 from togsim_graph_ir import Buffer, ExternalOp, Graph, Launch, fresh_name, parse_graph, print_graph
 from togsim_target import Error, Target
-from togsim_tile import Call, Kernel, Operand, Out, compile_kernel
+from togsim_tile import Out
+from togsim_tile.host import Call, Kernel, Operand, compile_kernel
 
 _serials = count()
 # The kernel behind each operator, with its constants, by the name that its `ExternalOp`s have.

@@ -12,7 +12,7 @@ from attrs import frozen
 import togsim_graph_ir as graph_ir
 from togsim_graph_ir import Buffer, Check, KernelMapping, Launch, Origin, print_graph
 from togsim_target import DType, Error, Target
-from togsim_tile import Call, Compiled, Graph, Kernel, Operand, compile_kernel, interpret
+from togsim_tile.host import Call, Compiled, Graph, Kernel, Operand, compile_kernel, interpret
 
 
 def operand_of(tensor: Any, what: str) -> Operand:

@@ -22,8 +22,9 @@ from togsim_isa_gemmini.instructions import (
 )
 from togsim_isa_gemmini.listing import label_descriptors
 from togsim_isa_gemmini.memory_map import CODE_BASE, SPAD_BASE
+from togsim_isa_gemmini.added import MOST_SOURCES, check_encodings
 
-__all__ = [
+__all__ = ["MOST_SOURCES", "check_encodings", 
     "CODE_BASE",
     "COMPUTE",
     "CONFIG_DESC",

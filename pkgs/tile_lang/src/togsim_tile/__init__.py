@@ -1,10 +1,11 @@
 """The tile language: kernels written by hand, which become the same IR as the frontend's.
 
-The names here, and those of `togsim_tile.ops`, are the public interface. `togsim.Simulator.call` runs a kernel.
+The names here, and those of `togsim_tile.ops`, are the language. `togsim.Simulator.call` runs a kernel, by means of
+`togsim_tile.host`.
 """
 
 from togsim_target import DType as _DType
-from togsim_tile import ops
+from togsim_tile import host, ops
 from togsim_tile.language.functions import (
     accumulator,
     cos,
@@ -44,6 +45,7 @@ __all__ = [
     "f32",
     "f64",
     "full",
+    "host",
     "i8",
     "i16",
     "i32",

@@ -12,15 +12,12 @@ from typing import Any
 from attrs import frozen
 
 from togsim_ir.added import added_instruction
-from togsim_isa_gemmini import AddedInstruction
-from togsim_isa_gemmini.added import MOST_SOURCES, check_encodings
+from togsim_isa_gemmini import MOST_SOURCES, AddedInstruction, check_encodings
 from togsim_passes.patterns import Expression
 from togsim_passes.pipeline import PASSES, AddedPass
 from togsim_target import DType, Error, suggestion
 from togsim_tile import Tile
-from togsim_tile.definition import Op, TypeRule
-from togsim_tile.expressions import vector_function
-from togsim_tile.language.tile import apply
+from togsim_tile.host import Op, TypeRule, apply, vector_function
 
 # 16-bit floats are computed as fp32, and bools live in masks.
 _DTYPES = [dtype for dtype in DType if dtype.computed_as is dtype and dtype is not DType.BOOL]
