@@ -10,7 +10,6 @@ from togsim.binary import Builder
 from togsim.cache import Cache
 from togsim_frontend.program import Launch
 from togsim_ir import Axis, Loop, Tile, build_tile
-from togsim_target import DType
 from togsim_ir.builder import KernelBuilder, build_kernel, tile_transfer
 from togsim_ir.control import compute_tile, repeat
 from togsim_ir.scalars import Scalar
@@ -19,7 +18,7 @@ from togsim_ir.transfer import Direction, Tag, Transfer
 from togsim_ir.vectors import Vec
 from togsim_runtime import Engine, KernelTiming
 from togsim_spike import Machine, Region
-from togsim_target import Error, load_target
+from togsim_target import DType, Error, load_target
 
 TARGET = load_target("small8")
 FILL = 77

@@ -6,7 +6,7 @@ from attrs import evolve, field, frozen
 
 from togsim_codegen.generator import Decision, KernelGenerator, TilingProblem
 from togsim_graph_ir import Graph, Group, Launch
-from togsim_graph_passes import GraphPass
+from togsim_graph_passes.base import GraphPass
 
 
 @frozen

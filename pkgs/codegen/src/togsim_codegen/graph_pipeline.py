@@ -5,7 +5,8 @@ from collections.abc import Callable
 from togsim_codegen.generator import KernelGenerator
 from togsim_codegen.mapping.dynamic import DynamicGraphState
 from togsim_graph_ir import Graph, Group, Launch
-from togsim_graph_passes import Fuse, optimising_passes, preparing_passes, run_graph_passes
+from togsim_graph_passes.fuse import Fuse
+from togsim_graph_passes.pipeline import optimising_passes, preparing_passes, run_graph_passes
 
 
 def optimise(graph: Graph, generator: KernelGenerator) -> Graph:

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from togsim_executor.memory import Allocation, Binding, Bindings
 from togsim_executor.program import Program
-from togsim_graph_passes import padded_bytes
+from togsim_graph_passes.plan_memory import padded_bytes
 from togsim_target import Error, Target
 
 

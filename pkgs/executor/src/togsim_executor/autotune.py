@@ -7,7 +7,7 @@ from functools import partial
 from togsim_codegen import Choice, Decision, GenerateKernels, KernelGenerator, TilingProblem
 from togsim_executor.mapping_search import Tuner
 from togsim_graph_ir import Graph, Group
-from togsim_graph_passes import UnrollRepeats
+from togsim_graph_passes.unroll_repeats import UnrollRepeats
 
 
 def autotune(optimised: Graph, generator: KernelGenerator, measure: Callable[[Graph], int]) -> tuple[Graph, bool]:

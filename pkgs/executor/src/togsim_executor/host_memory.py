@@ -8,8 +8,7 @@ from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
-from togsim_graph_ir import Graph
-from togsim_graph_passes import lifetimes_of
+from togsim_graph_ir import Graph, lifetimes_of
 from togsim_target import Error
 
 # Less than this is not worth the look.

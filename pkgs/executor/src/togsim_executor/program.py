@@ -8,8 +8,9 @@ from attrs import evolve, frozen
 from numpy.typing import NDArray
 
 from togsim_executor.memory import Allocation, Binding, Bindings
-from togsim_graph_ir import Graph, Launch, View
-from togsim_graph_passes import Lifetime, PlanMemory, UnrollRepeats, lifetimes_of
+from togsim_graph_ir import Graph, Launch, Lifetime, View, lifetimes_of
+from togsim_graph_passes.plan_memory import PlanMemory
+from togsim_graph_passes.unroll_repeats import UnrollRepeats
 from togsim_spike import Blank, IndexTrap, Machine, Region
 from togsim_target import Chip, Error
 from togsim_toolchain import Binary, Builder

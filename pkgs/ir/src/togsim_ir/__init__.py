@@ -1,7 +1,7 @@
 """The kernel IR: the togsim ops over MLIR, their verifier, and tiles described by axes.
 
-The names here let a tool parse, walk, read, rewrite and verify a kernel; docs/ir.md shows how. The modules beneath also
-serve togsim's own code generators and passes.
+The names here let a tool parse, walk, read, rewrite and verify a kernel; docs/ir.md shows how. The modules that `__all__`
+lists have the rest of what a code generator or a pass needs.
 """
 
 from togsim_ir.axis import Axis, Loop
@@ -47,24 +47,45 @@ __all__ = [
     "Transfer",
     "Vec",
     "Walk",
+    "added",
+    "affine",
     "attribute",
+    "axis",
     "branch",
     "build_tile",
+    "builder",
     "compute_tile",
+    "context",
+    "control",
     "descendants",
+    "diagnostics",
+    "dtypes",
     "emit",
     "error_at",
     "find",
+    "lanes",
+    "matmul",
     "mlir_context",
+    "op_table",
     "operands_of",
+    "operations",
     "parse",
+    "primitives",
     "producer_of",
     "read_bool",
     "read_int",
     "read_ints",
     "read_str",
     "repeat",
+    "scalars",
+    "scratchpad",
+    "signature",
     "signature_of",
+    "text",
     "to_text",
+    "trace_ops",
+    "transfer",
+    "vectors",
+    "verifier",
     "verify",
 ]

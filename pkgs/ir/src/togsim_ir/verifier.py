@@ -35,8 +35,7 @@ from togsim_ir.schema import (
 )
 from togsim_ir.signature import ENTRY, Stage, entry_of
 from togsim_ir.trace_ops import TILE_PREFIX
-from togsim_target import Target
-from togsim_target.values import suggestion
+from togsim_target import Target, suggestion
 
 # No pass reads a module of these stages, so it is enough that MLIR accepts it and that its ops start so.
 _FINAL_OPS = {Stage.LLVM: ("llvm.",), Stage.EMITC: ("emitc.", "func.func", "func.return")}

@@ -1,6 +1,6 @@
 """The NPU's instruction set: encodings, the DMA descriptor and the core's memory map."""
 
-from togsim_isa_gemmini.added import AddedInstruction
+from togsim_isa_gemmini.added import MOST_SOURCES, AddedInstruction, check_encodings
 from togsim_isa_gemmini.codec import Decoded, decode, disassemble, encode
 from togsim_isa_gemmini.descriptor import DESCRIPTOR_BYTES, MAX_OFFSET_STRIDE, Descriptor, descriptor_offset
 from togsim_isa_gemmini.instructions import (
@@ -22,15 +22,15 @@ from togsim_isa_gemmini.instructions import (
 )
 from togsim_isa_gemmini.listing import label_descriptors
 from togsim_isa_gemmini.memory_map import CODE_BASE, SPAD_BASE
-from togsim_isa_gemmini.added import MOST_SOURCES, check_encodings
 
-__all__ = ["MOST_SOURCES", "check_encodings", 
+__all__ = [
     "CODE_BASE",
     "COMPUTE",
     "CONFIG_DESC",
     "DESCRIPTOR_BYTES",
     "INPUT_PUSH",
     "MAX_OFFSET_STRIDE",
+    "MOST_SOURCES",
     "MVIN",
     "MVIN2",
     "MVIN3",
@@ -45,7 +45,9 @@ __all__ = ["MOST_SOURCES", "check_encodings",
     "Descriptor",
     "Instruction",
     "SpecialFunction",
+    "check_encodings",
     "decode",
+    "descriptor",
     "descriptor_offset",
     "disassemble",
     "encode",

@@ -35,6 +35,7 @@ __all__ = [
     "lower_transfer_to_gemmini",
     "lower_vector_ops",
     "outline_tiles",
+    "patterns",
     "peel_wide_transfers",
     "pipeline",
     "replace_each",

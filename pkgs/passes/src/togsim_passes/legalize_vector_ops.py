@@ -12,8 +12,7 @@ from togsim_ir.operations import emit_value, find, operands_of, read_int, read_s
 from togsim_ir.primitives import SPECIAL, SPECIAL_FUNCTIONS
 from togsim_ir.vectors import PREDICATES, Vec, vector_type
 from togsim_passes.base import OpsByName, Pass, before
-from togsim_target import DType, Error
-from togsim_target.vector_ops import is_listed
+from togsim_target import DType, Error, is_listed
 
 type Rewrite = Callable[..., Vec]
 

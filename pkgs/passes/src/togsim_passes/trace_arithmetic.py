@@ -13,9 +13,9 @@ from togsim_ir.operations import (
     values_defined_by,
 )
 from togsim_ir.scalars import Scalar
-from togsim_ir.schema import INT64_MAX
 from togsim_ir.vectors import PREDICATES
 from togsim_passes.base import OpsByName, before, replacing
+from togsim_target import DType
 
 _, _SIGNED_LESS, _UNSIGNED_LESS = PREDICATES["lt"]
 _, _SIGNED_GREATER, _UNSIGNED_GREATER = PREDICATES["gt"]
@@ -45,7 +45,7 @@ def limit_loop_bounds(ops: OpsByName) -> None:
         _, end, step = map(Scalar.of, operands_of(loop)[:3])
         if step.known not in (None, 1):
             with before(loop):
-                loop.operands[1] = end.at_most(INT64_MAX - (step.known or 0)).value
+                loop.operands[1] = end.at_most(int(DType.I64.limits[1]) - (step.known or 0)).value
 
 
 def require_scalars(ops: OpsByName) -> None:

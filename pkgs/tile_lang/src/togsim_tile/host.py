@@ -8,4 +8,16 @@ from togsim_tile.interpreter import interpret
 from togsim_tile.language.kernel import Call, Kernel
 from togsim_tile.language.tile import apply
 
-__all__ = ["Call", "Compiled", "Graph", "Kernel", "Op", "Operand", "TypeRule", "apply", "compile_kernel", "interpret", "vector_function"]
+__all__ = [
+    "Call",
+    "Compiled",
+    "Graph",
+    "Kernel",
+    "Op",
+    "Operand",
+    "TypeRule",
+    "apply",
+    "compile_kernel",
+    "interpret",
+    "vector_function",
+]

@@ -9,7 +9,7 @@ from types import ModuleType
 
 from attrs import frozen
 
-from togsim_isa_gemmini.added import check_encodings
+from togsim_isa_gemmini import check_encodings
 from togsim_passes.pipeline import AddedPass, Additions
 from togsim_target import Error, Target
 from togsim_toolchain.extensions import Definition, PluginInstruction, blamed_on, collecting

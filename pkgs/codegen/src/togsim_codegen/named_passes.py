@@ -1,0 +1,52 @@
+"""Runs graph passes by name on a graph's text, as `togsim opt` does."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from togsim_codegen.generate_kernels import GenerateKernels
+from togsim_codegen.generator import KernelGenerator
+from togsim_codegen.mapping.file import read_mappings
+from togsim_graph_ir import parse_graph, print_graph
+from togsim_graph_passes.base import GraphPass
+from togsim_graph_passes.copy_aliased_inputs import CopyAliasedInputs
+from togsim_graph_passes.expand_operators import ExpandOperators
+from togsim_graph_passes.find_repeats import FindRepeats
+from togsim_graph_passes.fuse import Fuse
+from togsim_graph_passes.fuse_prologues import FusePrologues
+from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
+from togsim_graph_passes.pipeline import run_graph_passes
+from togsim_graph_passes.plan_memory import PlanMemory
+from togsim_graph_passes.recompute_pointwise import RecomputePointwise
+from togsim_graph_passes.simplify import Simplify
+from togsim_graph_passes.split_k import SplitK
+from togsim_graph_passes.unroll_repeats import UnrollRepeats
+from togsim_target import CompilerTarget, Error, Target, suggestion
+
+# In the order of the pipeline. The generator is the estimator of those that weigh costs.
+_MAKERS: Mapping[str, Callable[[KernelGenerator], GraphPass]] = {
+    ExpandOperators.name: lambda generator: ExpandOperators(generator.target),
+    CopyAliasedInputs.name: lambda _: CopyAliasedInputs(),
+    Simplify.name: lambda _: Simplify(),
+    RecomputePointwise.name: lambda generator: RecomputePointwise(generator.target),
+    Fuse.name: lambda generator: Fuse(generator.target, generator),
+    FusePrologues.name: lambda generator: FusePrologues(generator.target, generator),
+    FuseReductionEpilogues.name: lambda generator: FuseReductionEpilogues(generator.target, generator),
+    SplitK.name: lambda generator: SplitK(generator.target, generator),
+    FindRepeats.name: lambda _: FindRepeats(),
+    GenerateKernels.name: GenerateKernels,
+    UnrollRepeats.name: lambda _: UnrollRepeats(),
+    PlanMemory.name: lambda generator: PlanMemory(generator.target),
+}
+GRAPH_PASS_NAMES = tuple(_MAKERS)
+
+
+def run_graph_passes_by_name(text: str, names: Sequence[str], target: Target, *, file: str = "<graph>") -> str:
+    """Verifies a graph's text, runs the named passes on it, and returns the new text. Errors name `file`."""
+    if isinstance(names, str):
+        raise Error(f"the passes are a list of names; write [{names!r}]")
+    for name in names:
+        if name not in _MAKERS:
+            raise Error(
+                f"there is no graph pass {name!r}.{suggestion(name, _MAKERS)} The passes are {', '.join(_MAKERS)}"
+            )
+    generator = KernelGenerator(target.only(CompilerTarget), read_mappings(target))
+    return print_graph(run_graph_passes(parse_graph(text, file), (_MAKERS[name](generator) for name in names)))
