@@ -1,13 +1,13 @@
-load("//tools:defs.bzl", "py_package")
+load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "frontend",
-    deps = [
-        "//pkgs/ir",
-        "//pkgs/target",
-        "//third_party:attrs",
-        "//third_party:mlir",
-        "//third_party:sympy",
-        "//third_party:torch",
-    ],
+    deps = [],
+)
+
+pytest_test(
+    name = "frontend_test",
+    size = "large",
+    srcs = glob(["tests/*.py"]),
+    deps = [],
 )

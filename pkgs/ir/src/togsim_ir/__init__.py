@@ -1,7 +1,7 @@
 """The kernel IR: the togsim ops over MLIR, their verifier, and tiles described by axes.
 
-The names here let a tool parse, walk, read, rewrite and verify a kernel; docs/ir.md shows how. The modules that `__all__`
-lists have the rest of what a code generator or a pass needs.
+The names here let a tool parse, walk, read, rewrite and verify a kernel; docs/ir.md shows how. The modules that
+`__all__` lists have the rest of what a code generator or a pass needs.
 """
 
 from togsim_ir.axis import Axis, Loop

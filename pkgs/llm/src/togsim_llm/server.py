@@ -66,6 +66,7 @@ class Server(nn.Module):
         self.page_tokens = page_tokens
         self.vocabulary: int = model.config.get_text_config().vocab_size
         self._layers = _attention_layers(model)
+        _mark_decoder_layers(model, {attention for attention, _ in self._layers})
 
     def allocate(self, batch: int, context: int, block_table: Tensor | None = None) -> Tensor | None:
         """Gives each layer an empty cache for sequences of that length. Returns each token's slot in a paged one."""
@@ -87,6 +88,17 @@ class Server(nn.Module):
 
     def forward(self, tokens: Tensor, positions: Tensor, slots: Tensor | None) -> Tensor:
         return self.logits(tokens, positions, slots).argmax(-1)
+
+
+def _mark_decoder_layers(model: nn.Module, attention: set[nn.Module]) -> None:
+    """Makes each layer a compile region, so that those that do the same are traced and lowered once."""
+    stacks = (module for module in model.modules() if isinstance(module, nn.ModuleList))
+    layers = [layer for stack in stacks for layer in stack if not attention.isdisjoint(layer.modules())]
+    for kind in dict.fromkeys(map(type, layers)):
+        forward = torch.compiler.nested_compile_region(kind.forward, max_reuse_entries=len(layers))  # type: ignore[no-untyped-call]
+        marked = type(kind.__name__, (kind,), {"forward": forward})
+        for layer in (layer for layer in layers if type(layer) is kind):
+            layer.__class__ = marked
 
 
 def _attention_layers(model: Any) -> list[tuple[Any, tuple[Tensor, Tensor]]]:
