@@ -1,5 +1,6 @@
 """Verifies the types of one expression and its operands."""
 
+from inspect import signature
 from string import Formatter
 
 from togsim_graph_ir.expr import Apply, Cast, Checked, Const, Expr, InBoundsMask, Index, Load, Reduce
@@ -7,24 +8,10 @@ from togsim_graph_ir.verifier.defect import Defect, require
 from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
 from togsim_target import DType
 
-_UNARY_ON_FLOATS = {*SPECIAL_FUNCTIONS, "sqrt", "rsqrt", "sigmoid", "reciprocal", "log10"}
-_ON_FLOATS = {*_UNARY_ON_FLOATS, "truediv", "atan2", "hypot", "copysign", "nextafter"}
+_ON_FLOATS = {*SPECIAL_FUNCTIONS, "sqrt", "rsqrt", "sigmoid", "reciprocal", "log10"}
+_ON_FLOATS |= {"truediv", "atan2", "hypot", "copysign", "nextafter"}
 _ON_INTEGERS = {"and", "or", "xor", "not", "shift_left", "shift_right", "threefry"}
-_UNARY = {
-    *_UNARY_ON_FLOATS,
-    "neg",
-    "abs",
-    "not",
-    "sign",
-    "signbit",
-    "isnan",
-    "isinf",
-    "floor",
-    "ceil",
-    "trunc",
-    "round",
-}
-_TERNARY = {"where", "fma"}
+_ARITY = {name: len(signature(rule).parameters) for name, rule in PRIMITIVES.items()}
 _REDUCERS = ("add", "mul", "maximum", "minimum", "or", "xor")
 
 
@@ -65,10 +52,9 @@ def _numbers(index: Index) -> list[int]:
 
 
 def _check_primitive(name: str, dtypes: list[DType]) -> None:
-    arity = 1 if name in _UNARY else 3 if name in _TERNARY else 2
     if name not in PRIMITIVES:
         raise Defect(f"there is no primitive {name}")
-    if len(dtypes) != arity:
+    if len(dtypes) != (arity := _ARITY[name]):
         raise Defect(f"{name} takes {arity} operand{'s' * (arity > 1)}, not {len(dtypes)}")
     if name == "where":
         require(dtypes.pop(0) is DType.BOOL, "where takes a bool first")
