@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -14,14 +15,8 @@ from unittest import mock
 import torch
 
 from benchmarks.workloads import Workload
-from togsim import stopwatch
-from togsim.binary import Builder
-from togsim.cache import Cache
-from togsim.lowering import Lowerer
-from togsim.mode import Mode
-from togsim.recording import Call
-from togsim.script import Script
-from togsim.session import Session
+from togsim import Simulator, record_call
+from togsim_executor import Design, Recording, time_recording
 from togsim_report import Report
 from togsim_target import Target, load_target
 
@@ -53,29 +48,37 @@ def eager_seconds(work: Workload) -> float:
 
 
 @cache
-def _built(work: Workload, design: Target) -> tuple[Script, Builder]:
-    store = Cache.from_environment()
-    builder = Builder(design, store)
-    call, lowerer = Call(work.model, work.inputs, (__file__, 1), False), Lowerer(design, builder, False)
-    return call.script(design, store, lambda recording: recording.lower(lowerer)), builder
+def recording_of(work: Workload) -> Recording:
+    return record_call(work.model, work.inputs, (__file__, 1), allow_host_ops=False)(TPUV3)
 
 
-def simulate(work: Workload, mode: Mode, target: Target = TPUV3, fast_handlers: bool = True) -> Report:
-    """A first simulation, on a new engine, of kernels that are already built. Its host times are CPU times."""
-    script, builder = _built(work, target.for_tiling)
-    with mock.patch.object(stopwatch, "perf_counter", time.process_time):
-        session = Session(target, mode, fast_handlers, builder=builder)
-        session.play(script)
-        return session.report()
+@cache
+def _compiled(work: Workload) -> Callable[..., object]:
+    return torch.compile(work.model, backend="togsim")
+
+
+def _in_cpu_time() -> AbstractContextManager[object]:
+    return mock.patch("togsim_executor.stopwatch.perf_counter", time.process_time)
+
+
+def simulate(work: Workload, target: Target = TPUV3) -> Report:
+    """A first simulation, on a new engine. Its host times are CPU times."""
+    with _in_cpu_time():
+        return time_recording(recording_of(work), Design.read(target))
 
 
 def engine_seconds(work: Workload, target: Target = TPUV3) -> float:
     """Taken anew for each ratio, since a shared host's speed drifts within minutes."""
-    return least(lambda: simulate(work, Mode.TIMING, target).host_seconds.timing)
+    return least(lambda: simulate(work, target).host_seconds.timing)
 
 
 def spike_seconds(work: Workload, fast_handlers: bool = True) -> float:
-    return least(lambda: simulate(work, Mode.FUNCTIONAL, fast_handlers=fast_handlers).host_seconds.functional)
+    def once() -> float:
+        with _in_cpu_time(), torch.no_grad(), Simulator(TPUV3, "functional", fast_handlers=fast_handlers) as simulator:
+            _compiled(work)(*work.inputs)
+            return simulator.report.host_seconds.functional
+
+    return least(once)
 
 
 def engine_megabytes(work: Workload) -> float:
@@ -84,12 +87,12 @@ def engine_megabytes(work: Workload) -> float:
     def megabytes(key: str) -> float:
         return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
-    simulate(work, Mode.TIMING)
+    simulate(work)
     # Memory that was freed would hide what is allocated next.
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = megabytes("VmRSS")
-    simulate(work, Mode.TIMING)
+    simulate(work)
     return megabytes("VmHWM") - before
 
 

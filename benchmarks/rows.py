@@ -4,7 +4,6 @@ import math
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
@@ -20,17 +19,15 @@ from benchmarks.measuring import (
     engine_megabytes,
     engine_seconds,
     python,
+    recording_of,
     simulate,
     spike_seconds,
     wall_seconds,
 )
 from benchmarks.scale_sim import scale_sim_seconds
 from examples import resnet18
-from togsim.lowering import Lowerer
-from togsim.mode import Mode
-from togsim.recording import Call
-from togsim.sweeps.grid import Grid
-from togsim.sweeps.sweep import Sweep
+from togsim_codegen import KernelGenerator
+from togsim_sweep import Grid, Sweep
 from togsim_target import load_target
 
 _EXAMPLE = str(resnet18.__file__)
@@ -114,13 +111,13 @@ def again() -> Iterator[Row]:
 def sweep() -> Iterator[Row]:
     """The points differ in a DRAM latency, so each gives the engine as much work as the base does."""
     work, moments = workloads.resnet50(), []
-    # Under a new name, no point is in the cache.
-    base = load_target(TPUV3, {"name": uuid.uuid4().hex})
+    # With a setting of its own that changes nothing, no point is in the cache.
+    base = load_target(TPUV3, {"core_stats_print_period_cycles": time.time_ns()})
     study = Sweep(base, Grid.checked({"dram_cl_clocks": range(13, 20)}), workers=0, scheduler=None)
-    with mock.patch.object(Lowerer, "lower", autospec=True, side_effect=Lowerer.lower) as lower:
-        call = Call(work.model, work.inputs, (__file__, 1), False)
-        rows = study.rows(call, lambda *_: moments.append(time.process_time()))
-    assert lower.call_count == 1 and all("cycles" in row for row in rows), "a point compiled, or failed"
+    simulate(work)
+    with mock.patch.object(KernelGenerator, "launch", side_effect=AssertionError("a point compiled")):
+        rows = study.rows(lambda _: recording_of(work), lambda *_: moments.append(time.process_time()))
+    assert all("cycles" in row for row in rows), rows
     point = min(after - before for before, after in pairwise(moments))
     yield Row("One more DRAM point of a sweep over the engine", work.name, point, engine_seconds(work), high=1.5)
 
@@ -142,7 +139,7 @@ def small_arrays() -> Iterator[Row]:
     one, four = workloads.convolution(1), workloads.convolution(4)
     target = load_target("small8")
     slow = load_target(target, {"dram_freq_mhz": 1})
-    longer = (simulate(one, Mode.TIMING, slow).cycles or 0) / (simulate(one, Mode.TIMING, target).cycles or 1)
+    longer = (simulate(one, slow).cycles or 0) / (simulate(one, target).cycles or 1)
     name, base = f"{one.name} on small8", engine_seconds(one, target)
     yield Row(
         f"The engine, at {longer:.0f} times the cycles for the same events",

@@ -7,11 +7,8 @@ import torch
 from support import normal, whole
 
 import togsim
-from togsim.binary import Builder
-from togsim.cache import Cache
-from togsim.mode import Mode
-from togsim.observer import Observer
-from togsim.session import Session
+from togsim_executor import Mode, Observer
+from togsim_spike import cost_tiles
 from togsim_target import ArrayPort
 
 
@@ -25,15 +22,16 @@ from togsim_target import ArrayPort
 )
 def test_a_tiny_product_on_ideal_memory_takes_the_formula_of_the_docs(settings: dict) -> None:
     n, t = 8, togsim.load_target("small8", {"dram_type": "simple", **settings})
-    builder, binaries = Builder(t, Cache.from_environment()), []
+    binaries = []
 
     class Keeper(Observer):
-        def built(self, launch, binary) -> None:
-            binaries.append(binary)
+        def loaded(self, imported, optimised, program) -> None:
+            binaries.extend(program.binaries)
 
-    session = Session(t, Mode.TIMING, observer=Keeper(), builder=builder)
+    session = togsim.Session(t, Mode.TIMING, observers=[Keeper()])
     session.call(torch.mm, (normal(n, n), normal(n, n, seed=1)), (__file__, 1))
-    *_, push, pop, write = builder.tile_costs(*binaries)
+    (binary,) = binaries
+    *_, push, pop, write = cost_tiles(t, binary.executable, binary.tiles)
     (weights, _), (results,) = push.traffic, pop.traffic
     assert (weights.port, results.port, write.traffic) == (ArrayPort.WEIGHTS, ArrayPort.RESULTS, ())
 

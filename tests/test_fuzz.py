@@ -9,7 +9,7 @@ import torch
 from attrs import evolve
 
 import togsim
-from togsim import cli
+from togsim_command import compile as cli
 from togsim_report.model import HostSeconds
 from tools.fuzz import arithmetic, main
 from tools.fuzz.campaign import run_seeds

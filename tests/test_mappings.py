@@ -8,8 +8,8 @@ from support import TIGHT, check, normal, whole
 from torch.nn import functional
 
 import togsim
-from togsim.cli import main
-from togsim_frontend.mapping.file import read_mappings
+from togsim_codegen import read_mappings
+from togsim_command.compile import main
 
 
 def pinned(tmp_path, entries, base="small8", strategy="external-then-heuristic", **settings):

@@ -13,9 +13,7 @@ import torch
 from distributed import Client, LocalCluster
 
 import togsim
-from togsim.recording import Call
-from togsim.sweeps.grid import Grid
-from togsim.sweeps.sweep import Sweep
+from togsim_sweep import Grid, Sweep
 
 GRID = {"vpu_num_lanes": [8, 16, 32], "num_systolic_array_per_core": [1, 2], "dram_channels": [2, 4, 8, 16]}
 MODEL = torch.nn.Sequential(torch.nn.Linear(96, 80), torch.nn.ReLU())
@@ -66,7 +64,7 @@ def test_a_scheduler_that_loses_a_worker_halfway(expected: list[dict], cluster: 
             workers[0].kill()
 
     study = Sweep(togsim.load_target("small8"), Grid.checked(GRID), None, address)
-    assert study.rows(Call(MODEL, INPUTS, (__file__, 1), False), kill_halfway) == expected
+    assert study.rows(togsim.record_call(MODEL, INPUTS, (__file__, 1), False), kill_halfway) == expected
     assert (workers[0].wait(), workers[1].poll()) == (-signal.SIGKILL, None)
 
 
@@ -80,7 +78,7 @@ def test_a_script_needs_no_main_guard_and_resumes_after_a_kill(expected: list[di
 
     def saved() -> dict[Path, int]:
         entries = (tmp_path / "cache").glob("[!.]*")
-        return {entry: entry.stat().st_ino for entry in entries if b'{"figures"' in entry.read_bytes()[:100]}
+        return {entry: entry.stat().st_ino for entry in entries if b"array_utilisation" in entry.read_bytes()[:300]}
 
     with subprocess.Popen([sys.executable, script]) as first:
         while first.poll() is None and not saved():

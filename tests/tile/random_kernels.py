@@ -8,7 +8,7 @@ from tile_support import run
 
 import togsim
 import togsim_tile as tl
-from togsim.tile_program import TileCall
+from togsim import TileCall
 from togsim_tile.lowering.plan import plan
 
 AXES = "abc"

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from togsim.cli import main
+from togsim_command.compile import main
 
 MODEL = """\
 import torch

@@ -12,7 +12,7 @@ from tile_support import assert_same, normal, run
 import togsim
 import togsim_tile as tl
 from examples import tile_flash_attention, tile_gemm
-from togsim.cli import main
+from togsim_command.compile import main
 
 
 @tl.kernel

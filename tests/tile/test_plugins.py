@@ -11,7 +11,7 @@ from tile_support import assert_same, bits, normal, run
 import togsim
 import togsim_tile as tl
 from examples import fused_silu
-from togsim.cli import main
+from togsim_command.compile import main
 from togsim_ir.primitives import SPECIAL_FUNCTIONS
 from togsim_target.vector_ops import VECTOR_OPS
 

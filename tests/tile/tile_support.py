@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import togsim
-from togsim.tile_program import TileCall
+from togsim import TileCall
 
 on_both_targets = pytest.mark.parametrize("target", ["tpuv3", "small8"])
 

@@ -14,11 +14,10 @@ import torch
 
 import togsim
 import togsim_command
-from togsim import host_memory
-from togsim.cache import Cache
-from togsim.cli import main
-from togsim.files import write_file
-from togsim.timeline import Timeline
+from togsim_command.compile import main
+from togsim_executor import host_memory
+from togsim_executor.timeline import Timeline
+from togsim_toolchain import Cache, write_file
 
 SMALL = "import torch\nmodel, inputs = torch.neg, (torch.ones(300),)"
 OUTER_PRODUCT = "import torch\nmodel = lambda x: x[:, None] * x\ninputs = (torch.ones(30_000),)"
@@ -48,13 +47,13 @@ def limited(kind: int, amount: int) -> Iterator[None]:
 def test_a_write_that_fails_halfway_leaves_what_was_there() -> None:
     cache = Cache(Path("cache"))
     write_file(Path("report.json"), "old")
-    cache.store("key", {"elf": b"old"})
+    cache.write("key", b"old")
     with limited(resource.RLIMIT_FSIZE, 4096):
         with pytest.raises(togsim.Error, match=r"cannot write report\.json"):
             write_file(Path("report.json"), "new" * 4096)
         with pytest.raises(togsim.Error, match="on a disk with room"):
-            cache.store("key", {"elf": b"new" * 4096})
-    assert (Path("report.json").read_text(), cache.load("key")) == ("old", {"elf": b"old"})
+            cache.write("key", b"new" * 4096)
+    assert (Path("report.json").read_text(), cache.read("key")) == ("old", b"old")
     assert sorted(map(str, Path().rglob("*"))) == ["cache", "cache/key", "report.json"]
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tools import opt
+from togsim_command import main
 
 KERNEL = """
 func.func @kernel(%x: vector<[2]xf32>) {
@@ -11,25 +11,35 @@ func.func @kernel(%x: vector<[2]xf32>) {
   return
 }
 """
+GRAPH = """\
+def main():
+    buffers['x'] = Buffer(f32, 100)
+    buffers['y'] = Buffer(f32, 100)
+    inputs = ['x']
+    with Group():
+        d0 = dim(100)
+        parallel = [d0]
+        v0 = load('x', f32, d0)
+        v1 = exp(v0)
+        Store('y', f32, d0, v1)
+    outputs = [View('y', f32, [100], [1])]
+"""
 UNSOUND = 'func.func @kernel(%i: index) {\n "togsim.wait"(%i, %i) : (index, index) -> ()\n return\n}'
 
 
 @pytest.fixture(autouse=True)
 def user_directory(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(".")
-    monkeypatch.setenv("BUILD_WORKING_DIRECTORY", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "program.graph").write_text(GRAPH, encoding="utf-8-sig")
+    (tmp_path / "broken.graph").write_text(GRAPH.replace("exp(v0)", "exp(v0, v0)"))
     for name, text in {"kernel": KERNEL, "unsound": UNSOUND, "garbled": "func.func @"}.items():
         (tmp_path / f"{name}.mlir").write_text(text)
     (tmp_path / "binary.mlir").write_bytes(b"\xff\xfe")
 
 
-def run(monkeypatch: pytest.MonkeyPatch, arguments: str) -> int | str | None:
-    monkeypatch.setattr("sys.argv", ["opt", *arguments.split()])
-    monkeypatch.setattr("sys.stdin", io.StringIO(KERNEL))
-    try:
-        return opt.main()
-    except SystemExit as stop:
-        return stop.code
+def run(monkeypatch: pytest.MonkeyPatch, arguments: str) -> int:
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(KERNEL.encode())))
+    return main(["opt", *arguments.split()])
 
 
 @pytest.mark.parametrize(
@@ -39,6 +49,8 @@ def run(monkeypatch: pytest.MonkeyPatch, arguments: str) -> int | str | None:
         ("--pass lower_to_vcix kernel.mlir", "arith.constant 1024 : i64"),
         ("--pass lower_to_vcix --target small8 -", "arith.constant 64 : i64"),
         ("--pass lower_to_vcix --pass lower_to_llvm kernel.mlir", "llvm.func @kernel"),
+        ("program.graph", GRAPH),
+        ("--pass generate_kernels --pass plan_memory program.graph", "Buffer(f32, 100, address=512)"),
     ],
 )
 def test_passes_run_in_order_on_the_target(
@@ -53,9 +65,11 @@ def test_passes_run_in_order_on_the_target(
     [
         ("--pass unroll kernel.mlir", "dma_fine_grained"),
         ("--target tpuv9 kernel.mlir", "tpuv9"),
+        ("--pass fuze program.graph", "Did you mean fuse?"),
+        ("broken.graph", "broken.graph:9: exp takes 1 operand, not 2"),
         ("absent.mlir", "No such file"),
-        ("binary.mlir", "error: binary.mlir: 'utf-8'"),
-        ("garbled.mlir", "error: garbled.mlir: Unable to parse"),
+        ("binary.mlir", "error: binary.mlir: this is not UTF-8 text"),
+        ("garbled.mlir", "error: garbled.mlir:1: "),
         ("unsound.mlir", ":2: togsim.wait: its tag must come from togsim.tag"),
         ("--pass lower_to_emitc kernel.mlir", "run build_skeleton first"),
     ],

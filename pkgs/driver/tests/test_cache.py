@@ -1,14 +1,11 @@
-"""The disk cache: what its keys depend on, and that it survives damage and concurrent writers."""
+"""The disk cache: what its keys depend on, and that a run survives its damage."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
 
 import togsim
-from togsim import fingerprint
-from togsim.cache import Cache
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +39,7 @@ def test_a_setting_rebuilds_only_what_it_affects(setting: str, value: int, compi
 
 def test_another_compiler_rebuilds(monkeypatch: pytest.MonkeyPatch) -> None:
     simulate()
-    monkeypatch.setattr(fingerprint, "_contents", lambda package: "edited")
+    monkeypatch.setattr("togsim_toolchain.cache.build_id", lambda package: "edited")
     assert simulate().kernels_compiled == 1
 
 
@@ -54,19 +51,6 @@ def test_a_damaged_entry_is_rebuilt(cache: Path, damage) -> None:
     rebuilt = simulate()
     assert (rebuilt.kernels_compiled, rebuilt.cycles) == (1, cycles)
     assert simulate().kernels_compiled == 0
-
-
-def test_a_reader_never_sees_half_an_entry(cache: Path) -> None:
-    entries = [{"elf": bytes([value]) * 100_000, "empty": b""} for value in range(4)]
-
-    def write_and_read(entry: dict[str, bytes]) -> None:
-        for _ in range(25):
-            Cache(cache).store("key", entry)
-            assert Cache(cache).load("key") in entries
-
-    with ThreadPoolExecutor(len(entries)) as pool:
-        list(pool.map(write_and_read, entries))
-    assert [path.name for path in cache.iterdir()] == ["key"]
 
 
 def test_a_cache_that_cannot_be_written_is_named(cache: Path) -> None:

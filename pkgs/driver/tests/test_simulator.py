@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import togsim
-from togsim_frontend.torch_private import capture_scope
+from togsim_frontend.capture import scope
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +64,7 @@ def test_more_shapes_than_dynamo_would_keep(dynamic: bool | None) -> None:
 
 
 def test_reaching_the_recompile_limit_is_an_error(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(capture_scope, "RECOMPILE_LIMIT", 2)
+    monkeypatch.setattr(scope, "RECOMPILE_LIMIT", 2)
     step = torch.compile(double, backend="togsim")
     with pytest.raises(togsim.Error, match="compiled for 2 different shapes"), togsim.Simulator("small8"):
         for length in range(2, 5):

@@ -1,19 +1,16 @@
 """The llm tool: its steps compute what the stock model does, and cost what their caches make them cost."""
 
 import copy
-import csv
-import json
 from functools import partial
-from pathlib import Path
 
 import pytest
 import torch
 import transformers
 
 import togsim
-from togsim.llm.cli import main
-from togsim.llm.server import Server, model_without_weights
-from togsim.llm.steps import Study
+from togsim_executor import Mode, Observer
+from togsim_graph_ir import parse_graph
+from togsim_llm import Server, Study, model_without_weights
 
 SMALL = {
     "hidden_size": 32,
@@ -71,40 +68,19 @@ def test_a_paged_cache_is_timed_by_its_block_table() -> None:
     assert shuffled.cycles > ordered.cycles
 
 
-def test_the_command(tmp_path: Path, capfd: pytest.CaptureFixture[str]) -> None:
-    config = json.dumps(SMALL | {"model_type": "llama", "num_hidden_layers": 1})
-    (tmp_path / "config.json").write_text(config, encoding="utf-8-sig")
-    options = ["--target", "small32", "--dtype", "fp32", "--decode", "1k,2k", "--json", "--out", str(tmp_path)]
-    assert main([str(tmp_path), *options]) == 0
-    short, long = json.loads(capfd.readouterr().out)
-    assert long["time_ms"] > short["time_ms"]
-    # Each further token of context has 2 heads of 8 keys and 8 values, which are read once and not written.
-    assert long["dram_read_bytes"] - short["dram_read_bytes"] == pytest.approx(1024 * 2 * 16 * 4, rel=0.05)
-    assert long["dram_write_bytes"] == short["dram_write_bytes"]
-    kernels = json.loads((tmp_path / "decode_1024.json").read_text())["kernels"]
-    assert sum("copy_" in kernel["ops"] or "slice_scatter" in kernel["ops"] for kernel in kernels) == 2
-    assert [row["context"] for row in csv.DictReader((tmp_path / "llm.csv").open())] == ["1024", "2048"]
-    assert (tmp_path / "llm.png").read_bytes().startswith(b"\x89PNG")
+@pytest.mark.parametrize("family", ["llama", "gemma2"])
+def test_layers_that_do_the_same_are_one_region_and_take_the_kernels_of_any_other(family: str) -> None:
+    config = transformers.AutoConfig.for_model(family, **SMALL | {"num_hidden_layers": 4}, **FAMILIES[family])
+    server, graphs = Server(model_without_weights(config, torch.float32)), []
 
+    class Keeper(Observer):
+        def loaded(self, imported, optimised, program) -> None:
+            graphs.append(parse_graph(imported))
 
-@pytest.mark.parametrize(
-    ("config", "options", "message"),
-    [
-        (None, [], "config.json: no such file"),
-        ('{\n"model_type": llama}', [], "config.json:2: not valid JSON"),
-        ("{}", [], 'needs a "model_type"'),
-        ('{"model_type": "lama"}', [], "cannot load this config"),
-        ('{"model_type": "vit"}', [], "no causal language model"),
-        ('{"model_type": "mamba", "num_hidden_layers": 1}', [], "cannot be given a KV cache"),
-        (json.dumps(SMALL | {"model_type": "llama"}), ["--page-tokens=4", "--block-table=t.json"], "1 lists of 512"),
-    ],
-)
-def test_refusals(
-    config: str | None, options: list, message: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capfd
-) -> None:
-    monkeypatch.chdir(tmp_path)
-    Path("t.json").write_text("[[0, 1]]")
-    if config is not None:
-        Path("config.json").write_text(config)
-    assert main(["config.json", *options]) == 2
-    assert message in capfd.readouterr().err
+    server.allocate(1, 16)
+    session = togsim.Session(togsim.load_target("small8"), Mode.COMPILE, observers=[Keeper()])
+    session.call(server, (torch.zeros(1, 1, dtype=torch.int64), torch.tensor([[15]]), None), (__file__, 1))
+    (graph,) = graphs
+    assert len(graph.regions) == len(set(getattr(config, "layer_types", [0])))
+    products = [kernel.module for kernel in session.report().kernels if kernel.module.endswith("down_proj")]
+    assert products == [f"model.model.layers.{number}.mlp.down_proj" for number in range(4)]

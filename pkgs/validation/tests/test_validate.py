@@ -1,15 +1,14 @@
-"""The validate tool, on tables made up here."""
+"""Tables of measured times, made up here, and the programs that their rows stand for."""
 
-import csv
+import re
 from pathlib import Path
 
 import pytest
 import torch
 
 import togsim
-from togsim.validation.command import main
-from togsim.validation.programs import PROGRAMS, build, columns_of
-from togsim.validation.table import read_table
+from togsim_validation import build, read_table
+from togsim_validation.programs import PROGRAMS, columns_of
 
 TABLE = "op,workload,M,K,N,rows,cols,cycles\ngemm,=first,24,16,8,,,1000\nsoftmax,,,,,8,40,500\n"
 
@@ -22,22 +21,6 @@ def in_an_empty_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 def saved(text: str) -> Path:
     Path("small8.csv").write_bytes(text.encode())
     return Path("small8.csv")
-
-
-def test_each_row_takes_the_cycles_of_a_normal_run_under_the_profile(capfd) -> None:
-    assert main([str(saved(TABLE))]) == 0
-    target = togsim.load_target("small8", {"codegen_profile": "xla"})
-    product = togsim.run(torch.mm, torch.ones(24, 16), torch.ones(16, 8), target=target).report
-    softmax = togsim.run(torch.nn.Softmax(-1), torch.ones(8, 40), target=target).report
-    rows = list(csv.DictReader(Path("small8_errors.csv").read_text().splitlines()))
-    assert [(row["workload"], int(row["simulated_cycles"])) for row in rows] == [
-        ("'=first", product.cycles),
-        ("softmax_8x40", softmax.cycles),
-    ]
-    assert len(softmax.kernels) == 3
-    mean = (abs(product.cycles / 1000 - 1) + abs(softmax.cycles / 500 - 1)) / 2
-    assert f"All: mean absolute error {mean:.1%}" in capfd.readouterr().out
-    assert Path("small8_errors.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("op", [op for op in PROGRAMS if op == "resnet18" or not op.startswith("resnet")])
@@ -74,6 +57,6 @@ def test_a_table_reads_as_people_save_it(text: str) -> None:
         ("M,K,N,ns\n", "no rows"),
     ],
 )
-def test_a_bad_table_is_refused(text: str, message: str, capfd) -> None:
-    assert main([str(saved(text))]) == 2
-    assert message in capfd.readouterr().err
+def test_a_bad_table_is_refused(text: str, message: str) -> None:
+    with pytest.raises(togsim.Error, match=re.escape(message)):
+        read_table(saved(text))

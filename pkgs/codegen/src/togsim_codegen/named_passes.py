@@ -22,19 +22,19 @@ from togsim_graph_passes.unroll_repeats import UnrollRepeats
 from togsim_target import CompilerTarget, Error, Target, suggestion
 
 # In the order of the pipeline. The generator is the estimator of those that weigh costs.
-_MAKERS: Mapping[str, Callable[[KernelGenerator], GraphPass]] = {
-    ExpandOperators.name: lambda generator: ExpandOperators(generator.target),
-    CopyAliasedInputs.name: lambda _: CopyAliasedInputs(),
-    Simplify.name: lambda _: Simplify(),
-    RecomputePointwise.name: lambda generator: RecomputePointwise(generator.target),
-    Fuse.name: lambda generator: Fuse(generator.target, generator),
-    FusePrologues.name: lambda generator: FusePrologues(generator.target, generator),
-    FuseReductionEpilogues.name: lambda generator: FuseReductionEpilogues(generator.target, generator),
-    SplitK.name: lambda generator: SplitK(generator.target, generator),
-    FindRepeats.name: lambda _: FindRepeats(),
-    GenerateKernels.name: GenerateKernels,
-    UnrollRepeats.name: lambda _: UnrollRepeats(),
-    PlanMemory.name: lambda generator: PlanMemory(generator.target),
+_MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
+    ExpandOperators.name: lambda target, _: ExpandOperators(target),
+    CopyAliasedInputs.name: lambda *_: CopyAliasedInputs(),
+    Simplify.name: lambda *_: Simplify(),
+    RecomputePointwise.name: lambda target, _: RecomputePointwise(target),
+    Fuse.name: Fuse,
+    FusePrologues.name: FusePrologues,
+    FuseReductionEpilogues.name: FuseReductionEpilogues,
+    SplitK.name: SplitK,
+    FindRepeats.name: lambda *_: FindRepeats(),
+    GenerateKernels.name: lambda _, generator: GenerateKernels(generator),
+    UnrollRepeats.name: lambda *_: UnrollRepeats(),
+    PlanMemory.name: lambda target, _: PlanMemory(target),
 }
 GRAPH_PASS_NAMES = tuple(_MAKERS)
 
@@ -49,4 +49,4 @@ def run_graph_passes_by_name(text: str, names: Sequence[str], target: Target, *,
                 f"there is no graph pass {name!r}.{suggestion(name, _MAKERS)} The passes are {', '.join(_MAKERS)}"
             )
     generator = KernelGenerator(target.only(CompilerTarget), read_mappings(target))
-    return print_graph(run_graph_passes(parse_graph(text, file), (_MAKERS[name](generator) for name in names)))
+    return print_graph(run_graph_passes(parse_graph(text, file), (_MAKERS[name](target, generator) for name in names)))

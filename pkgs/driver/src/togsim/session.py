@@ -126,7 +126,7 @@ class Session:
             return text
         if graph.family is not None and graph.family not in self._shapes:
             self._shapes[graph.family] = DynamicShapes.unseen(partial(self._probe, ref(graph.family)))
-        return self._simulation.load(linked(text, self._target), graph.family and self._shapes[graph.family])
+        return self._simulation.load(linked(text, self._target), self._shapes[graph.family] if graph.family else None)
 
     def _probe(self, family: Callable[[], ShapeFamily | None]) -> str | None:
         """Other sizes may be refused where the call's own are not."""

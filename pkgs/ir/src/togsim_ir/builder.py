@@ -16,7 +16,7 @@ from togsim_ir.scratchpad import SYMBOL_PREFIX, Place
 from togsim_ir.signature import ENTRY
 from togsim_ir.tile import Tile
 from togsim_ir.transfer import STORE_CHANNEL, Direction, Tag, Transfer, Walk
-from togsim_target import DType, Error, Target
+from togsim_target import Core, DType, Error
 
 
 def buffer_bytes(elements: int, dtype: DType, lanes: int) -> int:
@@ -28,7 +28,7 @@ def buffer_bytes(elements: int, dtype: DType, lanes: int) -> int:
 class KernelBuilder:
     """Adds buffers and arguments to the kernel that `build_kernel` has opened."""
 
-    target: Target
+    target: Core
     module: ir.Module
     arguments: Sequence[ir.Value]
     _function: ir.Operation
@@ -94,7 +94,7 @@ def source_location(source: str) -> ir.Location:
 
 
 @contextmanager
-def build_kernel(target: Target, arguments: Sequence[tuple[DType, int]], source: str) -> Iterator[KernelBuilder]:
+def build_kernel(target: Core, arguments: Sequence[tuple[DType, int]], source: str) -> Iterator[KernelBuilder]:
     """Opens the body of a kernel. It takes flat DRAM buffers, each a type and a number of elements."""
     with mlir_context(), source_location(source):
         module = ir.Module.create()

@@ -11,7 +11,7 @@ from attrs import frozen
 from togsim_ir.operations import emit, emit_value
 from togsim_ir.scalars import Scalar, ScalarLike
 from togsim_ir.vectors import Vec
-from togsim_target import DType, Target
+from togsim_target import Core, DType
 
 ROTATE = "togsim.rotate"
 SHUFFLE = "togsim.shuffle"
@@ -20,7 +20,7 @@ CHECK = "togsim.check"
 type Combine = Callable[[Vec, Vec], Vec]
 
 
-def rows_of(width: int, target: Target) -> int:
+def rows_of(width: int, target: Core) -> int:
     """The rows in a vector of this scalable width."""
     return width * target.vpu_vector_length_bits // 64
 
@@ -34,7 +34,7 @@ class VectorShape:
     lanes: int
 
     @staticmethod
-    def of(width: int, target: Target) -> "VectorShape":
+    def of(width: int, target: Core) -> "VectorShape":
         return VectorShape(width, rows_of(width, target), target.lanes)
 
     def lane_numbers(self, dtype: DType) -> Vec:

@@ -22,6 +22,7 @@ from togsim_ir.operations import (
     read_str,
     read_symbol,
     results_of,
+    unstubbed,
 )
 from togsim_ir.scalars import Scalar
 from togsim_ir.schema import BUFFER_TYPE, INT32_MAX, Faults
@@ -29,7 +30,7 @@ from togsim_ir.scratchpad import SYMBOL_PREFIX, Access, Place
 from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_ir.transfer import STORE_CHANNEL, TRANSFER, WAIT, Direction, Tag, Transfer
 from togsim_ir.vectors import width_of
-from togsim_target import Target
+from togsim_target import Core
 
 # The element types of a matmul's inputs, weights and accumulator.
 _MATMUL_TYPES = (("f32", "f32", "f32"), ("bf16", "bf16", "f32"), ("f16", "f16", "f32"), ("i8", "i8", "i32"))
@@ -62,7 +63,7 @@ def _same_lengths(op: ir.Operation, first: str, *others: str) -> Faults:
             yield f"{name} must have as many entries as {first}, {wanted}, and has {len(read_ints(op, name))}"
 
 
-def transfer_axes(op: ir.Operation, target: Target) -> Faults:
+def transfer_axes(op: ir.Operation, target: Core) -> Faults:
     yield from _same_lengths(op, "extents", "dram_strides", "slot_strides", "sub_tile")
     rank = len(read_ints(op, "extents"))
     if not 0 <= read_int(op, "lane_axis") < rank:
@@ -97,7 +98,7 @@ def _overrun(moved: Transfer, place: Place, lanes: int) -> Faults:
         yield from _tag_index(Tag(moved.tag.flags, moved.tag.index + spanned))
 
 
-def transfer(op: ir.Operation, target: Target) -> Faults:
+def transfer(op: ir.Operation, target: Core) -> Faults:
     moved = Transfer.read(op)
     stores = moved.direction is Direction.STORE
     if element_bytes(ir.MemRefType(moved.dram.type).element_type) != moved.element_bytes:
@@ -113,7 +114,7 @@ def transfer(op: ir.Operation, target: Target) -> Faults:
         yield from _overrun(moved, place, target.lanes)
 
 
-def sub_tiles(op: ir.Operation, target: Target) -> Faults:
+def sub_tiles(op: ir.Operation, target: Core) -> Faults:
     if "sub_tile" not in op.attributes:
         return
     period = read_int(op, "lane_stride") * target.lanes
@@ -124,26 +125,26 @@ def sub_tiles(op: ir.Operation, target: Target) -> Faults:
             yield f"a sub-tile must cut the lane axis at a multiple of {period}"
 
 
-def tag(op: ir.Operation, target: Target) -> Faults:
+def tag(op: ir.Operation, target: Core) -> Faults:
     for use in op.result.uses:
-        if (user := use.owner.operation.name) not in (TRANSFER, WAIT, MATMUL):
+        if (user := unstubbed(use.owner).operation.name) not in (TRANSFER, WAIT, MATMUL):
             yield f"only a transfer, a wait or a matmul can use a tag, and {user} does"
 
 
-def wait(op: ir.Operation, target: Target) -> Faults:
+def wait(op: ir.Operation, target: Core) -> Faults:
     yield from _tag_index(Tag.take(iter(operands_of(op))))
 
 
-def matmul_shape(op: ir.Operation, target: Target) -> Faults:
+def matmul_shape(op: ir.Operation, target: Core) -> Faults:
     yield from _same_lengths(op, "rows", "input_strides", "sum_strides")
     levels = len(read_ints(op, "passes"))
     for name in ("inputs_start", "weights_start", "sums_start"):
-        start = ir.AffineMapAttr(op.attributes[name]).value
+        start = unstubbed(ir.AffineMapAttr(op.attributes[name])).value
         if (start.n_dims, start.n_symbols, len(start.results)) != (levels, 0, 1):
             yield f"{name} must map the {levels} coordinates of `passes` to one offset"
 
 
-def matmul(op: ir.Operation, target: Target) -> Faults:
+def matmul(op: ir.Operation, target: Core) -> Faults:
     work = Matmul.read(op)
     if work.depth > target.sa_rows:
         yield f"its depth is {work.depth} rows of weights, and an array has {target.sa_rows}"
@@ -164,7 +165,7 @@ def matmul(op: ir.Operation, target: Target) -> Faults:
     yield from _tag_index(work.weights.tag)
 
 
-def definitions_precede_uses(op: ir.Operation, target: Target) -> Faults:
+def definitions_precede_uses(op: ir.Operation, target: Core) -> Faults:
     """MLIR does not check this inside an op that it does not know."""
     inside = descendants(op, children_first=True)
     results = [results_of(each) for each in inside]
@@ -175,13 +176,13 @@ def definitions_precede_uses(op: ir.Operation, target: Target) -> Faults:
         undefined.difference_update(values)
 
 
-def _length(op: ir.Operation, vector: ir.Value, target: Target) -> Faults:
+def _length(op: ir.Operation, vector: ir.Value, target: Core) -> Faults:
     elements = rows_of(width_of(vector), target) * target.lanes
     if "length" in op.attributes and read_int(op, "length") > elements:
         yield f"its length is {read_int(op, 'length')}, and on {target.name} a {vector.type} has {elements} elements"
 
 
-def access(op: ir.Operation, target: Target) -> Faults:
+def access(op: ir.Operation, target: Core) -> Faults:
     found = Access.read(op)
     vector = op.result if found.stored is None else found.stored
     if element_bytes(ir.VectorType(vector.type).element_type) != element_bytes(found.place.element_type):
@@ -190,33 +191,33 @@ def access(op: ir.Operation, target: Target) -> Faults:
     yield from _length(op, vector, target)
 
 
-def one_type(op: ir.Operation, target: Target) -> Faults:
+def one_type(op: ir.Operation, target: Core) -> Faults:
     if any(operand.type != op.result.type for operand in operands_of(op)):
         yield "its operands and its result must have one type"
 
 
-def one_width(op: ir.Operation, target: Target) -> Faults:
+def one_width(op: ir.Operation, target: Core) -> Faults:
     if width_of(op.operands[0]) != width_of(op.operands[1]):
         yield "its vectors must have one length"
 
 
-def rotate(op: ir.Operation, target: Target) -> Faults:
+def rotate(op: ir.Operation, target: Core) -> Faults:
     yield from _length(op, op.result, target)
     if read_int(op, "by") > read_int(op, "length"):
         yield "it cannot rotate by more than its length"
 
 
-def shuffle(op: ir.Operation, target: Target) -> Faults:
+def shuffle(op: ir.Operation, target: Core) -> Faults:
     if op.operands[0].type != op.result.type:
         yield "its result must have the type of its first operand"
 
 
-def call(op: ir.Operation, target: Target) -> Faults:
+def call(op: ir.Operation, target: Core) -> Faults:
     if not read_symbol(op, "callee").startswith(TILE_PREFIX):
         yield f"it can only call a compute tile, @{TILE_PREFIX}N"
 
 
-def buffer(op: ir.Operation, target: Target) -> Faults:
+def buffer(op: ir.Operation, target: Core) -> Faults:
     if not read_str(op, "sym_name").startswith(SYMBOL_PREFIX):
         yield f"a scratchpad buffer's name must start with {SYMBOL_PREFIX}, which is how the linker places it"
     if not BUFFER_TYPE.fullmatch(str(op.attributes["type"])):
@@ -227,7 +228,7 @@ def buffer(op: ir.Operation, target: Target) -> Faults:
         yield "its alignment is beyond the size of the scratchpad"
 
 
-def loop(op: ir.Operation, target: Target) -> Faults:
+def loop(op: ir.Operation, target: Core) -> Faults:
     if not ir.IndexType.isinstance(op.operands[0].type):
         yield "its bounds must be indices"
     low, high, step = (Scalar.of(bound).known for bound in operands_of(op)[:3])
@@ -237,13 +238,13 @@ def loop(op: ir.Operation, target: Target) -> Faults:
         yield "in a compute tile it needs constant bounds, because the tile is costed once"
 
 
-def constant(op: ir.Operation, target: Target) -> Faults:
+def constant(op: ir.Operation, target: Core) -> Faults:
     value = op.attributes["value"]
     is_splat = ir.DenseElementsAttr.isinstance(value) and ir.DenseElementsAttr(value).is_splat
     if ir.VectorType.isinstance(op.result.type) and not is_splat:
         yield "a vector constant must have one value for all elements"
 
 
-def division(op: ir.Operation, target: Target) -> Faults:
+def division(op: ir.Operation, target: Core) -> Faults:
     if ir.IndexType.isinstance(op.result.type) and Scalar.of(op.operands[1]).known == 0:
         yield "it divides by zero"

@@ -92,7 +92,7 @@ def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:
 
 
 def children_of(block: ir.Block) -> list[ir.Operation]:
-    return [op.operation for op in block.operations]
+    return [unstubbed(op).operation for op in block.operations]
 
 
 def ancestors(op: ir.Operation) -> list[ir.Operation]:

@@ -9,10 +9,10 @@ from mlir import ir
 
 from togsim_ir.operations import integers_of, producer_of
 from togsim_ir.transfer import TAG
-from togsim_target import Target
+from togsim_target import Core
 
 type Faults = Iterator[str]
-type Rule = Callable[[ir.Operation, Target], Faults]
+type Rule = Callable[[ir.Operation, Core], Faults]
 
 # Each entry of an array may become a loop, and MLIR walks nested loops by recursion.
 MAX_ARRAY_LENGTH = 32

@@ -7,10 +7,10 @@ from togsim_ir.diagnostics import DEFAULT_FILE_NAME, mlir_errors, text_location
 from togsim_ir.operations import attributes_of, children_of
 from togsim_ir.screening import screened
 from togsim_ir.verifier import verify
-from togsim_target import Error, Target
+from togsim_target import Core, Error
 
 
-def parse(text: str, target: Target, *, file_name: str | None = DEFAULT_FILE_NAME) -> ir.Module:
+def parse(text: str, target: Core, *, file_name: str | None = DEFAULT_FILE_NAME) -> ir.Module:
     """The verified module that the text describes, in the open `mlir_context`.
 
     Errors about its ops, now and in any pass, name `file_name` and the line. Pass None for generated text that no user

@@ -35,13 +35,13 @@ from togsim_ir.schema import (
 )
 from togsim_ir.signature import ENTRY, Stage, entry_of
 from togsim_ir.trace_ops import TILE_PREFIX
-from togsim_target import Target, suggestion
+from togsim_target import Core, suggestion
 
 # No pass reads a module of these stages, so it is enough that MLIR accepts it and that its ops start so.
 _FINAL_OPS = {Stage.LLVM: ("llvm.",), Stage.EMITC: ("emitc.", "func.func", "func.return")}
 
 
-def verify(module: ir.Module, target: Target) -> None:
+def verify(module: ir.Module, target: Core) -> None:
     """Raises an Error, with its line, for the first op that breaks a rule of MLIR's or of ours."""
     require_module(module)
     with mlir_errors(module.operation):
@@ -60,7 +60,7 @@ def _refuse(op: ir.Operation, faults: Faults) -> None:
         raise error_at(op, f"{op.name}: {fault}")
 
 
-def _verify_ops(module: ir.Module, target: Target) -> None:
+def _verify_ops(module: ir.Module, target: Core) -> None:
     stage, entry = entry_of(module)
     ops = descendants(module.operation)
     if stage in _FINAL_OPS:
@@ -190,7 +190,7 @@ def _verify_tile_functions(functions: Iterable[ir.Operation]) -> None:
             )
 
 
-def _verify_fit(buffers: Iterable[ir.Operation], target: Target) -> None:
+def _verify_fit(buffers: Iterable[ir.Operation], target: Core) -> None:
     needed = 0
     for op in buffers:
         memref = ir.MemRefType(ir.TypeAttr(op.attributes["type"]).value)

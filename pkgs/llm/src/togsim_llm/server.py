@@ -94,8 +94,8 @@ def _mark_decoder_layers(model: nn.Module, attention: set[nn.Module]) -> None:
     """Makes each layer a compile region, so that those that do the same are traced and lowered once."""
     stacks = (module for module in model.modules() if isinstance(module, nn.ModuleList))
     layers = [layer for stack in stacks for layer in stack if not attention.isdisjoint(layer.modules())]
-    for kind in dict.fromkeys(map(type, layers)):
-        forward = torch.compiler.nested_compile_region(kind.forward, max_reuse_entries=len(layers))  # type: ignore[no-untyped-call]
+    for kind in dict.fromkeys(type(layer) for layer in layers):
+        forward = torch.compiler.nested_compile_region(kind.forward, max_reuse_entries=len(layers))
         marked = type(kind.__name__, (kind,), {"forward": forward})
         for layer in (layer for layer in layers if type(layer) is kind):
             layer.__class__ = marked

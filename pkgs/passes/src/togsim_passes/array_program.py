@@ -26,7 +26,7 @@ from togsim_ir.transfer import Tag
 from togsim_ir.vectors import vector_type
 from togsim_isa_gemmini import INPUT_PUSH, WEIGHT_PUSH, ArrayType, Instruction, push_immediate
 from togsim_passes import vcix
-from togsim_target import Target
+from togsim_target import Core
 
 # Four registers of fp32: a popped vector and the accumulator rows that it joins then leave room for the next array's.
 _WIDEST = 8
@@ -39,7 +39,7 @@ class ArrayProgram:
     """Emits the pushes, pops and accumulator updates of one matmul."""
 
     matmul: Matmul
-    target: Target
+    target: Core
 
     @property
     def _element(self) -> ArrayType:

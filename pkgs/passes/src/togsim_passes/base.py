@@ -13,7 +13,7 @@ from togsim_ir.diagnostics import error_at, mlir_errors
 from togsim_ir.operations import by_name, children_of, find, is_used
 from togsim_ir.signature import Stage, entry_of
 from togsim_ir.verifier import verify
-from togsim_target import Target
+from togsim_target import Core
 
 type OpsByName = Mapping[str, Sequence[ir.Operation]]
 
@@ -50,7 +50,7 @@ class Pass(ABC):
 
     preconditions: ClassVar[Sequence[Precondition]] = ()
 
-    target: Target
+    target: Core
 
     @classmethod
     def name(cls) -> str:

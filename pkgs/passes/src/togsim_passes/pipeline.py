@@ -25,7 +25,7 @@ from togsim_passes.outline_tiles import OutlineTiles
 from togsim_passes.patterns import Expression
 from togsim_passes.peel_wide_transfers import PeelWideTransfers
 from togsim_passes.select_instructions import SelectInstructions
-from togsim_target import Error, Target
+from togsim_target import Core, Error
 
 __all__ = ["PASSES", "AddedPass", "Additions", "LoweredKernel", "lower_kernel", "run_passes"]
 
@@ -63,7 +63,7 @@ class AddedPass:
     """A user's pass, which runs just before or `after` the pass named `anchor`."""
 
     name: str
-    run: Callable[[ir.Module, Target], object]
+    run: Callable[[ir.Module, Core], object]
     anchor: str
     after: bool
 
@@ -76,7 +76,7 @@ class Additions:
     replaced: Mapping[str, Sequence[Expression]] = field(factory=dict)
     passes: Sequence[AddedPass] = ()
 
-    def run_passes(self, module: ir.Module, target: Target, anchor: str, after: bool) -> None:
+    def run_passes(self, module: ir.Module, target: Core, anchor: str, after: bool) -> None:
         """Runs the added passes that belong on one side of `anchor`, and verifies what each leaves."""
         for added in self.passes:
             if (added.anchor, added.after) == (anchor, after):
@@ -90,7 +90,7 @@ class Additions:
 _NONE = Additions()
 
 
-def _run(module: ir.Module, passes: Sequence[type[Pass]], target: Target, additions: Additions) -> None:
+def _run(module: ir.Module, passes: Sequence[type[Pass]], target: Core, additions: Additions) -> None:
     """Our own passes keep a valid module valid, which their tests check, so it is not verified between them."""
     added = [(each, additions.replaced.get(each.name, ())) for each in additions.instructions]
     for kind in passes:
@@ -99,14 +99,14 @@ def _run(module: ir.Module, passes: Sequence[type[Pass]], target: Target, additi
         additions.run_passes(module, target, kind.name(), after=True)
 
 
-def _finish(module: ir.Module, passes: Sequence[type[Pass]], target: Target, additions: Additions) -> str:
+def _finish(module: ir.Module, passes: Sequence[type[Pass]], target: Core, additions: Additions) -> str:
     _run(module, passes, target, additions)
     verify(module, target)
     return str(module.operation.get_asm(assume_verified=True))
 
 
 def run_passes(
-    mlir: str, names: Sequence[str], target: Target, additions: Additions = _NONE, *, file_name: str = DEFAULT_FILE_NAME
+    mlir: str, names: Sequence[str], target: Core, additions: Additions = _NONE, *, file_name: str = DEFAULT_FILE_NAME
 ) -> str:
     """Runs the named passes on a module's text, and returns the new text. Errors name `file_name` and the line."""
     if isinstance(names, str):
@@ -119,7 +119,7 @@ def run_passes(
 
 
 def lower_kernel(
-    mlir: str, target: Target, trace: bool = True, additions: Additions = _NONE, *, file_name: str | None = None
+    mlir: str, target: Core, trace: bool = True, additions: Additions = _NONE, *, file_name: str | None = None
 ) -> LoweredKernel:
     """Takes a kernel through every pass; without `trace`, `emitc` is left empty.
 

@@ -6,11 +6,11 @@ from togsim_isa_gemmini import AddedInstruction
 from togsim_spike import _spike
 from togsim_spike.executable import Executable
 from togsim_spike.settings import native_settings
-from togsim_target import ArrayPort, ArrayTraffic, Error, Target, TileCost
+from togsim_target import ArrayPort, ArrayTraffic, Error, Pipeline, TileCost
 
 
 def cost_tiles(
-    target: Target, executable: Executable, symbols: Sequence[str], added: Sequence[AddedInstruction] = ()
+    target: Pipeline, executable: Executable, symbols: Sequence[str], added: Sequence[AddedInstruction] = ()
 ) -> tuple[TileCost, ...]:
     """Returns the cost of each function, called with every argument zero on an idle pipeline."""
     if not symbols:

@@ -13,7 +13,7 @@ from togsim_spike import _spike
 from togsim_spike.added import execute_added_instruction
 from togsim_spike.executable import Executable
 from togsim_spike.settings import native_settings
-from togsim_target import Error, Target
+from togsim_target import Core, Error
 
 # Python sees a Ctrl-C only between slices.
 _SLICE_MILLISECONDS = 50
@@ -55,7 +55,7 @@ class Machine:
     """
 
     def __init__(
-        self, target: Target, fast: bool = True, added: Sequence[AddedInstruction] = (), poison: int | None = None
+        self, target: Core, fast: bool = True, added: Sequence[AddedInstruction] = (), poison: int | None = None
     ) -> None:
         self._added = added
         self._lock = threading.Lock()

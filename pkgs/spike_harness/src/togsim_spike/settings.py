@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from togsim_isa_gemmini import AddedInstruction
-from togsim_target import Target
+from togsim_target import Core
 
 
-def native_settings(target: Target, added: Sequence[AddedInstruction]) -> dict[str, object]:
+def native_settings(target: Core, added: Sequence[AddedInstruction]) -> dict[str, object]:
     """Returns the target's settings, the values derived from them, and the instructions that plug-ins add."""
     return {
         **target.to_dict(),

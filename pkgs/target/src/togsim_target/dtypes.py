@@ -2,7 +2,7 @@
 
 import math
 from enum import Enum
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -31,15 +31,10 @@ class DType(Enum):
     F32 = "float32", "float", 32
     F64 = "float64", "float", 64
 
-    def __new__(cls, name: str, kind: Kind, bits: int) -> Self:
+    def __new__(cls, name: str, *row: Any) -> Self:
         member = object.__new__(cls)
-        member._value_, member.kind, member.bits = name, kind, bits
+        member._value_, member.kind, member.bits = name, *row
         return member
-
-    @classmethod
-    def named(cls, name: str) -> "DType | None":
-        """The type of this name in PyTorch, if there is one."""
-        return next((dtype for dtype in cls if dtype.value == name), None)
 
     @property
     def bytes(self) -> int:

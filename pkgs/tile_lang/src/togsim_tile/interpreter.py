@@ -17,7 +17,7 @@ type Array = NDArray[Any]
 
 def numpy_type(dtype: DType) -> np.dtype[Any]:
     """NumPy has no bf16, so 16-bit floats are held as fp32."""
-    return np.dtype(dtype.computed_as.value)
+    return np.dtype(str(dtype.computed_as.value))
 
 
 def converted(values: Any, dtype: DType) -> Array:

@@ -4,7 +4,6 @@ import hashlib
 import struct
 from collections.abc import Mapping
 from enum import Enum
-from functools import cache
 
 import attrs
 import numpy as np
@@ -36,11 +35,7 @@ def _plain(value: object) -> object:
             return "bytes", hashlib.sha256(value).digest()
         case np.ndarray():
             return str(value.dtype), value.shape, hashlib.sha256(value.data).digest()
-    if attrs.has(type(value)):
-        return type(value).__name__, [_plain(getattr(value, name)) for name in _compared(type(value))]
+    kind: type = type(value)
+    if attrs.has(kind):
+        return kind.__name__, [_plain(getattr(value, each.name)) for each in attrs.fields(kind) if each.eq]
     raise TypeError(f"a {type(value).__name__} is no plain value, so it cannot be part of a key")
-
-
-@cache
-def _compared(kind: type[attrs.AttrsInstance]) -> list[str]:
-    return [each.name for each in attrs.fields(kind) if each.eq]

@@ -146,8 +146,9 @@ def _random(build: Build, *shape: Any, generator: Any = None, **placement: Any) 
     """Each op has a key of its own, so equal ops share a kernel. Every call fills `Graph.seeds` anew."""
     if generator is not None:
         raise refusal(origin_of([V.graph.current_node]), "it draws its keys from PyTorch's default generator only")
-    name = f"seed{len(V.graph.seeds)}"
-    V.graph.seeds.append(name)
+    lowering: Any = V.graph
+    name = f"seed{len(lowering.seeds)}"
+    lowering.seeds.append(name)
     key = ir.ConstantBuffer(name=name, layout=ir.FixedLayout(torch.device("cpu"), torch.int64, [sympy.S.One]))
     V.graph.name_to_buffer[name] = key
     return _like_traced(build, ir.TensorBox.create(key))

@@ -56,7 +56,7 @@ def _convolution_backward(
     wanted: Sequence[bool],
 ) -> tuple[Tensor | None, ...]:
     rank = x.ndim - 2
-    sliding = Sliding(w.shape[2:], *(per_axis(values, rank) for values in (stride, padding, dilation)))
+    sliding = Sliding(w.shape[2:], *(tuple(per_axis(values, rank)) for values in (stride, padding, dilation)))
 
     def of_input() -> Tensor:
         if not transposed:

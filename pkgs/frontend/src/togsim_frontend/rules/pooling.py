@@ -24,7 +24,7 @@ def _average_backward(
     divisor: int | None,
 ) -> Tensor:
     """Each window spreads its share evenly, as a depthwise transposed convolution with weights of one does."""
-    sliding = Sliding(*(per_axis(values, rank) for values in (taps, stride or taps, padding, 1)))
+    sliding = Sliding(*(tuple(per_axis(values, rank)) for values in (taps, stride or taps, padding, 1)))
     shares = widened(grad) / (divisor or 1)
     for axis in range(-rank, 0) if divisor is None else ():
         margin = sliding.paddings[axis] if count_include_pad else 0

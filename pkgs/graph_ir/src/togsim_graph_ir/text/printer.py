@@ -200,10 +200,10 @@ class _Printer:
         text = "".join(f" {'-' if weight < 0 else '+'} {term}" for term, weight in parts)
         return text[3:] if text[1] == "+" else f"-{text[3:]}"
 
-    def _record(self, record: object, indent: str) -> str:
+    def _record(self, record: Any, indent: str) -> str:
         """Fields that have their default values are left out."""
         parts, positional = list[str](), RECORDS[type(record)]
-        for number, (name, parameter) in enumerate(parameters_of(type(record)).items()):
+        for number, (name, parameter) in enumerate(parameters_of(record.__class__).items()):
             if (value := getattr(record, name)) != parameter.default:
                 text = self._value(value, parameter.hint, indent + _INDENT)
                 parts.append(text if len(parts) == number < positional else f"{name}={text}")

@@ -176,8 +176,8 @@ class ValueReader:
             case ast.Call(func=ast.Name(id=word)):
                 return self._call(node, word)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
-                value = self._evaluate(operand)
-                return -value if isinstance(value, int | float) else self._index(node)
+                negated = self._evaluate(operand)
+                return -negated if isinstance(negated, int | float) else self._index(node)
             case ast.BinOp():
                 return self._index(node)
         return node
@@ -216,7 +216,7 @@ class ValueReader:
         for each in node.keywords:
             if each.arg in given:
                 raise SyntaxProblem(each, f"{word} is given {each.arg} twice")
-            if each.arg not in parameters:
+            if each.arg is None or each.arg not in parameters:
                 raise SyntaxProblem(each, f"{word} has no field {each.arg or '**'}; it has {', '.join(parameters)}")
             given[each.arg] = each.value
         if missing := [name for name, each in parameters.items() if name not in given and each.default is REQUIRED]:

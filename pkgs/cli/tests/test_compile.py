@@ -1,17 +1,15 @@
 """The command line: what it prints and keeps, and its exit statuses."""
 
 import json
-import math
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import torch
 
-from togsim.check import compare
-from togsim.cli import main
+from togsim_command.compile import main
+from togsim_graph_ir import parse_graph
 
 MODEL = """
 import torch
@@ -90,6 +88,24 @@ def test_out_keeps_each_kernels_ir_assembly_and_elf() -> None:
     assert (kernel / "kernel.elf").read_bytes().startswith(b"\x7fELF")
 
 
+def test_out_keeps_the_graph_at_each_stage() -> None:
+    assert command(MODEL, "--mode", "compile", "--out", "kept") == 0
+    stages = [Path(f"kept/graphs/000/{stage}.graph").read_text() for stage in ("imported", "optimised", "planned")]
+    imported, optimised, planned = map(parse_graph, stages)
+    assert [len(graph.steps) for graph in (imported, optimised, planned)] == [2, 1, 1]
+    assert planned.launches[0].name == min(Path("kept/kernels").iterdir()).name.removeprefix("000_")
+
+
+def test_another_process_finds_the_graph_and_never_imports_inductors_lowerings(capfd) -> None:
+    assert command(MODEL, "--mode=timing", "--json") == 0
+    program = (
+        "import sys, togsim_command; togsim_command.main(); assert 'togsim_frontend.lowering.reader' not in sys.modules"
+    )
+    arguments = ["compile", "model.py", "--target=small8", "--mode=timing", "--json"]
+    again = subprocess.check_output([sys.executable, "-c", program, *arguments])
+    assert json.loads(again)["kernels"] == json.loads(capfd.readouterr().out)["kernels"]
+
+
 def test_a_model_may_update_its_input_and_import_a_neighbour() -> None:
     Path("neighbour.py").write_text("def bump(x):\n    x.add_(1)\n")
     assert command("import torch\nfrom neighbour import bump as model\ninputs = (torch.randn(5),)") == 0
@@ -132,7 +148,7 @@ def test_a_missing_file_is_refused(capfd: pytest.CaptureFixture[str]) -> None:
 
 def test_concurrent_processes_share_a_cold_cache_and_agree(tmp_path: Path) -> None:
     Path("model.py").write_text(MODEL)
-    program = [sys.executable, "-c", "import sys, togsim.cli; sys.exit(togsim.cli.main(sys.argv[1:]))"]
+    program = [sys.executable, "-c", "import sys, togsim_command; sys.exit(togsim_command.main())", "compile"]
     processes = [
         subprocess.Popen(
             [*program, "model.py", "--json"],
@@ -144,20 +160,3 @@ def test_concurrent_processes_share_a_cold_cache_and_agree(tmp_path: Path) -> No
     first, second = (json.loads(process.communicate()[0]) for process in processes)
     assert [process.returncode for process in processes] == [0, 0]
     assert first["kernels"] == second["kernels"]
-
-
-@pytest.mark.parametrize(
-    ("actual", "expected", "matches"),
-    [
-        ([100.0, 0.09], [100.0, 0.0], True),
-        ([100.0, 0.11], [100.0, 0.0], False),
-        ([math.nan, -math.inf], [math.nan, -math.inf], True),
-        ([math.nan, 1.0], [1.0, 1.0], False),
-        ([math.inf, 2.0], [math.inf, 1.0], False),
-        ([2**60 + 1], [2**60], False),
-        ([1.0], [1], False),
-        ([[1.0]], [1.0], False),
-    ],
-)
-def test_the_check(actual: list, expected: list, matches: bool) -> None:
-    assert compare({"y": [torch.tensor(actual)]}, {"y": [torch.tensor(expected)]}).matches == matches

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 from attrs import evolve, frozen
 
-from togsim.binary import Builder
-from togsim.cache import Cache
-from togsim_frontend.program import Launch
+from togsim_executor import run_kernel
 from togsim_ir import Axis, Loop, Tile, build_tile
 from togsim_ir.builder import KernelBuilder, build_kernel, tile_transfer
 from togsim_ir.control import compute_tile, repeat
@@ -16,8 +14,7 @@ from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Direction, Tag, Transfer
 from togsim_ir.vectors import Vec
-from togsim_runtime import Engine, KernelTiming
-from togsim_spike import Machine, Region
+from togsim_report import Timing
 from togsim_target import DType, Error, load_target
 
 TARGET = load_target("small8")
@@ -25,20 +22,12 @@ FILL = 77
 VECTOR = 64
 
 
-def run(body: Callable[[KernelBuilder], None], *arrays: np.ndarray) -> KernelTiming:
+def run(body: Callable[[KernelBuilder], None], *arrays: np.ndarray) -> Timing:
     """Arguments are int32 arrays, and the last is the output."""
     with build_kernel(TARGET, [(DType.I32, array.size) for array in arrays], "built.py:1") as kernel:
         body(kernel)
-        launch = Launch("built", kernel.text(), kernel.text(locations=True), (), frozenset(), (), "built.py:1")
-    builder = Builder(TARGET, Cache.from_environment())
-    (binary,) = builder.build([launch], lambda done, total: None)
-    addresses = [(number + 1) << 20 for number in range(len(arrays))]
-    regions = [
-        Region(address, array.reshape(-1).view(np.uint8), writable=array is arrays[-1])
-        for address, array in zip(addresses, arrays, strict=True)
-    ]
-    Machine(TARGET).run(binary.executable, addresses, regions, launch.name)
-    return Engine(TARGET).launch(binary.trace, addresses, builder.tile_costs(binary), launch.name)
+        text = kernel.text()
+    return run_kernel(text, arrays, TARGET).total
 
 
 @frozen
@@ -174,6 +163,6 @@ def test_a_missing_wait_is_caught_though_the_values_are_right(awaited: int) -> N
     if awaited == 1:
         assert run(body, x, out).read_bytes == x.nbytes
     else:
-        with pytest.raises(Error, match=r"kernel built: missing wait: a tile reads .* wait for tag 1 first"):
+        with pytest.raises(Error, match=r"kernel kernel: missing wait: a tile reads .* wait for tag 1 first"):
             run(body, x, out)
     np.testing.assert_array_equal(out, x[VECTOR:] + 1)
