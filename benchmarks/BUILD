@@ -14,8 +14,11 @@ py_tool(
     data = ["//examples:llama3_8b.json"],
     deps = [
         "//examples",
+        "//pkgs/codegen",
         "//pkgs/driver",
+        "//pkgs/executor",
         "//pkgs/report",
+        "//pkgs/sweep",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:torch",

@@ -9,10 +9,7 @@ py_module(
     ],
     imports = [],
     visibility = ["//tests:__subpackages__"],
-    deps = [
-        "//pkgs/driver",
-        "//third_party:pytest",
-    ],
+    deps = ["//pkgs/cli"],
 )
 
 # One target, so that all files share one import of torch and one cache of kernels. Pick some with --test_filter.
@@ -25,15 +22,14 @@ pytest_test(
     ),
     deps = [
         ":manual",
+        "//pkgs/cli",
+        "//pkgs/codegen",
         "//pkgs/driver",
-        "//pkgs/frontend",
-        "//pkgs/ir",
+        "//pkgs/executor",
         "//pkgs/report",
         "//pkgs/spike_harness",
         "//pkgs/target",
-        "//pkgs/togsim_runtime",
         "//third_party:attrs",
-        "//third_party:numpy",
         "//third_party:torch",
         "//tools:opt",
         "//tools/fuzz",

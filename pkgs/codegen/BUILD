@@ -2,7 +2,27 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "codegen",
-    deps = [],
+    deps = [
+        "//pkgs/graph_ir",
+        "//pkgs/graph_passes",
+        "//pkgs/graph_passes:base",
+        "//pkgs/graph_passes:copy_aliased_inputs",
+        "//pkgs/graph_passes:expand_operators",
+        "//pkgs/graph_passes:find_repeats",
+        "//pkgs/graph_passes:fuse",
+        "//pkgs/graph_passes:fuse_prologues",
+        "//pkgs/graph_passes:fuse_reduction_epilogues",
+        "//pkgs/graph_passes:plan_memory",
+        "//pkgs/graph_passes:recompute_pointwise",
+        "//pkgs/graph_passes:simplify",
+        "//pkgs/graph_passes:split_k",
+        "//pkgs/graph_passes:unroll_repeats",
+        "//pkgs/ir",
+        "//pkgs/target",
+        "//third_party:attrs",
+        "//third_party:mlir",
+        "//third_party:sympy",
+    ],
 )
 
 pytest_test(

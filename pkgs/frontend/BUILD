@@ -2,7 +2,15 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "frontend",
-    deps = [],
+    deps = [
+        "//pkgs/graph_ir",
+        "//pkgs/ir",
+        "//pkgs/target",
+        "//third_party:attrs",
+        "//third_party:numpy",
+        "//third_party:sympy",
+        "//third_party:torch",
+    ],
 )
 
 pytest_test(

@@ -2,7 +2,11 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "graph_ir",
-    deps = [],
+    deps = [
+        "//pkgs/ir",
+        "//pkgs/target",
+        "//third_party:attrs",
+    ],
 )
 
 pytest_test(
@@ -10,5 +14,5 @@ pytest_test(
     size = "small",
     srcs = glob(["tests/*.py"]),
     data = glob(["tests/graphs/**"]),
-    deps = [],
+    deps = [":graph_ir"],
 )

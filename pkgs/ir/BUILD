@@ -6,7 +6,6 @@ py_package(
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",
-        "//third_party:numpy",
         "//third_party:sympy",
     ],
 )

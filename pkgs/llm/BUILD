@@ -2,12 +2,26 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "llm",
-    deps = [],
+    deps = [
+        "//pkgs/driver",
+        "//pkgs/report",
+        "//pkgs/target",
+        "//third_party:attrs",
+        "//third_party:torch",
+        "//third_party:transformers",
+    ],
 )
 
 pytest_test(
     name = "llm_test",
     size = "large",
     srcs = glob(["tests/*.py"]),
-    deps = [],
+    deps = [
+        ":llm",
+        "//pkgs/driver",
+        "//pkgs/executor",
+        "//pkgs/graph_ir",
+        "//third_party:torch",
+        "//third_party:transformers",
+    ],
 )

@@ -2,7 +2,13 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "sweep",
-    deps = [],
+    deps = [
+        "//pkgs/executor",
+        "//pkgs/target",
+        "//pkgs/toolchain",
+        "//third_party:attrs",
+        "//third_party:dask",
+    ],
 )
 
 pytest_test(

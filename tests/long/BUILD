@@ -9,6 +9,7 @@ pytest_test(
     tags = ["manual"],
     deps = [
         "//pkgs/driver",
+        "//pkgs/sweep",
         "//third_party:dask",
         "//third_party:torch",
     ],

@@ -10,7 +10,6 @@ py_module(
     visibility = ["//tests:__pkg__"],
     deps = [
         "//pkgs/driver",
-        "//pkgs/ir",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:torch",

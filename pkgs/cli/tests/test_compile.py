@@ -98,9 +98,7 @@ def test_out_keeps_the_graph_at_each_stage() -> None:
 
 def test_another_process_finds_the_graph_and_never_imports_inductors_lowerings(capfd) -> None:
     assert command(MODEL, "--mode=timing", "--json") == 0
-    program = (
-        "import sys, togsim_command; togsim_command.main(); assert 'togsim_frontend.lowering.reader' not in sys.modules"
-    )
+    program = "import sys, togsim_command; togsim_command.main(); assert 'torch._inductor.graph' not in sys.modules"
     arguments = ["compile", "model.py", "--target=small8", "--mode=timing", "--json"]
     again = subprocess.check_output([sys.executable, "-c", program, *arguments])
     assert json.loads(again)["kernels"] == json.loads(capfd.readouterr().out)["kernels"]

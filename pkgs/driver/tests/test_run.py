@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import togsim
-from togsim import stopwatch
+from togsim_executor import stopwatch
 
 
 @pytest.fixture(autouse=True)

@@ -32,7 +32,7 @@ def chip(folder, dram, depth=64, **parts):
 @pytest.mark.parametrize(("dram", "depth", "preset"), [(HBM2, 64, "hbm2_xor_page256"), (DDR4, 32, "ddr4")])
 def test_a_ramulator_file_gives_the_device_that_it_describes(tmp_path, dram, depth, preset):
     path = chip(tmp_path, dram, depth)
-    read, known = load_target(path).to_dict(), load_target(path, {"dram_preset": preset, "tiling_dram": None}).to_dict()
+    read, known = load_target(path).to_dict(), load_target(path, {"dram_preset": preset}).to_dict()
     assert {key for key in read if read[key] != known[key]} <= {"dram_preset", "ramulator_config_path", "dram_channels"}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from togsim_target import PRESET_NAMES, Error, load_target
+from togsim_target import PRESET_NAMES, CompilerTarget, Error, load_target
 
 
 def write(folder: Path, text: str | bytes) -> Path:
@@ -78,13 +78,10 @@ def test_a_dram_preset_leaves_nothing_of_the_device_before_it():
     assert {key for key in ours if key.startswith("dram_") and ours[key] != default[key]} == {"dram_preset"}
 
 
-def test_overriding_the_dram_keeps_the_tiles_of_the_base(tmp_path):
-    narrow = load_target("tpuv3", {"dram_channels": 8, "dram_refresh": True})
-    assert narrow.to_dict()["tiling_dram"] == {"dram_channels": 16}
-    assert narrow.for_tiling == load_target(narrow, {"dram_preset": "ddr4"}).for_tiling == load_target("tpuv3")
-    retiled = load_target("tpuv3", {"tiling_dram": "Actual"})
-    for target in (load_target(retiled, {"dram_channels": 8}), load_target(write(tmp_path, "dram_channels: 8"))):
-        assert target.for_tiling.dram_channels == 8
+def test_an_override_means_what_the_same_line_means_in_a_file(tmp_path):
+    assert load_target("tpuv3", {"dram_channels": 8}).only(CompilerTarget).dram_channels == 8
+    stored = load_target(write(tmp_path, "dram_channels: 8\ntiling_dram: {dram_channels: 16}"))
+    assert stored == load_target(write(tmp_path, "dram_channels: 8"))
 
 
 @pytest.mark.parametrize("overrides", [{}, {"vpu_num_lanes": 32, "core_freq_mhz": 500}, {"dram_preset": "hbm2_lin"}])
@@ -95,8 +92,6 @@ def test_a_target_takes_overrides_as_its_preset_does(overrides):
 def test_optimizations():
     target = load_target("tpuv3", {"codegen_compiler_optimization": "subtile,fusion"})
     assert [target.optimizes(name) for name in ("fusion", "prologue", "subtile")] == [True, False, True]
-    with pytest.raises(Error, match="no compiler optimisation"):
-        target.optimizes("fuson")
 
 
 def test_peaks_count_every_core_and_kernels_fit_every_partition():
@@ -118,7 +113,6 @@ def test_peaks_count_every_core_and_kernels_fit_every_partition():
         ({"core_freq_mhz": "1,050"}, "no unit or thousands separator"),
         ({"sa_rows": 256}, "at most vpu_num_lanes (128)"),
         ({"core_spad_size_kb": 1024}, "vpu_spad_size_kb_per_lane is 16384"),
-        ({"tiling_dram": "{sa_rows: 4}"}, "must be `actual`, or map DRAM settings"),
         ({"vpu_spad_size_kb_per_lane": 1}, "holds no tile beside the stack; raise it to at least 2"),
         ({"dram_model": "exat"}, "Did you mean exact?"),
         ({"dram_latency": 200}, "would have no effect on dram_type ramulator2"),

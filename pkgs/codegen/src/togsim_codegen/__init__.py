@@ -2,28 +2,28 @@
 
 from togsim_codegen.generate_kernels import GenerateKernels
 from togsim_codegen.generator import Decision, KernelGenerator, TilingProblem
-from togsim_codegen.graph_pipeline import keep_mappings, optimise, optimise_for_dynamic_shapes
-from togsim_codegen.mapping.dynamic import DynamicGraphState
+from togsim_codegen.graph_pipeline import estimated_cycles, optimise
 from togsim_codegen.mapping.file import mappings_text, read_mappings
 from togsim_codegen.named_passes import GRAPH_PASS_NAMES, run_graph_passes_by_name
 from togsim_codegen.search import Choice, Pins, best_of, searches
+from togsim_codegen.size_class import SizeClass, plan_size_class
 from togsim_codegen.space import Space
 
 __all__ = [
     "GRAPH_PASS_NAMES",
     "Choice",
     "Decision",
-    "DynamicGraphState",
     "GenerateKernels",
     "KernelGenerator",
     "Pins",
+    "SizeClass",
     "Space",
     "TilingProblem",
     "best_of",
-    "keep_mappings",
+    "estimated_cycles",
     "mappings_text",
     "optimise",
-    "optimise_for_dynamic_shapes",
+    "plan_size_class",
     "read_mappings",
     "run_graph_passes_by_name",
     "searches",

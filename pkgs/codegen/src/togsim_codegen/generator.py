@@ -7,7 +7,6 @@ from attrs import define, field, frozen
 
 from togsim_codegen.addressing import addressing
 from togsim_codegen.kernel import KernelText, spaces_of, write_kernel
-from togsim_codegen.mapping.dynamic import DynamicKernelState
 from togsim_codegen.mapping.keys import keys_of
 from togsim_codegen.mapping.profile import profile_pins
 from togsim_codegen.planner import Arguments
@@ -38,6 +37,14 @@ class TilingProblem:
     spaces: Sequence[Space]
     heuristic: Choice
     generic: bool
+
+
+@frozen
+class GenericKernel:
+    """A kernel that takes its sizes as arguments. `dynamic` numbers the dimensions that vary from call to call."""
+
+    dynamic: frozenset[int]
+    mapping: Pins = field(factory=dict)
 
 
 @frozen
@@ -73,13 +80,13 @@ def _arguments(group: Group, graph: Graph) -> Arguments:
 class KernelGenerator:
     """Searches once for equal groups, and writes their kernel once for each source line.
 
-    It is also the graph passes' `Estimator`. `pinned` is the user's mapping file. The groups in `dynamic` belong to a
+    It is also the graph passes' `Estimator`. `pinned` is the user's mapping file. The groups in `generic` belong to a
     graph with dynamic shapes.
     """
 
     target: CompilerTarget
     pinned: Mapping[str, Pins] = field(factory=dict)
-    dynamic: dict[Group, DynamicKernelState] = field(factory=dict)
+    generic: dict[Group, GenericKernel] = field(factory=dict)
     _problems: dict[object, TilingProblem] = field(factory=dict)
     _external: dict[tuple[TilingProblem, str], Choice] = field(factory=dict)
     _texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
@@ -113,7 +120,7 @@ class KernelGenerator:
         return Launch(
             name=ops[0].strip("_") if ops else "copy",
             kernel=Kernel(text.mlir, text.located_mlir, text.checks),
-            arguments=tuple(map(Operand, group.buffers)) if group in self.dynamic else group.arguments,
+            arguments=tuple(map(Operand, group.buffers)) if group in self.generic else group.arguments,
             writes=group.writes,
             origin=group.origin,
             scalars=text.scalars,
@@ -132,10 +139,9 @@ class KernelGenerator:
         return keys_of(group.numbered(), _arguments(group, graph))
 
     def _problem(self, group: Group, graph: Graph, spad_bytes: int) -> TilingProblem:
-        state, target, arguments = self.dynamic.get(group), self.target, _arguments(group, graph)
-        canonical = group.canonical if state is None else group.numbered(state.dynamic)
-        generic = state is not None and state.generic
-        pins = state.mapping if state and generic else profile_pins(group, graph.computed, target)
+        kernel, target, arguments = self.generic.get(group), self.target, _arguments(group, graph)
+        canonical = group.numbered(kernel.dynamic) if kernel else group.canonical
+        pins, generic = kernel.mapping if kernel else profile_pins(group, graph.computed, target), kernel is not None
         key = canonical, tuple(arguments.values()), tuple(pins.items()), generic, spad_bytes
         if key not in self._problems:
             spaces = spaces_of(canonical, arguments, target)

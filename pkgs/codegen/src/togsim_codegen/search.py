@@ -6,7 +6,6 @@ from itertools import permutations
 
 from attrs import define, field, frozen
 
-from togsim_codegen.cost import Cost
 from togsim_codegen.pipeline import Schedule
 from togsim_codegen.planner import Plan
 from togsim_codegen.space import Parameter, Space, among
@@ -26,6 +25,14 @@ def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
 def _fits(plan: Plan, target: CompilerTarget, spad_bytes: int) -> bool:
     needed, held = plan_bytes(plan, target), sum(buffer.size_bytes for buffer in plan.buffers if buffer.held)
     return needed <= spad_bytes and needed - held <= target.profile.working_set_bytes
+
+
+def plan_cycles(plan: Plan, target: CompilerTarget, spad_bytes: int) -> float:
+    """The estimate, which is infinite if the plan does not fit."""
+    if not _fits(plan, target, spad_bytes):
+        return math.inf
+    cost = plan.pipeline.cost(target)
+    return cost.core + _TRAFFIC_WEIGHT * cost.dma
 
 
 @frozen(eq=False)
@@ -62,13 +69,16 @@ class Search:
     def tried(self) -> list[Choice]:
         return list(self._tried.values())
 
+    def score(self, cycles: float, schedule: Schedule, values: Sequence[int]) -> float:
+        """What the search minimises, for a plan that is made of these values and takes these cycles."""
+        return cycles
+
     def _cycles(self, point: Point) -> float:
         if point not in self._tried:
             values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
             *own, buffers, cores = values.values()
             plan = self.space.make(Schedule(buffers, cores), own)
-            cost = plan.pipeline.cost(self.target) if _fits(plan, self.target, self.spad_bytes) else Cost(math.inf)
-            cycles = cost.core + _TRAFFIC_WEIGHT * cost.dma
+            cycles = self.score(plan_cycles(plan, self.target, self.spad_bytes), Schedule(buffers, cores), own)
             self._tried[point] = Choice(plan, cycles, {**values, **self.space.fixed})
         return self._tried[point].cycles
 

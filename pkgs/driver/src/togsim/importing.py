@@ -1,5 +1,9 @@
 """Turns a captured graph into the graph IR, through the cache."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
+from togsim_executor import ClassEnds
 from togsim_frontend import (
     HOST_OPS_HINT,
     CapturedGraph,
@@ -30,3 +34,10 @@ def import_or_split(graph: CapturedGraph, cache: Cache, allow_host_ops: bool) ->
         if not allow_host_ops:
             raise Error(f"{error}\n  {HOST_OPS_HINT}") from error
         return split
+
+
+def imported_size_classes(graph: CapturedGraph, cache: Cache) -> Iterator[ClassEnds]:
+    """Empty for a graph with static shapes. Other sizes may be refused where the call's own are not."""
+    for bottom, top in graph.size_classes() if graph.size_classes else ():
+        with suppress(Error):
+            yield imported_text(bottom, cache), imported_text(top, cache)

@@ -6,11 +6,11 @@ from typing import Any
 from attrs import define, evolve, field
 
 from togsim.backend import BACKEND, running_graphs
-from togsim.importing import import_or_split
+from togsim.importing import import_or_split, imported_size_classes
 from togsim.tensors import Allocations, draw_random_key
-from togsim.tile_op import linked
+from togsim.tile_op import linked, linked_classes
 from togsim.tile_program import TileCall
-from togsim_executor import Allocation, RecordedBinding, RecordedCall, Recording
+from togsim_executor import Allocation, ClassEnds, RecordedBinding, RecordedCall, Recording
 from togsim_frontend import CapturedGraph, Split, call_captured, has_integers
 from togsim_graph_ir import Graph, parse_graph
 from togsim_target import Target
@@ -36,7 +36,11 @@ def record_call(
         texts = {text: linked(text, target) for text in {call.graph for call in recording.calls}}
         if all(before is after for before, after in texts.items()):
             return recording
-        return evolve(recording, calls=tuple(evolve(call, graph=texts[call.graph]) for call in recording.calls))
+        calls = (
+            evolve(call, graph=texts[call.graph], size_classes=tuple(linked_classes(call.size_classes, target)))
+            for call in recording.calls
+        )
+        return evolve(recording, calls=tuple(calls))
 
     return for_target
 
@@ -73,9 +77,9 @@ class _Recorder:
         if isinstance(imported := self._imported[graph], Split):
             self.host_ops += imported.host_ops
             return imported.run(arguments, self.execute, "meta")
-        return self.note(*imported, arguments)
+        return self.note(*imported, arguments, tuple(imported_size_classes(graph, self._cache)))
 
-    def note(self, text: str, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
+    def note(self, text: str, graph: Graph, arguments: Sequence[Any], classes: tuple[ClassEnds, ...] = ()) -> list[Any]:
         bindings, outputs = self._allocations.bind(graph, arguments, "meta")
         recorded = {
             name: RecordedBinding(
@@ -85,7 +89,7 @@ class _Recorder:
             )
             for name, each in bindings.items()
         }
-        self._calls.append(RecordedCall(text, recorded, draw_random_key(graph)))
+        self._calls.append(RecordedCall(text, recorded, draw_random_key(graph), classes))
         return outputs
 
     def recording(self, model: object, inputs: Sequence[Any]) -> Recording:
@@ -98,4 +102,4 @@ class _Recorder:
 
 
 def _without_values(call: RecordedCall) -> RecordedCall:
-    return RecordedCall(call.graph, {name: evolve(each, data=None) for name, each in call.bindings.items()})
+    return evolve(call, bindings={name: evolve(each, data=None) for name, each in call.bindings.items()}, random_key=0)

@@ -1,23 +1,23 @@
 """Runs PyTorch's calls on one simulation."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 import torch
 
 from togsim.backend import BACKEND, running_graphs
-from togsim.importing import import_or_split, imported_text
+from togsim.importing import import_or_split, imported_size_classes
 from togsim.inspector import Inspector
 from togsim.tensors import Allocations, draw_random_key
-from togsim.tile_op import linked
+from togsim.tile_op import linked, linked_classes
 from togsim.tile_program import TileCall
-from togsim_executor import Design, DynamicShapes, Mode, Observer, Observers, Program, Simulation, all_of
-from togsim_frontend import CapturedGraph, ShapeFamily, Split, call_captured, recording_host_ops
+from togsim_executor import Design, Mode, Observer, Observers, Program, Simulation, all_of
+from togsim_frontend import CapturedGraph, Split, call_captured, recording_host_ops
 from togsim_report import Report
-from togsim_target import Error, Target
+from togsim_target import Target
 from togsim_tile.host import Kernel
 
 
@@ -42,7 +42,6 @@ class Session:
         self._phase = self._simulation.runner.stopwatch.phase
         self._allocations = Allocations()
         self._loaded: WeakKeyDictionary[CapturedGraph, Program | Split] = WeakKeyDictionary()
-        self._shapes: WeakKeyDictionary[ShapeFamily, DynamicShapes] = WeakKeyDictionary()
         self._by_hand: dict[object, Program] = {}
         self._launched: dict[int, tuple[object, Callable[..., Any]]] = {}
 
@@ -124,16 +123,8 @@ class Session:
         text = import_or_split(graph, self._simulation.cache, self._allow_host_ops)
         if isinstance(text, Split):
             return text
-        if graph.family is not None and graph.family not in self._shapes:
-            self._shapes[graph.family] = DynamicShapes.unseen(partial(self._probe, ref(graph.family)))
-        return self._simulation.load(linked(text, self._target), self._shapes[graph.family] if graph.family else None)
-
-    def _probe(self, family: Callable[[], ShapeFamily | None]) -> str | None:
-        """Other sizes may be refused where the call's own are not."""
-        with suppress(Error):
-            if (alive := family()) is not None and (other := alive.probe()) is not None:
-                return linked(imported_text(other, self._simulation.cache), self._target)
-        return None
+        classes = imported_size_classes(graph, self._simulation.cache)
+        return self._simulation.load(linked(text, self._target), linked_classes(classes, self._target))
 
     def _run(
         self, work: CapturedGraph | TileCall, program: Program, arguments: Sequence[Any], blank_device: str | None

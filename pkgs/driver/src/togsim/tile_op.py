@@ -1,6 +1,7 @@
 """A hand-written kernel as a torch operator, so that it runs inside a compiled model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 from attrs import evolve
 
 from togsim.tile_program import TileCall, identifier, launch_of, require_kernel
+from togsim_executor import ClassEnds
 from togsim_frontend import external_operator
 from togsim_graph_ir import Buffer, ExternalOp, Graph, Launch, fresh_name, parse_graph, print_graph
 from togsim_target import Error, Target
@@ -50,6 +52,13 @@ def linked(text: str, target: Target) -> str:
         return evolve(graph, buffers=buffers, steps=tuple(steps))
 
     return print_graph(parse_graph(text).transformed(link))
+
+
+def linked_classes(classes: Iterable[ClassEnds], target: Target) -> Iterator[ClassEnds]:
+    """A hand-written kernel may refuse the sizes at the ends of a class."""
+    for bottom, top in classes:
+        with suppress(Error):
+            yield linked(bottom, target), linked(top, target)
 
 
 def _launch(op: ExternalOp, buffers: dict[str, Buffer], target: Target) -> Launch:

@@ -1,6 +1,6 @@
 """Compiles graphs, and runs them on Spike and on the timing engine. It works on NumPy arrays, and needs no PyTorch."""
 
-from togsim_executor.compiler import DynamicShapes
+from togsim_executor.compiler import ClassEnds
 from togsim_executor.design import Design
 from togsim_executor.dram import POISON
 from togsim_executor.host_memory import require_memory
@@ -17,8 +17,8 @@ __all__ = [
     "Allocation",
     "Binding",
     "Bindings",
+    "ClassEnds",
     "Design",
-    "DynamicShapes",
     "Mode",
     "Observer",
     "Observers",

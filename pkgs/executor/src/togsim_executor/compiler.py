@@ -1,18 +1,18 @@
 """Takes a graph from its imported text to its launches, through the cache."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from attrs import field, frozen
 
 from togsim_codegen import (
-    DynamicGraphState,
     GenerateKernels,
     KernelGenerator,
     Pins,
-    keep_mappings,
+    SizeClass,
+    estimated_cycles,
     optimise,
-    optimise_for_dynamic_shapes,
+    plan_size_class,
 )
 from togsim_executor.autotune import autotune
 from togsim_executor.design import Design
@@ -24,50 +24,21 @@ from togsim_graph_ir import Graph, parse_graph, print_graph
 from togsim_target import CompilerTarget, Target
 from togsim_toolchain import Builder, Cache
 
+# The text of a graph with dynamic shapes at the bottom and at the top of a class of sizes.
+type ClassEnds = tuple[str, str]
+
+# A class's kernels serve a call unless they are estimated to take this many times the cycles of static ones.
+_MOST_SLOWDOWN = 1.4
+# A static estimate counts as at least this, so that the smallest calls share kernels.
+_LEAST_CYCLES = 50_000
+
 
 @frozen
 class Compiled:
-    """`optimised` is the graph's text after the graph passes, and `generated` the same graph as launches.
-
-    It is `reproducible` unless the autotuner ran out of time.
-    """
+    """`optimised` is the graph's text after the graph passes, and `generated` the same graph as launches."""
 
     optimised: str
     generated: Graph
-    reproducible: bool = True
-
-
-@frozen(eq=False)
-class DynamicShapes:
-    """What the calls of one function with dynamic shapes share. `probe` gives its graph's text at other sizes."""
-
-    probe: Callable[[], str | None]
-    state: DynamicGraphState
-
-    @classmethod
-    def unseen(cls, probe: Callable[[], str | None]) -> "DynamicShapes":
-        return cls(probe, DynamicGraphState())
-
-
-def compile_graph(text: str, design: Design, builder: Builder, cache: Cache, shapes: DynamicShapes | None) -> Compiled:
-    target, pins = design.target, design.pins
-    if shapes is not None:
-        return _compile_dynamic(text, design, builder, shapes)
-    if not target.autotunes:
-        return cache.call(_compile, text, target.only(CompilerTarget), pins)
-    # The autotuner times its candidates, so any setting may count, and so may whatever a plug-in reads.
-    entry = cache.entry(_compile_and_tune, text, target, pins, _Reuse(builder))
-    if design.plugins or (compiled := entry.load()) is None:
-        compiled = _compile_and_tune(text, target, pins, _Reuse(builder))
-        if compiled.reproducible and not design.plugins:
-            entry.store(compiled)
-    return compiled
-
-
-def _compile(text: str, target: CompilerTarget, pins: Mapping[str, Pins]) -> Compiled:
-    generator = KernelGenerator(target, pins)
-    optimised = optimise(parse_graph(text), generator)
-    return Compiled(print_graph(optimised), GenerateKernels(generator).run(optimised))
 
 
 @frozen
@@ -77,28 +48,71 @@ class _Reuse:
     builder: Builder = field(eq=False)
 
 
-def _compile_and_tune(text: str, target: Target, pins: Mapping[str, Pins], reuse: _Reuse) -> Compiled:
+def compile_graph(text: str, design: Design, builder: Builder, cache: Cache, classes: Iterable[ClassEnds]) -> Compiled:
+    """A graph with dynamic shapes gets the kernels of the first of its size `classes` that are fast enough for it."""
+    target, pins = design.target.only(CompilerTarget), design.pins
+    for ends in classes:
+        size_class = cache.call(_plan_class, ends, target)
+        if cache.call(_slowdown, text, size_class, target) <= _MOST_SLOWDOWN:
+            if target.autotunes:
+                size_class = _tuned(_tune_class, (size_class, ends[1]), design, builder, cache)
+            return cache.call(_compile, text, target, pins, size_class)
+    if target.autotunes:
+        return _tuned(_compile_and_tune, text, design, builder, cache)
+    return cache.call(_compile, text, target, pins, None)
+
+
+def _plan_class(ends: ClassEnds, target: CompilerTarget) -> SizeClass:
+    return plan_size_class(parse_graph(ends[0]), parse_graph(ends[1]), KernelGenerator(target))
+
+
+def _slowdown(text: str, size_class: SizeClass, target: CompilerTarget) -> float:
+    generic, static = KernelGenerator(target), KernelGenerator(target)
+    cycles = estimated_cycles(size_class.optimise(parse_graph(text), generic), generic)
+    return cycles / max(_LEAST_CYCLES, estimated_cycles(optimise(parse_graph(text), static), static))
+
+
+def _compile(text: str, target: CompilerTarget, pins: Mapping[str, Pins], size_class: SizeClass | None) -> Compiled:
+    generator = KernelGenerator(target, pins)
+    optimised = (size_class.optimise if size_class else optimise)(parse_graph(text), generator)
+    return Compiled(print_graph(optimised), GenerateKernels(generator).run(optimised))
+
+
+def _tuned[S, T](
+    tune: Callable[[S, Target, Mapping[str, Pins], _Reuse], tuple[T, bool]],
+    subject: S,
+    design: Design,
+    builder: Builder,
+    cache: Cache,
+) -> T:
+    """The autotuner times its candidates, so any setting may count. `tune` also says whether it ended in time.
+
+    A result that depends on the host's speed, or on whatever a plug-in reads, is not kept.
+    """
+    arguments = subject, design.target, design.pins, _Reuse(builder)
+    entry = cache.entry(tune, *arguments)
+    if design.plugins or (result := entry.load()) is None:
+        result = tune(*arguments)
+        if result[1] and not design.plugins:
+            entry.store(result)
+    return result[0]
+
+
+def _compile_and_tune(text: str, target: Target, pins: Mapping[str, Pins], reuse: _Reuse) -> tuple[Compiled, bool]:
     generator = KernelGenerator(target.only(CompilerTarget), pins)
     optimised = optimise(parse_graph(text), generator)
-    return Compiled(print_graph(optimised), *autotune(optimised, generator, partial(_measure, target, reuse.builder)))
+    generated, in_time = autotune(optimised, generator, partial(_measure, target, reuse.builder))
+    return Compiled(print_graph(optimised), generated), in_time
 
 
-def _compile_dynamic(text: str, design: Design, builder: Builder, shapes: DynamicShapes) -> Compiled:
-    """It depends on the earlier calls too, and so is not cached."""
-
-    def probe() -> Graph | None:
-        other = shapes.probe()
-        return None if other is None else parse_graph(other)
-
-    target, tunes = design.target, design.target.autotunes and shapes.state.is_new
-    generator = KernelGenerator(target.only(CompilerTarget), design.pins)
-    optimised = optimise_for_dynamic_shapes(parse_graph(text), generator, shapes.state, probe)
-    if tunes:
-        generated, _ = autotune(optimised, generator, partial(_measure, target, builder))
-    else:
-        generated = GenerateKernels(generator).run(optimised)
-    keep_mappings(optimised, generated, generator)
-    return Compiled(print_graph(optimised), generated)
+def _tune_class(
+    subject: tuple[SizeClass, str], target: Target, pins: Mapping[str, Pins], reuse: _Reuse
+) -> tuple[SizeClass, bool]:
+    """Tunes the class's mappings on the graph at its top."""
+    (size_class, top), generator = subject, KernelGenerator(target.only(CompilerTarget), pins)
+    optimised = size_class.optimise(parse_graph(top), generator)
+    generated, in_time = autotune(optimised, generator, partial(_measure, target, reuse.builder))
+    return size_class.mapped_as(optimised, generated), in_time
 
 
 def _measure(target: Target, builder: Builder, generated: Graph) -> int:

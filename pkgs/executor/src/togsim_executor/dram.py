@@ -10,6 +10,8 @@ from togsim_target import Error
 
 # All ones is a NaN in every float type, so reading memory that no kernel wrote shows in the result.
 POISON = 0xFF
+# Between the keys of a call's random ops. Threefry gives unrelated streams for any two keys.
+_KEY_STEP = 0x9E3779B97F4A7C15
 
 
 def given_contents(program: Program, bindings: Bindings, random_key: int) -> dict[str, Bytes]:
@@ -20,8 +22,8 @@ def given_contents(program: Program, bindings: Bindings, random_key: int) -> dic
         name: each.data[: graph.buffers[name].size_bytes] for name, each in given.items() if each.data is not None
     }
     assert all(data.size == graph.buffers[name].size_bytes for name, data in contents.items()), "a buffer is too short"
-    keys = np.random.SeedSequence(random_key).generate_state(len(graph.seeds), np.uint64) if graph.seeds else ()
-    return contents | {name: np.array([key >> 1]).view(np.uint8) for name, key in zip(graph.seeds, keys, strict=True)}
+    keys = (np.array([(random_key + number * _KEY_STEP) % (1 << 63)]) for number in range(len(graph.seeds)))
+    return contents | {name: key.view(np.uint8) for name, key in zip(graph.seeds, keys, strict=True)}
 
 
 class Dram:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
+from togsim_executor.compiler import ClassEnds
 from togsim_executor.design import Design
 from togsim_executor.memory import Allocation, Binding, Bytes
 from togsim_executor.mode import Mode
@@ -29,6 +30,7 @@ class RecordedCall:
     graph: str
     bindings: Mapping[str, RecordedBinding]
     random_key: int = 0
+    size_classes: tuple[ClassEnds, ...] = ()
 
 
 @frozen(eq=False)
@@ -49,7 +51,7 @@ def time_recording(recording: Recording, design: Design) -> Report:
     programs: dict[str, Program] = {}
     for call in recording.calls:
         if call.graph not in programs:
-            programs[call.graph] = simulation.load(call.graph)
+            programs[call.graph] = simulation.load(call.graph, call.size_classes)
         bindings = {
             name: Binding(allocations[each.allocation], each.offset_bytes, each.data)
             for name, each in call.bindings.items()

@@ -1,9 +1,9 @@
 """One timeline on one design: compiles graphs, runs them, and reports on all that has run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from togsim_executor.compiler import DynamicShapes, compile_graph
+from togsim_executor.compiler import ClassEnds, compile_graph
 from togsim_executor.design import Design
 from togsim_executor.host_memory import require_memory_for
 from togsim_executor.mode import Mode
@@ -32,10 +32,10 @@ class Simulation:
         self.runner = Runner(target, mode, self._builder, self._observer, fast_handlers)
         self.residents = Residents(target, self.runner.addresses.mark_resident)
 
-    def load(self, imported: str, shapes: DynamicShapes | None = None) -> Program:
+    def load(self, imported: str, size_classes: Iterable[ClassEnds] = ()) -> Program:
         """Compiles a graph's text, and builds its kernels."""
         with self.runner.stopwatch.phase("compile"):
-            compiled = compile_graph(imported, self._design, self._builder, self.cache, shapes)
+            compiled = compile_graph(imported, self._design, self._builder, self.cache, size_classes)
             graph = planned(compiled.generated, self._design.target)
             if self._mode.computes_values:
                 require_memory_for(graph)

@@ -4,7 +4,7 @@ from togsim_frontend.allocations import BeforeAllocating
 from togsim_frontend.capture.backend import Backend
 from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope
 from togsim_frontend.capture.watch import HOST_OPS_HINT, recording_host_ops
-from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, ShapeFamily, has_integers
+from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, has_integers
 from togsim_frontend.dtypes import torch_dtype
 from togsim_frontend.external import external_operator
 from togsim_frontend.host_split import Split, split_for_host
@@ -23,7 +23,6 @@ __all__ = [
     "GraphRecord",
     "GraphRunner",
     "NoLoweringError",
-    "ShapeFamily",
     "Split",
     "call_captured",
     "capture_scope",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -11,21 +11,15 @@ from torch.utils._pytree import tree_leaves
 
 
 @frozen(eq=False)
-class ShapeFamily:
-    """The graphs that one with dynamic shapes gives for each call's sizes.
+class CapturedGraph:
+    """Each node has the fake CPU tensor that it gave. The graph is compared by identity, so it can key a weak map.
 
-    `probe` gives one of them at other sizes than the first call's, if PyTorch's guards allow any.
+    A graph with dynamic shapes has `size_classes`, which gives, for each class that its sizes lie in, the same graph at
+    the bottom and at the top of that class. The widest class comes first.
     """
 
-    probe: Callable[[], CapturedGraph | None]
-
-
-@frozen(eq=False)
-class CapturedGraph:
-    """Each node has the fake CPU tensor that it gave. The graph is compared by identity, so it can key a weak map."""
-
     module: torch.fx.GraphModule
-    family: ShapeFamily | None = None
+    size_classes: Callable[[], Iterator[tuple[CapturedGraph, CapturedGraph]]] | None = None
 
 
 def has_integers(graph: CapturedGraph) -> bool:

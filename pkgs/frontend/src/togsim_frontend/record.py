@@ -81,11 +81,11 @@ class GraphRecord:
 
 def record_graph(graph: CapturedGraph) -> GraphRecord:
     """Refuses, by its op and line, whatever plain data cannot describe."""
-    return evolve(_record(graph.module), dynamic=graph.family is not None, torch_settings=_torch_settings())
+    return evolve(_record(graph.module), dynamic=graph.size_classes is not None, torch_settings=_torch_settings())
 
 
 def _torch_settings() -> dict[str, object]:
-    inductor = inductor_config.get_config_copy()
+    inductor = inductor_config.save_config_portable(ignore_private_configs=False)
     return {key: value for key, value in inductor.items() if isinstance(value, _PLAIN)} | {
         "version": str(torch.__version__),
         "default_dtype": str(torch.get_default_dtype()),

@@ -1,6 +1,7 @@
 """The subgraphs that `torch.compiler.nested_compile_region` marks, which are lowered once however often they run."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -74,3 +75,15 @@ def _move_to_module(node: Node, traced: dict[str, tuple[str, type]], actual: dic
             key: (new + path.removeprefix(old) if path.startswith(old) else path, kind)
             for key, (path, kind) in _module_stack(node).items()
         }
+
+
+def keep_origins_in_regions(module: GraphModule) -> None:
+    """PyTorch traces a region that updates its operands by calling it, and only interpreting it keeps source lines."""
+    for call in module.graph.find_nodes(op="call_function", target=_INVOKE):
+        region = getattr(module, call.args[0].target)
+        region.forward = partial(_interpret, region)
+
+
+def _interpret(region: GraphModule, *operands: Any) -> Any:
+    with torch.fx.traceback.preserve_node_meta():
+        return torch.fx.Interpreter(region).run(*operands)

@@ -13,7 +13,7 @@ from togsim_frontend.capture.calls import replace_calls
 from togsim_frontend.capture.dynamic import SymbolicGraph, is_symbolic
 from togsim_frontend.capture.scope import NO_SCOPE, current_scope
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
-from togsim_frontend.regions import inline_regions
+from togsim_frontend.regions import inline_regions, keep_origins_in_regions
 from togsim_target import Error
 
 
@@ -58,6 +58,7 @@ class Backend:
             if isinstance(part, torch.fx.GraphModule):
                 _move_meta_to_cpu(part)
         replace_calls(module)
+        keep_origins_in_regions(module)
         return aot_autograd(
             fw_compiler=self._defer,
             decompositions=decomposition_table(),

@@ -2,14 +2,15 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import torch
 from attrs import define
 from torch._subclasses import FakeTensorMode
 
-from togsim_frontend.captured_graph import CapturedGraph, ShapeFamily
+from togsim_frontend.capture.size_classes import SizeClasses
+from togsim_frontend.captured_graph import CapturedGraph
 from togsim_frontend.tensors import TensorType
 
 _SHAPES_KEPT = 256
@@ -39,7 +40,7 @@ class _Specialiser(torch.fx.Interpreter):
         return value
 
 
-def _specialised(module: torch.fx.GraphModule, described: Sequence[Any], family: ShapeFamily | None) -> CapturedGraph:
+def _specialised(module: torch.fx.GraphModule, described: Sequence[Any]) -> torch.fx.GraphModule:
     module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
     with FakeTensorMode(allow_non_fake_inputs=True):
         inputs = [each.empty() if isinstance(each, TensorType) else each for each in described]
@@ -51,7 +52,7 @@ def _specialised(module: torch.fx.GraphModule, described: Sequence[Any], family:
         if node.op != "placeholder":
             module.graph.erase_node(node)
     module.recompile()
-    return CapturedGraph(module, family)
+    return module
 
 
 @define(eq=False, slots=False)
@@ -60,41 +61,29 @@ class SymbolicGraph:
     example_inputs: Sequence[Any]
 
     def graph_for(self, arguments: Sequence[Any]) -> CapturedGraph:
-        return self._variant(tuple(map(_described, arguments)))
+        return self._variant(tuple(map(_described, arguments)), tuple(_numbers(arguments)))
 
     @cached_property
-    def _variant(self) -> Callable[[tuple[Any, ...]], CapturedGraph]:
-        probe = self._probe_types()
-        family: ShapeFamily = ShapeFamily(lambda: _probed(self.module, probe, family) if probe else None)
-        return lru_cache(_SHAPES_KEPT)(lambda described: _specialised(self.module, described, family))
+    def _variant(self) -> Callable[[tuple[Any, ...], tuple[Any, ...]], CapturedGraph]:
+        def variant(described: tuple[Any, ...], numbers: tuple[Any, ...]) -> CapturedGraph:
+            return CapturedGraph(_specialised(self.module, described), partial(self._size_classes, numbers))
 
-    def _probe_types(self) -> list[Any] | None:
-        """The graph's inputs with each symbol away from its first value, as far as PyTorch's guards allow."""
-        nodes = [number.node for number in _numbers(self.example_inputs) if isinstance(number, torch.SymInt)]
-        env = nodes[0].shape_env
-        values = dict(env.backed_var_to_val)
-        guards = [env.replace(guard.expr) for guard in env.guards]
-        symbols = sorted({symbol for node in nodes for symbol in node.expr.free_symbols}, key=str)
-        for rank, symbol in enumerate(symbols, 1):
-            if symbol not in values:
+        return lru_cache(_SHAPES_KEPT)(variant)
+
+    @cached_property
+    def _sample(self) -> Callable[[tuple[Any, ...]], CapturedGraph | None]:
+        def sample(described: tuple[Any, ...]) -> CapturedGraph | None:
+            try:
+                return CapturedGraph(_specialised(self.module, described), lambda: iter(()))
+            except (RuntimeError, ValueError, IndexError, AssertionError):
+                # These sizes break a condition that PyTorch checks only at run time.
                 return None
-            first = values[symbol]
-            # Steps that differ, and are large, so that neither a difference of sizes nor a quotient hides them.
-            for other in (first + 32 * rank, 2 * first, first + 1, first - 1):
-                tried = values | {symbol: other}
-                if other in env.var_to_range[symbol] and all(guard.xreplace(tried) == True for guard in guards):  # noqa: E712
-                    values = tried
-                    break
 
-        def plain(number: Any) -> Any:
-            return int(number.node.expr.xreplace(values)) if isinstance(number, torch.SymInt) else number
+        return lru_cache(_SHAPES_KEPT)(sample)
 
-        return [_described(value, plain) for value in self.example_inputs]
-
-
-def _probed(module: torch.fx.GraphModule, described: Sequence[Any], family: ShapeFamily) -> CapturedGraph | None:
-    try:
-        return _specialised(module, described, family)
-    except (RuntimeError, ValueError, IndexError, AssertionError):
-        # These sizes break a condition that PyTorch checks only at run time.
-        return None
+    def _size_classes(self, numbers: Sequence[Any]) -> Iterator[tuple[CapturedGraph, CapturedGraph]]:
+        classes = SizeClasses.of(self.module, list(_numbers(self.example_inputs)), numbers)
+        for ends in classes.ends():
+            bottom, top = (self._sample(tuple(_described(x, plain) for x in self.example_inputs)) for plain in ends)
+            if bottom is not None and top is not None:
+                yield bottom, top

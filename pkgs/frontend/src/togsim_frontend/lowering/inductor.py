@@ -69,7 +69,9 @@ class Lowering(GraphLowering):
 
     def call_function(self, target: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if target is call_region:
-            return self._lower_region(*args)
+            # The nodes behind its operands are no origins of its own ops, nor of those that use its results.
+            with mock.patch.object(ir.IRNode, "_current_origins", OrderedSet()):
+                return self._lower_region(*args)
         packet = getattr(target, "overloadpacket", None)
         own = external_lowering(self.current_node) or LOWERINGS.get(packet) or TEMPLATE_LOWERINGS.get(packet)
         if own and (result := own(*args, **kwargs)) is not NotImplemented:

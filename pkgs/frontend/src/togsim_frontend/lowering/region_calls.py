@@ -79,7 +79,8 @@ def _integers(numbers: Sequence[int]) -> list[sympy.Expr]:
 
 
 def _laid_out(tensor: Any, kind: TensorType) -> Any:
-    """The region was lowered for the strides with which it was traced."""
+    """The region was lowered for the strides with which it was traced. An operand that calls share is stored once."""
+    tensor.realize()
     return ir.ExternKernel.require_exact_strides(tensor, _integers(kind.strides)) if kind.span > 1 else tensor
 
 

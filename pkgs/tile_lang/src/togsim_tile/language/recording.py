@@ -14,7 +14,7 @@ from togsim_ir import Loop
 from togsim_target import Error
 from togsim_tile.graph import Cell, Numbered, Statement
 
-_OUR_PACKAGES = ("togsim", "togsim_tile")
+_OUR_PACKAGES = ("togsim", "togsim_tile", "togsim_toolchain")
 
 
 def user_frame() -> FrameType:
