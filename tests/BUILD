@@ -31,7 +31,6 @@ pytest_test(
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:torch",
-        "//tools:opt",
         "//tools/fuzz",
         "//tools/fuzz:library",
     ],

@@ -21,7 +21,7 @@ from togsim_executor.mode import Mode
 from togsim_executor.program import Program, planned
 from togsim_executor.runner import Runner
 from togsim_graph_ir import Graph, parse_graph, print_graph
-from togsim_target import CompilerTarget, Target
+from togsim_target import CompilerTarget, Error, Target
 from togsim_toolchain import Builder, Cache
 
 # The text of a graph with dynamic shapes at the bottom and at the top of a class of sizes.
@@ -52,7 +52,11 @@ def compile_graph(text: str, design: Design, builder: Builder, cache: Cache, cla
     """A graph with dynamic shapes gets the kernels of the first of its size `classes` that are fast enough for it."""
     target, pins = design.target.only(CompilerTarget), design.pins
     for ends in classes:
-        size_class = cache.call(_plan_class, ends, target)
+        try:
+            size_class = cache.call(_plan_class, ends, target)
+        except Error:
+            # The graph may be ill-formed at other sizes than the call's.
+            continue
         if cache.call(_slowdown, text, size_class, target) <= _MOST_SLOWDOWN:
             if target.autotunes:
                 size_class = _tuned(_tune_class, (size_class, ends[1]), design, builder, cache)
