@@ -1,6 +1,7 @@
 load("//tools/install:wheel.bzl", "wheel")
 
 exports_files([
+    "CHANGELOG.md",
     "README.md",
     "environment.yml",
     "pyproject.toml",

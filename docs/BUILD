@@ -2,6 +2,9 @@ exports_files(glob(["*.md"]))
 
 filegroup(
     name = "manual",
-    srcs = glob(["*.md"]) + ["//:README.md"],
+    srcs = glob(["*.md"]) + [
+        "//:CHANGELOG.md",
+        "//:README.md",
+    ],
     visibility = ["//tests:__subpackages__"],
 )

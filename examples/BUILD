@@ -12,7 +12,10 @@ py_module(
     name = "examples",
     srcs = glob(
         ["*.py"],
-        exclude = ["test_*.py"],
+        exclude = [
+            "outside_tool.py",
+            "test_*.py",
+        ],
     ),
     imports = [],
     visibility = ["//:above_all_layers"],
@@ -20,8 +23,28 @@ py_module(
         "//pkgs/driver",
         "//pkgs/tile_lang",
         "//third_party:numpy",
+        "//third_party:pytest",
         "//third_party:timm",
         "//third_party:torch",
+    ],
+)
+
+py_module(
+    name = "outside_tool",
+    srcs = ["outside_tool.py"],
+    data = ["gather_rows.mlir"],
+    imports = [],
+    deps = [
+        "//pkgs/executor",
+        "//pkgs/ir",
+        "//pkgs/passes:base",
+        "//pkgs/passes:dma_fine_grained",
+        "//pkgs/passes:peel_wide_transfers",
+        "//pkgs/report",
+        "//pkgs/target",
+        "//third_party:attrs",
+        "//third_party:mlir",
+        "//third_party:numpy",
     ],
 )
 
@@ -34,6 +57,13 @@ pytest_test(
         "//pkgs/driver",
         "//third_party:torch",
     ],
+)
+
+pytest_test(
+    name = "outside_tool_test",
+    size = "small",
+    srcs = ["test_outside_tool.py"],
+    deps = [":outside_tool"],
 )
 
 # This downloads weights, so //... leaves it out. Start it with `bazel run`, which keeps your network settings.

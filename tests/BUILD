@@ -9,7 +9,22 @@ py_module(
     ],
     imports = [],
     visibility = ["//tests:__subpackages__"],
-    deps = ["//pkgs/cli"],
+    deps = [
+        "//pkgs/cli",
+        "//third_party:pytest",
+    ],
+)
+
+py_module(
+    name = "cache_edits",
+    srcs = ["cache_edits.py"],
+    imports = [],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:pytest",
+        "//third_party:torch",
+    ],
 )
 
 # One target, so that all files share one import of torch and one cache of kernels. Pick some with --test_filter.
@@ -18,9 +33,14 @@ pytest_test(
     size = "large",
     srcs = glob(
         ["*.py"],
-        exclude = ["manual.py"],
+        exclude = [
+            "cache_edits.py",
+            "manual.py",
+        ],
     ),
+    data = glob(["released/**"]),
     deps = [
+        ":cache_edits",
         ":manual",
         "//pkgs/cli",
         "//pkgs/codegen",

@@ -29,5 +29,10 @@ pytest_test(
     name = "codegen_test",
     size = "medium",
     srcs = glob(["tests/*.py"]),
-    deps = [],
+    deps = [
+        ":codegen",
+        "//pkgs/graph_ir",
+        "//pkgs/ir",
+        "//pkgs/target",
+    ],
 )

@@ -17,5 +17,9 @@ pytest_test(
     name = "frontend_test",
     size = "large",
     srcs = glob(["tests/*.py"]),
-    deps = [],
+    deps = [
+        ":frontend",
+        "//pkgs/graph_ir",
+        "//third_party:torch",
+    ],
 )

@@ -14,5 +14,8 @@ pytest_test(
     size = "small",
     srcs = glob(["tests/*.py"]),
     data = glob(["tests/graphs/**"]),
-    deps = [":graph_ir"],
+    deps = [
+        ":graph_ir",
+        "//pkgs/target",
+    ],
 )

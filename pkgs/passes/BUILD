@@ -114,7 +114,7 @@ py_module(
 
 pytest_test(
     name = "passes_test",
-    size = "small",
+    size = "medium",
     srcs = glob(["tests/*.py"]),
     data = glob(["tests/golden/**"]),
     deps = [

@@ -15,5 +15,9 @@ pytest_test(
     name = "sweep_test",
     size = "medium",
     srcs = glob(["tests/*.py"]),
-    deps = [],
+    deps = [
+        ":sweep",
+        "//pkgs/executor",
+        "//pkgs/target",
+    ],
 )

@@ -1,6 +1,6 @@
-load("//tools:defs.bzl", "py_package", "py_tool")
+load("//tools:defs.bzl", "py_package", "py_tool", "pytest_test")
 
-# Its tests need a simulator, so they are in //tests/tile.
+# The tests that need a simulator are in //tests/tile.
 py_package(
     name = "tile_lang",
     deps = [
@@ -17,4 +17,16 @@ py_tool(
     name = "reference",
     srcs = ["src/togsim_tile/reference.py"],
     deps = [":tile_lang"],
+)
+
+pytest_test(
+    name = "tile_lang_test",
+    size = "small",
+    srcs = glob(["tests/*.py"]),
+    deps = [
+        ":tile_lang",
+        "//pkgs/ir",
+        "//pkgs/target",
+        "//third_party:numpy",
+    ],
 )

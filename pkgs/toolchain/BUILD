@@ -22,5 +22,9 @@ pytest_test(
     name = "toolchain_test",
     size = "medium",
     srcs = glob(["tests/*.py"]),
-    deps = [],
+    deps = [
+        ":toolchain",
+        "//pkgs/target",
+        "//third_party:numpy",
+    ],
 )

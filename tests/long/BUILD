@@ -47,3 +47,11 @@ pytest_test(
         "//third_party:transformers",
     ],
 )
+
+pytest_test(
+    name = "cache_edits",
+    size = "enormous",
+    srcs = ["test_cache_edits.py"],
+    tags = ["manual"],
+    deps = ["//tests:cache_edits"],
+)

@@ -6,7 +6,15 @@ import pytest
 
 from tests.manual import PAGES, run_page
 
-WITH_EXAMPLES = {"README.md", "docs/usage.md", "docs/sweeps.md", "docs/llm.md", "docs/tile_language.md"}
+WITH_EXAMPLES = {
+    "README.md",
+    "docs/tutorial.md",
+    "docs/library.md",
+    "docs/usage.md",
+    "docs/sweeps.md",
+    "docs/llm.md",
+    "docs/tile_language.md",
+}
 
 
 @pytest.mark.parametrize("page", PAGES)

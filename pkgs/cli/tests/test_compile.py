@@ -84,7 +84,7 @@ def test_out_keeps_each_kernels_ir_assembly_and_elf() -> None:
     assert command(MODEL, "--mode", "compile", "--out", "kept") == 0
     kernel = min(Path("kept/kernels").iterdir())
     assert "togsim.transfer" in (kernel / "kernel.mlir").read_text()
-    assert "sf.vc" in (kernel / "kernel.s").read_text()
+    assert all(word in (kernel / "kernel.s").read_text() for word in ("sf.vc", "fill"))
     assert (kernel / "kernel.elf").read_bytes().startswith(b"\x7fELF")
 
 

@@ -11,7 +11,7 @@ from togsim_ir import verify
 from togsim_ir.affine import affine_map
 from togsim_ir.builder import build_kernel
 from togsim_ir.control import compute_tile, repeat
-from togsim_ir.matmul import Factor, Matmul, RowRun
+from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
 from togsim_ir.operations import attribute, find
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
@@ -28,7 +28,7 @@ def check(body: Body) -> None:
     with build_kernel(TARGET, [(DType.F32, 64)], "model.py:7") as kernel:
         floats, tag = kernel.buffer("floats", DType.F32, 64), Tag(Tag.declare(2), Scalar(1))
         start = affine_map([0], [sympy.Symbol("i")])
-        factor = Factor(floats, tag, start)
+        factor = MatmulOperand(floats, tag, start)
         body(
             SimpleNamespace(
                 module=kernel.module,
@@ -99,9 +99,9 @@ FAULTS: list[tuple[str, Body]] = [
     ("transfer: sub-tile size 3 does not divide extent 4", load(sub_tile=(3, 16))),
     ("transfer: a sub-tile must cut the lane axis at a multiple of 8", load(sub_tile=(4, 4))),
     ("wait: tag index 2 is beyond the tag's count of 2", lambda k: Tag(k.tag.flags, Scalar(2)).wait()),
-    ("matmul: its depth is 9 rows of weights, and an array has 8", matmul(depth=9)),
+    ("matmul: its depth is 9 rows of weights, and an array has 8", matmul(k=9)),
     ("matmul: its innermost rows must be contiguous", matmul(rows=(RowRun(4, 2, 1),))),
-    ("matmul: the arrays do not multiply f32 by f32 into i8", lambda k: matmul(sums=k.narrow)(k)),
+    ("matmul: the arrays do not multiply f32 by f32 into i8", lambda k: matmul(accumulator=k.narrow)(k)),
     ("transfer: it must stand in the kernel, outside every compute tile", computing(load())),
     ("wait: it must stand in the kernel, outside every compute tile", computing(lambda k: k.tag.wait())),
     ("matmul: it must stand in the kernel, outside every compute tile", computing(matmul())),

@@ -50,7 +50,7 @@ def _mean_length(axis: Axis) -> float:
 
 
 def transfer_cycles(
-    tile: Tile, element_bytes: int, target: CompilerTarget, scattered: Collection[str] = (), pieces: int = 1
+    tile: Tile, element_bytes: int, target: CompilerTarget, scattered: Collection[str] = (), num_subtiles: int = 1
 ) -> float:
     """The DMA engine's time for an average tile. Along `scattered` axes, offsets decide the address."""
     request = target.dram_req_size_byte
@@ -58,7 +58,7 @@ def transfer_cycles(
     walks = []
     for name, axis in tile.axes.items():
         length = _mean_length(axis)
-        cut = pieces if name == tile.lane else 1
+        cut = num_subtiles if name == tile.lane else 1
         runs *= length if name in scattered else cut
         if name not in scattered and axis.dram_stride:
             walks.append((abs(int(axis.dram_stride) * axis.step) * element_bytes, length / cut))

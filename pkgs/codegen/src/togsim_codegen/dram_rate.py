@@ -10,6 +10,8 @@ from togsim_target import CompilerTarget
 _STREAMING = 0.87
 # Opening a row and closing the one before share a command bus.
 _ROW_COMMAND_CLOCKS = 3
+# A request to a bank in use waits for half of that row cycle on average, and then for its own.
+_ROW_CYCLES_PER_CLASH = 1.5
 _MOST_SAMPLES = 128
 # An odd pitch beyond any row, which lands on the banks as evenly as random addresses do.
 _FAR_APART = 2_654_435_761
@@ -47,7 +49,15 @@ def _strided(run_bytes: int, pitch: int, target: CompilerTarget) -> float:
         clocks = Counter({"opening": opening // target.dram_pseudo_channels, "commands": clocks["commands"]})
         turns = target.dram_pseudo_channels * target.dram_bank_groups
         fresh = min(1, pitch / (turns * target.dram_channels * target.dram_page_bytes))
-        clashes = 1000 * runs * share * fresh * 1.5 * target.dram_rc_clocks / (turns * target.dram_banks_per_group)
+        clashes = (
+            1000
+            * runs
+            * share
+            * fresh
+            * _ROW_CYCLES_PER_CLASH
+            * target.dram_rc_clocks
+            / (turns * target.dram_banks_per_group)
+        )
     return _STREAMING * least / max(least + clashes, *clocks.values())
 
 

@@ -9,7 +9,7 @@ from attrs import evolve, field, frozen
 from mlir import ir
 
 from togsim_codegen.cost import Cost
-from togsim_codegen.numbers import Numbers
+from togsim_codegen.shape_arguments import ShapeArguments
 from togsim_graph_ir import Check, Dim
 from togsim_ir import Loop, Tile
 from togsim_ir.builder import buffer_bytes
@@ -20,29 +20,29 @@ from togsim_target import CompilerTarget, DType
 
 
 @frozen(eq=False)
-class Staged:
-    """A scratchpad buffer for `copies` of a value that is laid out as `layout`.
+class ScratchpadBuffer:
+    """Room for a tile that is laid out as `layout`; with double buffering, `num_buffers` is 2.
 
-    A copy holds `stacked` such tiles one after another, and is cut into `pieces` parts that land separately. One that
-    is `held` has the whole of a tensor.
+    Each of those buffers holds `stacked` such tiles one after another, and is cut into `num_subtiles` parts that land
+    separately. One that is `fully_resident` has the whole of a tensor.
     """
 
     layout: Tile
     dtype: DType
     dims: frozenset[Dim] = frozenset()
-    copies: int = 1
+    num_buffers: int = 1
     stacked: int = 1
-    pieces: int = 1
+    num_subtiles: int = 1
     loaded: bool = False
-    held: bool = False
+    fully_resident: bool = False
 
     @property
     def part_elements(self) -> int:
-        return self.layout.elements * self.stacked // self.pieces
+        return self.layout.elements * self.stacked // self.num_subtiles
 
     @property
     def size_bytes(self) -> int:
-        return buffer_bytes(self.copies * self.stacked * self.layout.elements, self.dtype, self.layout.lanes)
+        return buffer_bytes(self.num_buffers * self.stacked * self.layout.elements, self.dtype, self.layout.lanes)
 
 
 @frozen(eq=False)
@@ -54,24 +54,24 @@ class Emission:
     """
 
     drams: Mapping[str, ir.Value]
-    buffers: Mapping[Staged, ir.Value]
-    tags: Mapping[Staged, ir.Value]
+    buffers: Mapping[ScratchpadBuffer, ir.Value]
+    tags: Mapping[ScratchpadBuffer, ir.Value]
     checks: list[Check]
-    numbers: Numbers
+    shapes: ShapeArguments
     core: Scalar
     trips_done: Scalar | None = None
     at: Mapping[Loop, Scalar] = field(factory=dict)
-    first_part: Mapping[Staged, Scalar] = field(factory=dict)
+    first_part: Mapping[ScratchpadBuffer, Scalar] = field(factory=dict)
     origin: Mapping[Dim, Scalar] = field(factory=dict)
 
-    def moved(self, at: Mapping[Loop, Scalar], first_part: Mapping[Staged, Scalar]) -> Emission:
+    def moved(self, at: Mapping[Loop, Scalar], first_part: Mapping[ScratchpadBuffer, Scalar]) -> Emission:
         return evolve(self, at={**self.at, **at}, first_part={**self.first_part, **first_part})
 
-    def place(self, staged: Staged) -> Place:
-        return Place(self.buffers[staged], self.first_part.get(staged, Scalar(0)))
+    def place(self, spad: ScratchpadBuffer) -> Place:
+        return Place(self.buffers[spad], self.first_part.get(spad, Scalar(0)))
 
-    def tag(self, staged: Staged) -> Tag:
-        return Tag(self.tags[staged], self.place(staged).part)
+    def tag(self, spad: ScratchpadBuffer) -> Tag:
+        return Tag(self.tags[spad], self.place(spad).part)
 
 
 class Action(Protocol):

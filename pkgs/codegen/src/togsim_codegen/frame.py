@@ -8,7 +8,7 @@ from functools import reduce
 
 from attrs import evolve, field, frozen
 
-from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.geometry import Geometry, axis_name
 from togsim_graph_ir import (
     Apply,
@@ -36,7 +36,7 @@ from togsim_target import DType, signed
 class Resident:
     """A value in the scratchpad: position p of a dimension is `steps` (default 1) positions of its buffer apart."""
 
-    staged: Staged
+    spad: ScratchpadBuffer
     start: int = 0
     steps: Mapping[Dim, int] = field(factory=dict)
 
@@ -85,8 +85,8 @@ class Frame:
         return self._steps(dim, DType.I32) + Vec.splat(first, DType.I32, self.width)
 
     def place(self, value: Resident) -> Place:
-        tile, place = value.staged.layout, self.here.place(value.staged) + value.start
-        for dim in self.geometry.ordered(value.staged.dims.intersection(self.within)):
+        tile, place = value.spad.layout, self.here.place(value.spad) + value.start
+        for dim in self.geometry.ordered(value.spad.dims.intersection(self.within)):
             slots = tile.slot_strides[axis_name(dim)] * value.steps.get(dim, 1)
             place += self.within[dim] * (slots * (1 if dim == self.geometry.layout.lane else tile.lanes))
         return place
@@ -97,7 +97,7 @@ class Frame:
         for dim in self.geometry.ordered(frozenset(dims)):
             loop = self.geometry.loops[dim]
             if loop.dynamic or loop.extent % loop.tile or loop.tile % self.geometry.layout.span(dim):
-                left = (self.here.numbers.extent(loop) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
+                left = (self.here.shapes.extent(loop) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
                 masks.append(self._steps(dim, DType.I32) < Vec.splat(left, DType.I32, self.width))
         return reduce(Vec.__and__, masks) if masks else None
 
@@ -109,13 +109,13 @@ class Frame:
         return layout.shape.row_numbers(dtype) if dim == layout.row else Vec.constant(0, dtype, self.width)
 
     def _factor(self, factor: int, *role: Hashable) -> Scalar:
-        return Scalar(factor) if abs(factor) == 1 else self.here.numbers(factor, "factor", *role)
+        return Scalar(factor) if abs(factor) == 1 else self.here.shapes(factor, "factor", *role)
 
     def _scaled(self, vector: Vec, factor: Scalar) -> Vec:
         return vector * Vec.splat(factor, vector.dtype, self.width)
 
     def _affine(self, index: Index, dtype: DType) -> Vec:
-        first, spreads = self.here.numbers(index.constant, "constant", index), []
+        first, spreads = self.here.shapes(index.constant, "constant", index), []
         for dim, coefficient in index.terms:
             factor = self._factor(coefficient, index, dim)
             first += (self.here.at[self.geometry.loops[dim]] + self.within[dim]) * factor
@@ -125,18 +125,18 @@ class Frame:
 
     def _constant(self, node: Const) -> Vec:
         """Any that could be a size, or its reciprocal, is an argument of a generic kernel."""
-        if not self.here.numbers.generic or abs(node.value) in (0, 1) or not math.isfinite(node.value):
+        if not self.here.shapes.generic or abs(node.value) in (0, 1) or not math.isfinite(node.value):
             return Vec.constant(node.value, node.dtype, self.width)
-        bits = self.here.numbers(signed(node.dtype.bits_of(node.value), node.dtype.bytes), "constant", node)
+        bits = self.here.shapes(signed(node.dtype.bits_of(node.value), node.dtype.bytes), "constant", node)
         return Vec.splat(bits, INTEGER_OF_BYTES[node.dtype.bytes], self.width).bitcast(node.dtype)
 
     def _has_exact_reciprocal(self, number: float) -> bool:
         fraction, exponent = math.frexp(number)
-        return abs(fraction) == 0.5 and abs(exponent) < 100 and not self.here.numbers.generic
+        return abs(fraction) == 0.5 and abs(exponent) < 100 and not self.here.shapes.generic
 
     def _evaluate(self, node: Expr) -> Vec:
         if node in self.resident:
-            return Vec.load(self.place(self.resident[node]), self.resident[node].staged.dtype, self.width)
+            return Vec.load(self.place(self.resident[node]), self.resident[node].spad.dtype, self.width)
         operands = [self.values[operand] for operand in node.operands]
         match node:
             case Const():
@@ -161,7 +161,7 @@ class Frame:
         return self._checked(node, *operands)
 
     def _checked(self, node: Checked, index: Vec, guard: Vec) -> Vec:
-        bound = self.here.numbers(node.bound, "bound", node)
+        bound = self.here.shapes(node.bound, "bound", node)
         limit = Vec.splat(bound, DType.I64, self.width)
         wrapped = (index < 0).select(index + limit, index) if node.wraps else index
         failed = (wrapped.bitcast(DType.U64) >= limit.bitcast(DType.U64)) & guard

@@ -6,8 +6,8 @@ from attrs import frozen
 
 from togsim_codegen.addressing import fill_for_select
 from togsim_codegen.emission import Emission
-from togsim_codegen.numbers import Numbers
 from togsim_codegen.planner import Arguments, Plan
+from togsim_codegen.shape_arguments import ShapeArguments
 from togsim_codegen.space import Space
 from togsim_codegen.templates.attention import attention_spaces
 from togsim_codegen.templates.contraction import contraction_spaces
@@ -54,13 +54,13 @@ def write_kernel(
     signature = [(dtype, 0 if generic else elements) for dtype, elements in arguments.values()]
     with build_kernel(target, signature, source) as builder:
         buffers, tags = {}, {}
-        for staged in plan.buffers:
-            parts = staged.copies * staged.pieces
-            buffers[staged] = builder.buffer(staged.layout.name, staged.dtype, staged.part_elements, parts).buffer
-            tags[staged] = Tag.declare(parts)
+        for spad in plan.buffers:
+            parts = spad.num_buffers * spad.num_subtiles
+            buffers[spad] = builder.buffer(spad.layout.name, spad.dtype, spad.part_elements, parts).buffer
+            tags[spad] = Tag.declare(parts)
         drams = dict(zip(arguments, builder.arguments, strict=True))
-        numbers, checks = Numbers(builder.scalar if generic else None), list[Check]()
+        shapes, checks = ShapeArguments(builder.scalar if generic else None), list[Check]()
         with builder.last_scalar() if plan.pipeline.cores > 1 else nullcontext(Scalar(0)) as core:
-            plan.pipeline.emit(Emission(drams, buffers, tags, checks, numbers, core))
+            plan.pipeline.emit(Emission(drams, buffers, tags, checks, shapes, core))
         builder.tidy()
-        return KernelText(builder.text(), builder.text(locations=True), tuple(checks), tuple(numbers.values))
+        return KernelText(builder.text(), builder.text(locations=True), tuple(checks), tuple(shapes.values))

@@ -3,7 +3,7 @@
 from attrs import evolve, frozen
 
 from togsim_codegen.cost import Cost, latency_cycles, transfer_cycles
-from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.geometry import axis_name
 from togsim_ir import Tile
 from togsim_ir.builder import tile_transfer
@@ -18,11 +18,11 @@ class Move:
     direction: Direction
     buffer: str
     tile: Tile
-    staged: Staged
+    spad: ScratchpadBuffer
     start: int = 0
     channel: int = 0
     fill: Number = 0
-    offsets: Staged | None = None
+    offsets: ScratchpadBuffer | None = None
     offset_stride: int = 1
     accumulates: bool = False
     sub_tile: tuple[int, ...] | None = None
@@ -33,16 +33,16 @@ class Move:
 
     def cost(self, target: CompilerTarget) -> Cost:
         cuts = self.tile.axes[self.tile.lane].size // self.tile.lanes if self.sub_tile else 1
-        busy = transfer_cycles(self.tile, self.staged.dtype.bytes, target, self._scattered, max(1, cuts))
+        busy = transfer_cycles(self.tile, self.spad.dtype.bytes, target, self._scattered, max(1, cuts))
         # A gather cannot be issued ahead of its offsets, so the core sits it out.
         stall = busy + latency_cycles(target) if self.offsets and self.direction is Direction.LOAD else 0
-        return Cost(target.dma_issue_cycles * self.staged.pieces + stall, busy * (1 + self.accumulates))
+        return Cost(target.dma_issue_cycles * self.spad.num_subtiles + stall, busy * (1 + self.accumulates))
 
     def emit(self, here: Emission) -> None:
-        place, tag = here.place(self.staged) + self.start, here.tag(self.staged)
+        place, tag = here.place(self.spad) + self.start, here.tag(self.spad)
         transfer = tile_transfer(self.direction, self.tile, here.drams[self.buffer], place, tag, here.at)
-        if here.numbers.generic:
-            transfer = here.numbers.generalised(transfer, self.tile, here.at)
+        if here.shapes.generic:
+            transfer = here.shapes.generalised(transfer, self.tile, here.at)
         if self.offsets is not None:
             pairs = zip(self.tile.axes, transfer.walks, strict=True)
             walks = tuple(evolve(walk, shares_offsets=name not in self._scattered) for name, walk in pairs)
@@ -50,7 +50,7 @@ class Move:
         evolve(
             transfer,
             channel=STORE_CHANNEL if self.direction is Direction.STORE else self.channel,
-            fill=self.staged.dtype.bits_of(self.fill),
+            fill=self.spad.dtype.bits_of(self.fill),
             accumulate=self.accumulates,
             sub_tile=self.sub_tile,
         ).emit()

@@ -7,7 +7,7 @@ from functools import partial
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.cost import Cost, latency_cycles, shared_by
-from togsim_codegen.emission import Action, Emission, Staged
+from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.moves import Move
 from togsim_graph_ir import Dim
 from togsim_ir import Loop, Tile
@@ -51,7 +51,7 @@ class OnTrip:
 
     def is_due(self, here: Emission) -> Condition:
         # Positions only grow, so their sum tells both ends.
-        end = sum(((here.numbers.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
+        end = sum(((here.shapes.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
         reached = sum((here.at[loop] for loop in self.loops), Scalar(0))
         if not self.last and here.trips_done is not None:
             reached = reached.at_most(here.trips_done)
@@ -82,7 +82,7 @@ class Pipeline:
     independent: int = 0
     prefetched: list[Move] = field(factory=list)
     body: list[Action] = field(factory=list)
-    _periods: dict[Staged, int] = field(factory=dict)
+    _periods: dict[ScratchpadBuffer, int] = field(factory=dict)
 
     @property
     def trips(self) -> int:
@@ -99,16 +99,16 @@ class Pipeline:
             return self.schedule.cores
         return ceil_div(self._items, ceil_div(self._items, self.schedule.cores))
 
-    def stage(
+    def allocate(
         self,
         tile: Tile,
         dtype: DType,
         dims: frozenset[Dim],
         loaded: bool,
         stacked: int = 1,
-        pieces: int = 1,
-        held: bool = False,
-    ) -> Staged:
+        num_subtiles: int = 1,
+        fully_resident: bool = False,
+    ) -> ScratchpadBuffer:
         """A buffer for a tile that goes to or from DRAM, with a second copy if one could be in transit while in use."""
         period, own = 1, tile.loops
         for loop in reversed(self.loops):
@@ -118,15 +118,17 @@ class Pipeline:
         moving = [loop for loop in self.loops if loop.moves]
         # A result that takes several trips has left before the next is written.
         doubled = not own.isdisjoint(moving if loaded else moving[-1:])
-        staged = Staged(tile, dtype, dims, self.schedule.buffers if doubled else 1, stacked, pieces, loaded, held)
-        self._periods[staged] = period
-        return staged
+        spad = ScratchpadBuffer(
+            tile, dtype, dims, self.schedule.buffers if doubled else 1, stacked, num_subtiles, loaded, fully_resident
+        )
+        self._periods[spad] = period
+        return spad
 
     def cost(self, target: CompilerTarget) -> Cost:
         target = shared_by(self.cores, target)
         trips = ceil_div(self._items, self.cores) * (self.trips // self._items)
         loads = [(move, move.cost(target)) for move in self.prefetched]
-        loading = sum((cost * ceil_div(trips, self._periods[move.staged]) for move, cost in loads), Cost())
+        loading = sum((cost * ceil_div(trips, self._periods[move.spad]) for move, cost in loads), Cost())
         total = total_cost(self.body, target) * trips + loading
         if self.schedule.buffers == 1:
             return Cost(total.core + total.dma + (trips + 1) * latency_cycles(target), total.dma)
@@ -138,32 +140,32 @@ class Pipeline:
         trip, first = total.core / trips, sum(cost.dma for _, cost in loads)
         # Work on sub-tiles starts with the first piece, and cannot end before the last.
         ends = (
-            max(sum(cost.dma / move.staged.pieces for move, cost in loads), first - trip)
+            max(sum(cost.dma / move.spad.num_subtiles for move, cost in loads), first - trip)
             + total_cost(stores, target).dma
         )
-        transfers = [(cost.dma, ceil_div(trips, self._periods[move.staged])) for move, cost in loads]
+        transfers = [(cost.dma, ceil_div(trips, self._periods[move.spad])) for move, cost in loads]
         late = _burst_stalls([(dma, times) for dma, times in transfers if dma and times < trips], total, trips)
         busy = max(total.core + late, total.dma - ends + (trip if ends < total.dma else 0))
         stalls = 0 if trips == 1 else max(0, latency_cycles(target) - busy / trips) * trips
         return Cost(ends + busy + stalls + 2 * latency_cycles(target), total.dma)
 
     def _number(self, here: Emission, value: int, *role: Hashable) -> Scalar:
-        return here.numbers(value, self, *role) if any(loop.dynamic for loop in self.loops) else Scalar(value)
+        return here.shapes(value, self, *role) if any(loop.dynamic for loop in self.loops) else Scalar(value)
 
-    def _period(self, here: Emission, staged: Staged) -> Scalar:
-        return self._number(here, self._periods[staged], "period", staged)
+    def _period(self, here: Emission, spad: ScratchpadBuffer) -> Scalar:
+        return self._number(here, self._periods[spad], "period", spad)
 
     def _on_trip(self, here: Emission, trip: Scalar) -> Emission:
-        digits = trip.digits([here.numbers.trips(loop) for loop in self.loops])
+        digits = trip.digits([here.shapes.trips(loop) for loop in self.loops])
         at = {loop: digit * loop.tile for loop, digit in zip(self.loops, digits, strict=True)}
-        doubled = [staged for staged in self._periods if staged.copies > 1]
-        return here.moved(at, {staged: trip // self._period(here, staged) % 2 * staged.pieces for staged in doubled})
+        doubled = [spad for spad in self._periods if spad.num_buffers > 1]
+        return here.moved(at, {spad: trip // self._period(here, spad) % 2 * spad.num_subtiles for spad in doubled})
 
     def _load_moved(self, here: Emission, trip: Scalar) -> None:
         ahead = self._on_trip(here, trip)
         for move in self.prefetched:
-            if not move.staged.layout.loops.isdisjoint(self.loops):
-                branch((trip % self._period(here, move.staged)).equals(0), partial(move.emit, ahead))
+            if not move.spad.layout.loops.isdisjoint(self.loops):
+                branch((trip % self._period(here, move.spad)).equals(0), partial(move.emit, ahead))
 
     def emit(self, here: Emission) -> None:
         if self.cores == 1:

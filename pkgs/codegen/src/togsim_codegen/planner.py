@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.addressing import Addressing, addressing
-from togsim_codegen.emission import Action, Staged
+from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry
 from togsim_codegen.moves import Move
@@ -26,7 +26,7 @@ type Arguments = Mapping[str, tuple[DType, int]]
 class Plan:
     """A whole kernel: its scratchpad buffers, and its outermost loop."""
 
-    buffers: Sequence[Staged]
+    buffers: Sequence[ScratchpadBuffer]
     pipeline: Pipeline
 
 
@@ -41,7 +41,7 @@ class Scope:
     arguments: Arguments
     pipeline: Pipeline
     actions: list[Action]
-    buffers: list[Staged] = field(factory=list)
+    buffers: list[ScratchpadBuffer] = field(factory=list)
     resident: dict[Expr, Resident] = field(factory=dict)
     outer: Scope | None = None
     streamed: frozenset[Dim] = frozenset()
@@ -51,26 +51,28 @@ class Scope:
         pipeline = Pipeline([self.geometry.loops[dim] for dim in dims], self.pipeline.schedule)
         return evolve(self, pipeline=pipeline, actions=pipeline.body, resident={}, outer=self, streamed=frozenset(dims))
 
-    def keep(self, staged: Staged) -> Staged:
-        self.buffers.append(staged)
-        return staged
+    def keep(self, spad: ScratchpadBuffer) -> ScratchpadBuffer:
+        self.buffers.append(spad)
+        return spad
 
-    def scratch(self, kind: str, dtype: DType, dims: frozenset[Dim]) -> Staged:
+    def scratch(self, kind: str, dtype: DType, dims: frozenset[Dim]) -> ScratchpadBuffer:
         """A buffer that never meets DRAM."""
-        return self.keep(Staged(self.geometry.tile(f"{kind}{len(self.buffers)}", dims, {}, 0, {}), dtype, dims))
+        return self.keep(
+            ScratchpadBuffer(self.geometry.tile(f"{kind}{len(self.buffers)}", dims, {}, 0, {}), dtype, dims)
+        )
 
     def require(self, roots: Iterable[Expr]) -> dict[Expr, Resident]:
         """Brings in every load that the roots read, and says where each of their leaves is."""
         return {node: self._locate(node) for node in postorder(roots, is_leaf) if is_leaf(node)}
 
-    def fill(self, kind: str, value: Expr, dims: frozenset[Dim], dtype: DType | None = None) -> Staged:
+    def fill(self, kind: str, value: Expr, dims: frozenset[Dim], dtype: DType | None = None) -> ScratchpadBuffer:
         """A new buffer, and the step that computes a value into it."""
         resident = self.require([value])
-        staged = self.scratch(kind, dtype or value.dtype, dims)
-        self.actions.append(MapStep(self.geometry, resident, [(value, staged)]))
-        return staged
+        spad = self.scratch(kind, dtype or value.dtype, dims)
+        self.actions.append(MapStep(self.geometry, resident, [(value, spad)]))
+        return spad
 
-    def provide(self, group: Group, results: Sequence[Staged]) -> None:
+    def provide(self, group: Group, results: Sequence[ScratchpadBuffer]) -> None:
         """Says which buffers hold the results of the group's template, by number."""
         self.resident |= {node: Resident(results[node.number]) for node in group.results}
 
@@ -86,21 +88,21 @@ class Scope:
         name = f"{kind}{len(self.buffers)}"
         return self.geometry.tile(name, dims, walk.strides, walk.constant, walk.box, stored=kind == "out")
 
-    def _load(self, load: Load) -> Staged:
+    def _load(self, load: Load) -> ScratchpadBuffer:
         walk = addressing(load.index, load.guard, self.arguments[load.buffer][1])
         if walk.offsets is not None:
             self.require([walk.offsets])
         tile = self._tile("in", load.dims, walk)
         if walk.offsets is None:
-            staged = self.keep(self.pipeline.stage(tile, load.stored, load.dims, loaded=True))
+            spad = self.keep(self.pipeline.allocate(tile, load.stored, load.dims, loaded=True))
         else:
-            staged = self.keep(Staged(tile, load.stored, load.dims, loaded=True))
-        move = Move(Direction.LOAD, load.buffer, tile, staged, channel=2, fill=load.fill or 0)
+            spad = self.keep(ScratchpadBuffer(tile, load.stored, load.dims, loaded=True))
+        move = Move(Direction.LOAD, load.buffer, tile, spad, channel=2, fill=load.fill or 0)
         if walk.offsets is None:
             self.pipeline.prefetched.append(move)
         else:
             self.actions.append(self._with_offsets(move, walk))
-        return staged
+        return spad
 
     def _with_offsets(self, move: Move, walk: Addressing) -> Move:
         """Adds the step that builds a move's offset tile. That has the data's layout, as far as offsets vary."""
@@ -113,7 +115,7 @@ class Scope:
         resident, dims = self.require([value]), value.dims
         layout = self.geometry.sharing(move.tile, dims, f"offsets{len(self.buffers)}")
         narrow = self.arguments[move.buffer][1] < 1 << 31
-        offsets = self.keep(Staged(layout, DType.I32 if narrow else DType.I64, dims))
+        offsets = self.keep(ScratchpadBuffer(layout, DType.I32 if narrow else DType.I64, dims))
         self.actions.append(MapStep(self.geometry, resident, [(value, offsets)]))
         return evolve(move, offsets=offsets, offset_stride=stride)
 
@@ -128,26 +130,32 @@ class Scope:
             for store in together:
                 walk = addressing(store.index, true(), self.arguments[store.buffer][1])
                 tile = self._tile("out", dims, walk)
-                staged = self.keep(self.pipeline.stage(tile, store.dtype, dims, loaded=False))
-                results.append((store.value, staged))
-                move = Move(Direction.STORE, store.buffer, tile, staged, accumulates=store.accumulates)
+                spad = self.keep(self.pipeline.allocate(tile, store.dtype, dims, loaded=False))
+                results.append((store.value, spad))
+                move = Move(Direction.STORE, store.buffer, tile, spad, accumulates=store.accumulates)
                 moves.append(self._with_offsets(move, walk))
             self.actions += [MapStep(self.geometry, resident, results), *moves]
 
     def reduce(self, reductions: Sequence[Reduce], streamed: Sequence[Dim]) -> None:
         """Plans reductions that do not need each other. With dimensions to stream, they share one pass along them."""
-        by_dims: dict[frozenset[Dim], dict[Reduce, Staged]] = {}
+        by_dims: dict[frozenset[Dim], dict[Reduce, ScratchpadBuffer]] = {}
         for node in reductions:
-            by_dims.setdefault(node.dims, {})[node] = staged = self.scratch("partial", node.dtype, node.dims)
-            self.resident[node] = Resident(staged)
+            by_dims.setdefault(node.dims, {})[node] = spad = self.scratch("partial", node.dtype, node.dims)
+            self.resident[node] = Resident(spad)
         scope = self.inner(streamed) if streamed else self
         for results in by_dims.values():
             resident = scope.require(node.operands[0] for node in results)
-            scope.actions.append(ReduceStep(self.geometry, resident, results, bool(streamed), True, not streamed))
+            scope.actions.append(
+                ReduceStep(
+                    self.geometry, resident, results, resumes=bool(streamed), accumulates=True, finishes=not streamed
+                )
+            )
         if streamed:
-            self.actions += [ReduceStep(self.geometry, {}, each, False, False, False) for each in by_dims.values()]
+            self.actions += [ReduceStep(self.geometry, {}, each) for each in by_dims.values()]
             self.actions.append(scope.pipeline)
-            self.actions += [ReduceStep(self.geometry, {}, each, True, False, True) for each in by_dims.values()]
+            self.actions += [
+                ReduceStep(self.geometry, {}, each, resumes=True, finishes=True) for each in by_dims.values()
+            ]
 
 
 def _by_depth(nodes: Sequence[Expr]) -> list[list[Reduce]]:

@@ -16,6 +16,12 @@ type Pins = Mapping[str, int]
 
 # Transfers that the estimate hides behind compute still collide now and then, so the leaner of two plans wins a tie.
 _TRAFFIC_WEIGHT = 0.08
+# The estimate is not monotonic in a tile's size, so tiles keep growing until they are this much worse than the best.
+_GROWTH_SLACK = 1.25
+# A second starting point is refined too if it is this close to the first.
+_RUNNER_UP_SLACK = 1.15
+# A step that gains less than this share is within the estimate's error, and ends the descent.
+_LEAST_GAIN = 0.005
 
 
 def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
@@ -23,8 +29,11 @@ def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
 
 
 def _fits(plan: Plan, target: CompilerTarget, spad_bytes: int) -> bool:
-    needed, held = plan_bytes(plan, target), sum(buffer.size_bytes for buffer in plan.buffers if buffer.held)
-    return needed <= spad_bytes and needed - held <= target.profile.working_set_bytes
+    needed, fully_resident = (
+        plan_bytes(plan, target),
+        sum(buffer.size_bytes for buffer in plan.buffers if buffer.fully_resident),
+    )
+    return needed <= spad_bytes and needed - fully_resident <= target.profile.working_set_bytes
 
 
 def plan_cycles(plan: Plan, target: CompilerTarget, spad_bytes: int) -> float:
@@ -89,7 +98,7 @@ class Search:
     def _grow(self, point: Point) -> Iterator[Point]:
         """Keeps roughly doubling whichever parameter helps most, for as long as the tiles fit and it pays."""
         least = math.inf
-        while self._cycles(point) < 1.25 * least:
+        while self._cycles(point) < _GROWTH_SLACK * least:
             yield point
             least = min(least, self._cycles(point))
             larger = [new for axis in range(len(point)) if (new := self._moved(point, {axis: 2})) != point]
@@ -112,7 +121,7 @@ class Search:
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]
         while True:
             nearby = min([point, *(self._moved(point, step) for step in steps)], key=self._cycles)
-            if self._cycles(nearby) >= 0.995 * self._cycles(point):
+            if self._cycles(nearby) >= (1 - _LEAST_GAIN) * self._cycles(point):
                 return point
             point = nearby
 
@@ -121,7 +130,7 @@ class Search:
         corners = dict.fromkeys(self._corner(origin, start) for start in self.space.starts)
         grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in corners})
         first, *others = sorted(grown, key=self._cycles)
-        close = [point for point in others[:1] if self._cycles(point) < 1.15 * self._cycles(first)]
+        close = [point for point in others[:1] if self._cycles(point) < _RUNNER_UP_SLACK * self._cycles(first)]
         return self._tried[min(map(self._descend, [first, *close]), key=self._cycles)]
 
 

@@ -70,7 +70,7 @@ def tile(dim: Dim, quantum: int) -> Parameter:
 
 
 def array_tile(dim: Dim, side: int, lanes: int, rows: int = 1) -> Parameter:
-    """For a product's depth or columns. An array narrower than the lanes reaches only the first of them.
+    """For a matmul's K or N. An array narrower than the lanes reaches only the first of them.
 
     If the dimension also runs along the rows of vectors, a partial tile is a multiple of `rows`.
     """

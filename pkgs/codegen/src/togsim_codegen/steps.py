@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
-from attrs import frozen
+from attrs import field, frozen
 from mlir import ir
 
 from togsim_codegen.cost import Cost
-from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout
 from togsim_codegen.registers import Pressure
@@ -38,7 +38,7 @@ def _cycles(node: Expr) -> int:
 
 
 @frozen(eq=False)
-class Sweep:
+class VectorLoop:
     """Visits every vector of a tile, evaluating each expression in the outermost loop that it varies with."""
 
     geometry: Geometry
@@ -64,9 +64,9 @@ class Sweep:
 
     def start(self, here: Emission) -> Frame:
         """Waits for the loads that the sweep reads."""
-        for staged in dict.fromkeys(self.resident[node].staged for node in self.nodes if node in self.resident):
-            if staged.loaded:
-                here.tag(staged).wait()
+        for spad in dict.fromkeys(self.resident[node].spad for node in self.nodes if node in self.resident):
+            if spad.loaded:
+                here.tag(spad).wait()
         return Frame(self.geometry, here, self.resident)
 
     def visit(
@@ -104,24 +104,24 @@ class MapStep:
 
     geometry: Geometry
     resident: Mapping[Expr, Resident]
-    results: Sequence[tuple[Expr, Staged]]
+    results: Sequence[tuple[Expr, ScratchpadBuffer]]
 
     @cached_property
-    def _sweep(self) -> Sweep:
-        return Sweep(self.geometry, self.resident, [value for value, _ in self.results])
+    def _loop(self) -> VectorLoop:
+        return VectorLoop(self.geometry, self.resident, [value for value, _ in self.results])
 
     def cost(self, target: CompilerTarget) -> Cost:
-        return Cost(ENTRY_CYCLES + self._sweep.cycles(self.results[0][1].dims))
+        return Cost(ENTRY_CYCLES + self._loop.cycles(self.results[0][1].dims))
 
     def emit(self, here: Emission) -> None:
         def store(frame: Frame, carried: Carried) -> Carried:
-            for value, staged in self.results:
-                frame.values[value].store(frame.place(Resident(staged)), staged.dtype)
+            for value, spad in self.results:
+                frame.values[value].store(frame.place(Resident(spad)), spad.dtype)
             return carried
 
-        frame = self._sweep.start(here)
+        frame = self._loop.start(here)
         with compute_tile():
-            self._sweep.visit(frame, self.results[0][1].dims, [], store)
+            self._loop.visit(frame, self.results[0][1].dims, [], store)
 
 
 def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim]) -> int:
@@ -135,20 +135,20 @@ def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim]) -> int:
 class ReduceStep:
     """Works on reductions over the same dimensions, whose partial results are whole vectors in their buffers.
 
-    It starts from those if it `resumes`, adds the current tile if it `sweeps`, and if it `finishes`, combines the
+    It starts from those if it `resumes`, adds the current tile if it `accumulates`, and if it `finishes`, combines the
     elements of each vector so that all of them hold the result.
     """
 
     geometry: Geometry
     resident: Mapping[Expr, Resident]
-    results: Mapping[Reduce, Staged]
-    resumes: bool
-    sweeps: bool
-    finishes: bool
+    results: Mapping[Reduce, ScratchpadBuffer]
+    resumes: bool = field(default=False, kw_only=True)
+    accumulates: bool = field(default=False, kw_only=True)
+    finishes: bool = field(default=False, kw_only=True)
 
     @cached_property
-    def _sweep(self) -> Sweep:
-        return Sweep(self.geometry, self.resident, [node.operands[0] for node in self.results if self.sweeps])
+    def _loop(self) -> VectorLoop:
+        return VectorLoop(self.geometry, self.resident, [node.operands[0] for node in self.results if self.accumulates])
 
     @property
     def _first(self) -> Reduce:
@@ -156,28 +156,26 @@ class ReduceStep:
 
     def cost(self, target: CompilerTarget) -> Cost:
         each = 2 * OPERATION_CYCLES + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
-        swept = self._first.dims | self._first.over if self.sweeps else self._first.dims
+        swept = self._first.dims | self._first.over if self.accumulates else self._first.dims
         return Cost(
-            ENTRY_CYCLES
-            + self._sweep.cycles(swept)
-            + self.geometry.vectors(self._first.dims) * each * len(self.results)
+            ENTRY_CYCLES + self._loop.cycles(swept) + self.geometry.vectors(self._first.dims) * each * len(self.results)
         )
 
     def emit(self, here: Emission) -> None:
-        frame = self._sweep.start(here)
+        frame = self._loop.start(here)
         with compute_tile():
-            self._sweep.visit(frame, self._first.dims, [], self._one_result)
+            self._loop.visit(frame, self._first.dims, [], self._one_result)
 
     def _one_result(self, frame: Frame, carried: Carried) -> Carried:
-        places = {node: frame.place(Resident(staged)) for node, staged in self.results.items()}
+        places = {node: frame.place(Resident(spad)) for node, spad in self.results.items()}
         partials: Carried = [
             Vec.load(place, node.dtype, frame.width).value
             if self.resumes
             else Vec.constant(identity_of(node), node.dtype, frame.width).value
             for node, place in places.items()
         ]
-        if self.sweeps:
-            partials = self._sweep.visit(frame, self._first.over, partials, self._combine)
+        if self.accumulates:
+            partials = self._loop.visit(frame, self._first.over, partials, self._combine)
         layout = self.geometry.layout
         for (node, place), so_far in zip(places.items(), partials, strict=True):
             result = Vec(so_far, node.dtype)

@@ -7,6 +7,8 @@ from togsim_ir.lanes import VectorShape, rows_of
 from togsim_target import CompilerTarget
 
 _WIDTHS = (8, 4, 2, 1)
+# A wider vector saves loop overhead, which is worth about this many times the rows.
+_MOST_PADDING = 1.15
 
 
 def widest(group: Group) -> int:
@@ -21,7 +23,7 @@ def widest(group: Group) -> int:
 
 def vector_shape(rows: int, most: int, target: CompilerTarget, exact: bool = False) -> VectorShape:
     """The widest vector that covers `rows` rows with little more padding than the narrowest; if `exact`, no more."""
-    allowed = round_up(rows, rows_of(1, target)) * (1 if exact else 1.15)
+    allowed = round_up(rows, rows_of(1, target)) * (1 if exact else _MOST_PADDING)
     fitting = (width for width in _WIDTHS if width <= most and round_up(rows, rows_of(width, target)) <= allowed)
     return VectorShape.of(next(fitting), target)
 

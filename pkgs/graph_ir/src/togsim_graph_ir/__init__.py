@@ -42,8 +42,8 @@ from togsim_graph_ir.guards import Box, Guard, is_direct
 from togsim_graph_ir.launch import Check, Kernel, KernelMapping, Launch
 from togsim_graph_ir.lifetimes import Lifetime, lifetimes_of
 from togsim_graph_ir.operators import AttentionOp, ConvolutionOp, ExternalOp, Operator, ScanOp, SortOp
+from togsim_graph_ir.operators.contractions import matmul
 from togsim_graph_ir.operators.pooling import average_pool, max_pool
-from togsim_graph_ir.operators.products import matmul
 from togsim_graph_ir.operators.random import random_integers, random_normal, random_uniform
 from togsim_graph_ir.operators.sliding import Sliding
 from togsim_graph_ir.operators.workspace import Workspace

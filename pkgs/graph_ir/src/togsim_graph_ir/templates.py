@@ -1,4 +1,4 @@
-"""Work that no elementwise expression describes well: products, sliding windows, scans and sorting."""
+"""Work that no elementwise expression describes well: matmuls, sliding windows, scans and sorting."""
 
 from __future__ import annotations
 
@@ -39,12 +39,12 @@ class ContractionDim:
 
 @frozen
 class Window:
-    """Tap t of output position o reads input position `o * stride + t * dilation - padding`, if that exists."""
+    """Filter position t of output o reads the input at `o * stride + t * dilation - padding`, if that exists."""
 
     dim: Dim
     input_stride: int
     input_extent: int
-    taps: int = 1
+    filter_size: int = 1
     weight_stride: int = 0
     stride: int = 1
     dilation: int = 1
@@ -52,15 +52,16 @@ class Window:
 
     @property
     def is_plain(self) -> bool:
-        return (self.taps, self.stride, self.padding, self.input_extent) == (1, 1, 0, self.dim.extent)
+        return (self.filter_size, self.stride, self.padding, self.input_extent) == (1, 1, 0, self.dim.extent)
 
 
 @frozen
 class Contraction:
-    """out[batches, windows, column] = the sum, over depth and every tap, of inputs x weights.
+    """out[batches, windows, n] = the sum, over k and every filter position, of inputs x weights.
 
     A GEMM has one plain window, for M. A BMM adds a batch. A convolution has a window for its images and one for each
-    spatial axis, and a batch for its groups. A factor that is None is computed in the kernel, as the feed of its name.
+    spatial axis, and a batch for its groups. An operand that is None is computed in the kernel, as the feed of that
+    name.
     """
 
     inputs: Operand | None
@@ -68,41 +69,41 @@ class Contraction:
     dtype: DType
     batches: tuple[ContractionDim, ...]
     windows: tuple[Window, ...]
-    column: ContractionDim
-    depth: ContractionDim
+    n: ContractionDim
+    k: ContractionDim
     # The share of the work that is not padding.
     useful: Fraction = Fraction(1)
 
     @property
     def output_dims(self) -> tuple[Dim, ...]:
-        return (*(batch.dim for batch in self.batches), *(window.dim for window in self.windows), self.column.dim)
+        return (*(batch.dim for batch in self.batches), *(window.dim for window in self.windows), self.n.dim)
 
     @property
     def dims(self) -> tuple[Dim, ...]:
-        return (*self.output_dims, self.depth.dim)
+        return (*self.output_dims, self.k.dim)
 
     @property
     def operands(self) -> tuple[Operand, ...]:
         return tuple(operand for operand in (self.inputs, self.weights) if operand)
 
-    def strides_of(self, factor: str) -> list[tuple[Dim, int]]:
-        """The dimensions of "inputs" or "weights", apart from taps."""
-        if factor == "inputs":
-            parts: list[ContractionDim | Window] = [*self.batches, *self.windows, self.depth]
+    def strides_of(self, role: str) -> list[tuple[Dim, int]]:
+        """The dimensions of "inputs" or "weights", apart from filter positions."""
+        if role == "inputs":
+            parts: list[ContractionDim | Window] = [*self.batches, *self.windows, self.k]
             return [(part.dim, part.input_stride) for part in parts]
-        return [(part.dim, part.weight_stride) for part in (*self.batches, self.column, self.depth)]
+        return [(part.dim, part.weight_stride) for part in (*self.batches, self.n, self.k)]
 
     @property
-    def sum_dtype(self) -> DType:
+    def accumulator_dtype(self) -> DType:
         return DType.I32 if self.dtype is DType.I8 else self.dtype.computed_as
 
     @property
-    def taps(self) -> int:
-        return math.prod(window.taps for window in self.windows)
+    def filter_size(self) -> int:
+        return math.prod(window.filter_size for window in self.windows)
 
     @property
     def macs(self) -> int:
-        return int(math.prod(dim.extent for dim in self.dims) * self.taps * self.useful)
+        return int(math.prod(dim.extent for dim in self.dims) * self.filter_size * self.useful)
 
     def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Contraction:
         def moved[T: (ContractionDim, Window)](part: T) -> T:
@@ -114,17 +115,17 @@ class Contraction:
             self.dtype,
             tuple(moved(batch) for batch in self.batches),
             tuple(moved(window) for window in self.windows),
-            moved(self.column),
-            moved(self.depth),
+            moved(self.n),
+            moved(self.k),
             self.useful,
         )
 
 
 @frozen
 class Stencil:
-    """Gives, for each tap in row-major order, the input that it reads; `fill` stands for the padding.
+    """Gives, for each filter position in row-major order, the input that it reads; `fill` stands for the padding.
 
-    Pooling and depthwise convolution are expressions over these, so each input crosses from DRAM once, not once a tap.
+    Pooling and depthwise convolution are expressions over these, so each input crosses from DRAM only once.
     """
 
     inputs: Operand
@@ -160,10 +161,10 @@ class Stencil:
 
 @frozen
 class Attention:
-    """A softmax between two products. The second one's missing factor is the probabilities.
+    """A softmax between two matmuls. The second one's missing operand is the probabilities.
 
-    The feed `scores` is an expression of the first product, which is given under the number SCORES. The results are the
-    second product, each query's total, and each query's largest score, of which the first two are not yet normalised.
+    The feed `scores` is an expression of the first matmul, which is given under the number SCORES. The results are the
+    second matmul, each query's total, and each query's largest score, of which the first two are not yet normalised.
     With `causal`, that feed hides every key after its query.
     """
 
@@ -176,7 +177,7 @@ class Attention:
 
     @property
     def keys(self) -> Dim:
-        return self.weighing.depth.dim
+        return self.weighing.k.dim
 
     @property
     def rows(self) -> tuple[Dim, ...]:
@@ -190,7 +191,7 @@ class Attention:
 
     @property
     def dims(self) -> tuple[Dim, ...]:
-        return (*self.rows, self.features, self.keys, self.scoring.depth.dim)
+        return (*self.rows, self.features, self.keys, self.scoring.k.dim)
 
     @property
     def operands(self) -> tuple[Operand, ...]:

@@ -27,8 +27,8 @@ class FuseReductionEpilogues(CostDrivenPass):
             if not isinstance(work, Contraction) or producer.reduced or not consumer.reduced:
                 return None
             joined = fused_pair(producer, consumer, target)
-            exceeds_array = target.sa_cols < min(target.lanes, work.column.dim.extent)
-            if joined is None or (exceeds_array and work.column.dim in joined.reduced):
+            exceeds_array = target.sa_cols < min(target.lanes, work.n.dim.extent)
+            if joined is None or (exceeds_array and work.n.dim in joined.reduced):
                 return None
             private = {name for name in consumer.reads if readers[name] == 1 and name in producer.writes}
             private -= graph.live_out

@@ -32,19 +32,17 @@ _PARTS = (2, 4, 8)
 def _split(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | None:
     """A group that writes `parts` partial sums to the buffer, and one that adds them up and finishes the work.
 
-    The second also multiplies the few rows of the depth that do not divide.
+    The second also multiplies the few rows of K that do not divide.
     """
     work = group.template
     if not isinstance(work, Contraction) or not (work.inputs and work.weights) or group.reduced:
         return None
-    depth, dtype = work.depth, work.sum_dtype
-    each, left = divmod(depth.dim.extent, parts)
+    k, dtype = work.k, work.accumulator_dtype
+    each, left = divmod(k.dim.extent, parts)
     if not each:
         return None
-    part = evolve(
-        depth, dim=Dim.fresh(parts), input_stride=each * depth.input_stride, weight_stride=each * depth.weight_stride
-    )
-    shared = evolve(work, batches=(part, *work.batches), depth=evolve(depth, dim=Dim.fresh(each)))
+    part = evolve(k, dim=Dim.fresh(parts), input_stride=each * k.input_stride, weight_stride=each * k.weight_stride)
+    shared = evolve(work, batches=(part, *work.batches), k=evolve(k, dim=Dim.fresh(each)))
     dims = shared.output_dims
     store = Store(buffer, dtype, linear(row_major(dims)), template_result(dims, dtype))
     size = math.prod(dim.extent for dim in work.output_dims)
@@ -59,7 +57,7 @@ def _split(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | None:
     if left:
         inputs = evolve(work.inputs, offset=work.inputs.offset + parts * part.input_stride)
         weights = evolve(work.weights, offset=work.weights.offset + parts * part.weight_stride)
-        rest = evolve(work, inputs=inputs, weights=weights, depth=evolve(depth, dim=Dim.fresh(left)))
+        rest = evolve(work, inputs=inputs, weights=weights, k=evolve(k, dim=Dim.fresh(left)))
     finish = simplified(evolve(group.rewritten({}, total), template=rest))
     return Group(dims, (), (store,), shared, origin=group.origin), finish
 
@@ -88,7 +86,7 @@ class SplitK(CostDrivenPass):
             least, best = self.cycles(graph, step), list[Step]([step])
             for parts in sorted({min(cores, most) for most in _PARTS}):
                 if (split := _split(step, parts, name)) is not None:
-                    partial_sums = Buffer(work.sum_dtype, parts * outputs)
+                    partial_sums = Buffer(work.accumulator_dtype, parts * outputs)
                     trial = Graph(buffers={**buffers, name: partial_sums}, carried=graph.computed | {name})
                     if (cycles := self.cycles(trial, *split)) < least:
                         least, best, buffers[name] = cycles, list(split), partial_sums

@@ -20,7 +20,7 @@ MATMUL = "togsim.matmul"
 
 
 @frozen(eq=False)
-class Factor:
+class MatmulOperand:
     """A matmul's inputs or weights, which arrive by DMA.
 
     `start` maps an array pass's coordinates to its first element, counted from `place`. The array pass waits for the
@@ -32,8 +32,8 @@ class Factor:
     start: ir.Attribute
 
     @staticmethod
-    def take(operands: Iterator[ir.Value], start: ir.Attribute) -> "Factor":
-        return Factor(Place.take(operands), Tag.take(operands), start)
+    def take(operands: Iterator[ir.Value], start: ir.Attribute) -> "MatmulOperand":
+        return MatmulOperand(Place.take(operands), Tag.take(operands), start)
 
 
 @frozen
@@ -42,27 +42,27 @@ class RowRun:
 
     count: int
     input_stride: int
-    sum_stride: int
+    accumulator_stride: int
 
 
 @frozen(eq=False)
 class Matmul:
-    """Adds inputs x weights to the accumulator `sums`, in one array pass for each point of the nest `passes`.
+    """Adds inputs x weights to the accumulator `accumulator`, in one array pass for each point of the nest `passes`.
 
-    An array pass covers `depth` positions of K, and streams the input rows that `rows` describes, whose last level is
+    An array pass covers `k` positions of K, and streams the input rows that `rows` describes, whose last level is
     contiguous. The inputs have K on the lanes; the weights and the accumulator have N on the lanes.
 
     Each `summed` consecutive array passes add to the same block of the accumulator. `finish` emits the epilogue for the
     block of a given number, which runs once that block is complete, while the arrays go on with later ones.
     """
 
-    inputs: Factor
-    weights: Factor
-    sums: Place
-    sums_start: ir.Attribute
+    inputs: MatmulOperand
+    weights: MatmulOperand
+    accumulator: Place
+    accumulator_start: ir.Attribute
     passes: tuple[int, ...]
     rows: tuple[RowRun, ...]
-    depth: int
+    k: int
     summed: int = 1
     finish: Callable[[Scalar], None] | None = None
 
@@ -78,17 +78,17 @@ class Matmul:
         operands = [value for f in (self.inputs, self.weights) for value in (*f.place.operands(), *f.tag.operands())]
         op = emit(
             MATMUL,
-            operands + self.sums.operands(),
+            operands + self.accumulator.operands(),
             attributes={
                 "passes": self.passes,
-                "depth": self.depth,
+                "depth": self.k,
                 "summed": self.summed,
                 "inputs_start": self.inputs.start,
                 "weights_start": self.weights.start,
-                "sums_start": self.sums_start,
+                "sums_start": self.accumulator_start,
                 "rows": tuple(run.count for run in self.rows),
                 "input_strides": tuple(run.input_stride for run in self.rows),
-                "sum_strides": tuple(run.sum_stride for run in self.rows),
+                "sum_strides": tuple(run.accumulator_stride for run in self.rows),
             },
             regions=self.finish is not None,
         )
@@ -105,13 +105,13 @@ class Matmul:
         operands = iter(operands_of(op))
         runs = zip(read_ints(op, "rows"), read_ints(op, "input_strides"), read_ints(op, "sum_strides"), strict=True)
         return Matmul(
-            inputs=Factor.take(operands, op.attributes["inputs_start"]),
-            weights=Factor.take(operands, op.attributes["weights_start"]),
-            sums=Place.take(operands),
-            sums_start=op.attributes["sums_start"],
+            inputs=MatmulOperand.take(operands, op.attributes["inputs_start"]),
+            weights=MatmulOperand.take(operands, op.attributes["weights_start"]),
+            accumulator=Place.take(operands),
+            accumulator_start=op.attributes["sums_start"],
             passes=read_ints(op, "passes"),
             rows=tuple(RowRun(*run) for run in runs),
-            depth=read_int(op, "depth"),
+            k=read_int(op, "depth"),
             summed=read_int(op, "summed") if "summed" in op.attributes else 1,
             finish=partial(_move_here, body_of(op)) if len(op.regions) else None,
         )

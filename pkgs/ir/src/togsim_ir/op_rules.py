@@ -146,9 +146,9 @@ def matmul_shape(op: ir.Operation, target: Core) -> Faults:
 
 def matmul(op: ir.Operation, target: Core) -> Faults:
     work = Matmul.read(op)
-    if work.depth > target.sa_rows:
-        yield f"its depth is {work.depth} rows of weights, and an array has {target.sa_rows}"
-    if (work.rows[-1].input_stride, work.rows[-1].sum_stride) != (1, 1):
+    if work.k > target.sa_rows:
+        yield f"its depth is {work.k} rows of weights, and an array has {target.sa_rows}"
+    if (work.rows[-1].input_stride, work.rows[-1].accumulator_stride) != (1, 1):
         yield "its innermost rows must be contiguous"
     if work.pass_count > INT32_MAX:
         yield f"it has {work.pass_count} array passes, and the limit is {INT32_MAX}"
@@ -156,7 +156,7 @@ def matmul(op: ir.Operation, target: Core) -> Faults:
         yield f"its {work.pass_count} array passes do not make blocks of {work.summed}"
     if work.finish and find(op, MATMUL):
         yield "its region cannot hold another matmul"
-    places = (work.inputs.place, work.weights.place, work.sums)
+    places = (work.inputs.place, work.weights.place, work.accumulator)
     if (types := tuple(str(place.element_type) for place in places)) not in _MATMUL_TYPES:
         yield "the arrays do not multiply {} by {} into {}".format(*types)
     for place in places:

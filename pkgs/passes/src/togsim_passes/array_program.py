@@ -18,7 +18,7 @@ from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, compute_tile, repeat, repeat_between, repeat_nest
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import rows_of
-from togsim_ir.matmul import Factor, Matmul
+from togsim_ir.matmul import Matmul, MatmulOperand
 from togsim_ir.operations import emit_value, integer_type
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
@@ -49,7 +49,7 @@ class ArrayProgram:
         arrays = self.target.num_systolic_array_per_core
         full, left = divmod(self.matmul.pass_count, arrays)
         rounds = full + (left > 0)
-        round_cycles = max(self.matmul.rows_per_pass, self.matmul.depth // self.target.sa_weight_rows_per_cycle)
+        round_cycles = max(self.matmul.rows_per_pass, self.matmul.k // self.target.sa_weight_rows_per_cycle)
         lag = min(rounds, 1 + ceil_div(self.target.sa_rows + self.target.sa_cols, round_cycles))
 
         def deal(number: Scalar, action: Callable[[Scalar, int], None]) -> None:
@@ -92,11 +92,11 @@ class ArrayProgram:
 
     def _push_round(self, weights: Sequence[Place], inputs: Sequence[Place], slot: int) -> None:
         with compute_tile():
-            head = min(self.matmul.depth, rows_of(_WIDEST, self.target))
+            head = min(self.matmul.k, rows_of(_WIDEST, self.target))
             starting = push_immediate(self._element, slot, first=True)
             self._push(WEIGHT_PUSH, starting, weights, Scalar(0), head)
             push = partial(self._push, WEIGHT_PUSH, push_immediate(self._element, slot), weights)
-            self._in_vectors(self.matmul.depth - head, lambda row, rows: push(row + head, rows))
+            self._in_vectors(self.matmul.k - head, lambda row, rows: push(row + head, rows))
             push_inputs = partial(self._push, INPUT_PUSH, push_immediate(self._element, slot), inputs)
             self._over_rows([run.input_stride for run in self.matmul.rows], push_inputs)
 
@@ -109,13 +109,13 @@ class ArrayProgram:
                 vcix.push(port, array, immediate, vector, rows * lanes)
 
     def _drain(self, number: Scalar, arrays: int) -> None:
-        starts = [apply_map(self.matmul.sums_start, point) for point in self._coordinates(number, arrays)]
+        starts = [apply_map(self.matmul.accumulator_start, point) for point in self._coordinates(number, arrays)]
         with compute_tile():
-            accumulators = [self.matmul.sums + start for start in starts]
-            self._over_rows([run.sum_stride for run in self.matmul.rows], partial(self._pop, accumulators))
+            accumulators = [self.matmul.accumulator + start for start in starts]
+            self._over_rows([run.accumulator_stride for run in self.matmul.rows], partial(self._pop, accumulators))
 
     def _pop(self, accumulators: Sequence[Place], row: Scalar, rows: int) -> None:
-        vector = vector_type(self._width(rows), self.matmul.sums.element_type)
+        vector = vector_type(self._width(rows), self.matmul.accumulator.element_type)
         add = "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
         length = rows * self.target.lanes
         sharing = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
@@ -147,7 +147,7 @@ class ArrayProgram:
         return next(width for width in (1, 2, 4, _WIDEST) if rows_of(width, self.target) >= rows)
 
 
-def _wait_for_operand(operand: Factor, coordinates: Sequence[Scalar]) -> Place:
+def _wait_for_operand(operand: MatmulOperand, coordinates: Sequence[Scalar]) -> Place:
     """Waits for the part of an operand that an array pass reads, and returns the place where it starts."""
     place = operand.place + apply_map(operand.start, coordinates)
     Tag(operand.tag.flags, operand.tag.index + place.offset // place.part_elements).wait()

@@ -21,7 +21,7 @@ def _kind(group: Group) -> str:
 
 
 def _window(window: Window) -> tuple[int, ...]:
-    return window.input_stride, window.input_extent, window.taps, window.stride, window.dilation, window.padding
+    return window.input_stride, window.input_extent, window.filter_size, window.stride, window.dilation, window.padding
 
 
 def _details(group: Group, arguments: Arguments) -> Iterator[object]:
@@ -35,7 +35,7 @@ def _details(group: Group, arguments: Arguments) -> Iterator[object]:
         if isinstance(part, Contraction | Stencil):
             yield [_window(window) for window in part.windows]
         if isinstance(part, Contraction):
-            yield [(each.input_stride, each.weight_stride) for each in (*part.batches, part.column, part.depth)]
+            yield [(each.input_stride, each.weight_stride) for each in (*part.batches, part.n, part.k)]
 
 
 def keys_of(group: Group, arguments: Arguments) -> list[str]:

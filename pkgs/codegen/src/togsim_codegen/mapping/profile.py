@@ -22,20 +22,20 @@ def profile_pins(group: Group, computed: Collection[str], target: CompilerTarget
 
 
 def _prefetches(work: Contraction, computed: Collection[str], follows: bool, target: CompilerTarget) -> Pins:
-    """Holds a product's weights, and then its inputs, if they come from outside the graph and there is room.
+    """Holds a matmul's weights, and then its inputs, if they come from outside the graph and there is room.
 
-    A product of one row is a multiply and a sum to XLA, which streams its weights. If a product `follows` other
-    work, a factor within the working set is fetched during that. Streaming it is the nearest that one kernel comes.
+    A matmul of one row is a multiply and a sum to XLA, which streams its weights. If a matmul `follows` other
+    work, an operand within the working set is fetched during that. Streaming it is the nearest that one kernel comes.
     """
     batches, rows = (math.prod(part.dim.extent for part in parts) for parts in (work.batches, work.windows))
-    depth, columns = (round_up(part.dim.extent, target.lanes) for part in (work.depth, work.column))
+    k, columns = (round_up(part.dim.extent, target.lanes) for part in (work.k, work.n))
     holds_inputs, holds_weights = can_hold(work, target)
     working_bytes = min(target.spad_bytes, target.profile.working_set_bytes)
     room, pins = target.spad_bytes - working_bytes, {}
     least = working_bytes if follows else 0
     for name, can, operand, elements in (
-        ("HOLD_WEIGHTS", holds_weights, work.weights, batches * columns * depth * work.taps),
-        ("HOLD_INPUTS", holds_inputs, work.inputs, batches * rows * depth),
+        ("HOLD_WEIGHTS", holds_weights, work.weights, batches * columns * k * work.filter_size),
+        ("HOLD_INPUTS", holds_inputs, work.inputs, batches * rows * k),
     ):
         size_bytes = elements * work.dtype.bytes
         if can and rows > 1 and operand and operand.buffer not in computed and least <= size_bytes <= room:

@@ -7,14 +7,14 @@ from functools import partial
 from attrs import evolve, frozen
 
 from togsim_codegen.cost import Cost
-from togsim_codegen.emission import Action, Emission, Staged
+from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule, emit_all, total_cost
 from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
 from togsim_codegen.space import Space, array_tile, tile, tile_names
 from togsim_codegen.steps import MapStep, ReduceStep
-from togsim_codegen.templates.factors import Factors
+from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import Attention, Dim, Expr, Group, Reduce, apply, const, intern, padded, template_result
 from togsim_ir import Loop
@@ -43,26 +43,34 @@ class _UnlessMasked:
         branch(here.at[self.keys] < here.at[self.queries] + self.queries.tile, partial(emit_all, self.actions, here))
 
 
-def _value(scope: Scope, staged: Staged) -> Expr:
+def _value(scope: Scope, spad: ScratchpadBuffer) -> Expr:
     """Names what a buffer holds, for this scope's steps."""
-    node = template_result(staged.dims, staged.dtype, _FIRST_PRIVATE + scope.buffers.index(staged))
-    scope.resident[node] = Resident(staged)
+    node = template_result(spad.dims, spad.dtype, _FIRST_PRIVATE + scope.buffers.index(spad))
+    scope.resident[node] = Resident(spad)
     return node
 
 
-def _assign(scope: Scope, *results: tuple[Expr, Staged]) -> Action:
+def _assign(scope: Scope, *results: tuple[Expr, ScratchpadBuffer]) -> Action:
     return MapStep(scope.geometry, scope.require(value for value, _ in results), results)
 
 
-def _running(scope: Scope, primitive: str, value: Expr, keys: Dim, staged: Staged, finishes: bool) -> ReduceStep:
+def _running(
+    scope: Scope, primitive: str, value: Expr, keys: Dim, spad: ScratchpadBuffer, finishes: bool
+) -> ReduceStep:
     node = intern(Reduce(dtype=value.dtype, primitive=primitive, over=frozenset({keys}), operands=(value,)))
-    return ReduceStep(scope.geometry, scope.require([value]), {node: staged}, True, True, finishes)
+    return ReduceStep(
+        scope.geometry, scope.require([value]), {node: spad}, resumes=True, accumulates=True, finishes=finishes
+    )
 
 
-def _multiply(scope: Scope, factors: Factors, missing: Staged, sums: Staged) -> Action:
-    work = factors.work
-    inputs = factors.load_inputs(scope, work.inputs) if work.inputs else missing
-    return factors.product(inputs, factors.load_weights(scope, work.weights, False) if work.weights else missing, sums)
+def _multiply(
+    scope: Scope, operands: MatmulOperands, missing: ScratchpadBuffer, accumulator: ScratchpadBuffer
+) -> Action:
+    work = operands.work
+    inputs = operands.load_inputs(scope, work.inputs) if work.inputs else missing
+    return operands.matmul(
+        inputs, operands.load_weights(scope, work.weights, False) if work.weights else missing, accumulator
+    )
 
 
 def _plan(
@@ -76,15 +84,13 @@ def _plan(
 ) -> Plan:
     first, second = work.scoring, work.weighing
     loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
-    keys, depth = work.keys, loops[first.depth.dim]
+    keys, k = work.keys, loops[first.k.dim]
     by_key, by_column = (
-        Geometry(
-            VectorLayout(shape, each.column.dim, each.windows[-1].dim), {dim: loops[dim] for dim in each.output_dims}
-        )
+        Geometry(VectorLayout(shape, each.n.dim, each.windows[-1].dim), {dim: loops[dim] for dim in each.output_dims})
         for each in (first, second)
     )
     scoring, weighing = (
-        Factors(each, geometry, loops, [True] * len(each.windows), target)
+        MatmulOperands(each, geometry, loops, [True] * len(each.windows), target)
         for each, geometry in ((first, by_key), (second, by_column))
     )
     pipeline = Pipeline(list(loops.values()), schedule, len(work.rows))
@@ -92,10 +98,10 @@ def _plan(
     final = evolve(scope, geometry=by_column, actions=[], resident={})
     out = final.actions
     rows, minus_infinity, zero = frozenset(work.rows), const(-math.inf, DType.F32), const(0, DType.F32)
-    scores, sums = (each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final))
+    scores, accumulator = (each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final))
     weights = scope.scratch("probabilities", first.dtype, scores.dims)
     top, old_top, total, decay = (scope.scratch(kind, DType.F32, rows) for kind in ("top", "old_top", "total", "decay"))
-    multiply, weigh = _multiply(scope, scoring, weights, scores), _multiply(scope, weighing, weights, sums)
+    multiply, weigh = _multiply(scope, scoring, weights, scores), _multiply(scope, weighing, weights, accumulator)
 
     scope.resident[template_result(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
     score, largest = padded(dict(group.feeds)["scores"], keys, -math.inf), _value(scope, top)
@@ -104,7 +110,7 @@ def _plan(
     shrink = apply("exp", apply("sub", _value(scope, old_top), shift))
     correct = [
         _assign(scope, (shrink, decay), (apply("mul", _value(scope, total), shrink), total), (largest, old_top)),
-        _assign(final, (apply("mul", _value(final, sums), _value(final, decay)), sums)),
+        _assign(final, (apply("mul", _value(final, accumulator), _value(final, decay)), accumulator)),
     ]
     # The total stays spread over the lanes until the end.
     add_up = _running(scope, "add", padded(_value(scope, weights), keys, 0), keys, total, finishes=False)
@@ -115,20 +121,20 @@ def _plan(
         add_up,
     ]
     tile = [
-        OnTrip([depth], False, [_assign(scope, (zero, scores))]),
+        OnTrip([k], last=False, actions=[_assign(scope, (zero, scores))]),
         multiply,
-        OnTrip([depth], True, [*softmax, weigh]),
+        OnTrip([k], last=True, actions=[*softmax, weigh]),
     ]
     start = [
         _assign(scope, (minus_infinity, top), (minus_infinity, old_top), (zero, total)),
-        _assign(final, (zero, sums)),
+        _assign(final, (zero, accumulator)),
     ]
-    out.append(evolve(add_up, sweeps=False, finishes=True))
-    final.provide(group, [sums, total, top])
+    out.append(evolve(add_up, accumulates=False, finishes=True))
+    final.provide(group, [accumulator, total, top])
     plan_values(final, group)
-    pipeline.body.append(OnTrip([loops[keys], depth], False, start))
+    pipeline.body.append(OnTrip([loops[keys], k], last=False, actions=start))
     pipeline.body += [_UnlessMasked(loops[work.queries], loops[keys], tile)] if work.causal else tile
-    pipeline.body.append(OnTrip([loops[keys], depth], True, out))
+    pipeline.body.append(OnTrip([loops[keys], k], last=True, actions=out))
     return Plan(scope.buffers, pipeline)
 
 
@@ -136,13 +142,13 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
     first, second = work.scoring, work.weighing
     along_rows = {first.windows[-1].dim, second.windows[-1].dim}
     sides: dict[Dim, int] = {}
-    for product in (first, second):
-        for dim, side in ((product.depth.dim, target.sa_rows), (product.column.dim, target.sa_cols)):
+    for matmul in (first, second):
+        for dim, side in ((matmul.k.dim, target.sa_rows), (matmul.n.dim, target.sa_cols)):
             sides[dim] = min(side, sides.get(dim, side))
     heads = [dim for dim in work.rows if dim != work.queries]
     names = dict(zip(heads, tile_names(len(heads), "B"), strict=True))
-    names |= {work.queries: "TILE_M", work.keys: "TILE_N", first.depth.dim: "TILE_K", work.features: "TILE_V"}
-    starts = [(), [work.dims.index(dim) for dim in (first.depth.dim, work.features)]]
+    names |= {work.queries: "TILE_M", work.keys: "TILE_N", first.k.dim: "TILE_K", work.features: "TILE_V"}
+    starts = [(), [work.dims.index(dim) for dim in (first.k.dim, work.features)]]
     for number, shape in enumerate(vector_shapes(first.windows[-1].dim.extent, widest(group), target)):
         rows = {dim: shape.rows if dim in along_rows else 1 for dim in work.dims}
         sizes = {dim: tile(dim, rows[dim]) for dim in work.dims}

@@ -5,13 +5,13 @@ from itertools import takewhile
 
 from attrs import evolve, frozen
 
-from togsim_codegen.emission import Action, Staged
+from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
 from togsim_codegen.space import Parameter, Space, all_of, among, array_tile, tile, tile_names
 from togsim_codegen.steps import MapStep
-from togsim_codegen.templates.factors import Factors
+from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import overlapped
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
 from togsim_graph_ir import Contraction, ContractionDim, Dim, Group, Window, const, padded
@@ -19,7 +19,7 @@ from togsim_ir import Loop
 from togsim_ir.lanes import rows_of
 from togsim_target import CompilerTarget, Error
 
-_OTHER_FACTOR = {"inputs": "weights", "weights": "inputs"}
+_OTHER_OPERAND = {"inputs": "weights", "weights": "inputs"}
 
 
 @frozen
@@ -38,57 +38,55 @@ class _Planner:
         work = self.work
         loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, values, strict=False)}
         switches = map(bool, values[len(loops) :])
-        whole_taps = [window.taps == 1 or next(switches) for window in work.windows]
+        whole_filter = [window.filter_size == 1 or next(switches) for window in work.windows]
         sub_tiles, hold_inputs, hold_weights = switches
-        sides = (loops[part.dim] for part in (work.column, work.depth))
+        sides = (loops[part.dim] for part in (work.n, work.k))
         if (hold_inputs or hold_weights) and any(loop.trips > 1 and loop.tile % self.target.lanes for loop in sides):
-            raise Error(f"to hold a factor, TILE_N and TILE_K must be multiples of {self.target.lanes}")
+            raise Error(f"to hold an operand, TILE_N and TILE_K must be multiples of {self.target.lanes}")
         geometry = Geometry(self.layout, {dim: loops[dim] for dim in work.output_dims})
-        factors = Factors(work, geometry, loops, whole_taps, self.target)
-        summed = [loops[work.depth.dim], *(slide.taps for slide in factors.patch.slides)]
-        column, rows = loops[work.column.dim], [loops[window.dim] for window in work.windows]
-        spatial = [column, *rows] if self.columns_outside else [*rows, column]
+        operands = MatmulOperands(work, geometry, loops, whole_filter, self.target)
+        summed = [loops[work.k.dim], *(slide.filter_loop for slide in operands.patch.slides)]
+        n, rows = loops[work.n.dim], [loops[window.dim] for window in work.windows]
+        spatial = [n, *rows] if self.columns_outside else [*rows, n]
         pipeline = Pipeline(
             [*(loops[batch.dim] for batch in work.batches), *spatial, *summed], schedule, len(work.output_dims)
         )
         epilogue: list[Action] = []
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
-        sums = scope.scratch("sums", work.sum_dtype, frozenset(work.output_dims))
+        accumulator = scope.scratch("sums", work.accumulator_dtype, frozenset(work.output_dims))
         if work.inputs:
-            inputs = factors.load_inputs(scope, work.inputs, hold_inputs)
+            inputs = operands.load_inputs(scope, work.inputs, hold_inputs)
         else:
             inputs = self._prologue(scope, "inputs", loops)
         if work.weights:
-            weights = factors.load_weights(scope, work.weights, sub_tiles, hold_weights)
+            weights = operands.load_weights(scope, work.weights, sub_tiles, hold_weights)
         else:
             weights = self._prologue(scope, "weights", loops)
-        scope.provide(self.group, [sums])
+        scope.provide(self.group, [accumulator])
         plan_values(scope, self.group)
-        product, finish = factors.product(inputs, weights, sums), OnTrip(summed, True, epilogue)
-        zero = const(0, work.sum_dtype), sums
-        in_turn = OnTrip(summed, False, [MapStep(geometry, {}, [zero])]), [product, finish]
-        clear, rest = overlapped(product, work, pipeline, finish, zero) or in_turn
+        matmul, finish = operands.matmul(inputs, weights, accumulator), OnTrip(summed, last=True, actions=epilogue)
+        zero = const(0, work.accumulator_dtype), accumulator
+        in_turn = OnTrip(summed, last=False, actions=[MapStep(geometry, {}, [zero])]), [matmul, finish]
+        clear, rest = overlapped(matmul, work, pipeline, finish, zero) or in_turn
         pipeline.body = [clear, *pipeline.body, *rest]
         return Plan(scope.buffers, pipeline)
 
-    def _prologue(self, scope: Scope, factor: str, loops: Mapping[Dim, Loop]) -> Staged:
-        """Computes a factor's tile on the vector unit, each time that the tile moves."""
-        work, depth = self.work, self.work.depth.dim
-        dims = [dim for dim, _ in work.strides_of(factor)]
-        if factor == "inputs":
-            layout = evolve(self.layout, lane=depth)
+    def _prologue(self, scope: Scope, role: str, loops: Mapping[Dim, Loop]) -> ScratchpadBuffer:
+        """Computes an operand's tile on the vector unit, each time that the tile moves."""
+        work, k = self.work, self.work.k.dim
+        dims = [dim for dim, _ in work.strides_of(role)]
+        if role == "inputs":
+            layout = evolve(self.layout, lane=k)
         else:
-            layout = VectorLayout(
-                vector_shape(loops[depth].tile, self.widest, self.target, exact=True), work.column.dim, depth
-            )
+            layout = VectorLayout(vector_shape(loops[k].tile, self.widest, self.target, exact=True), work.n.dim, k)
         actions: list[Action] = []
         inner = evolve(
             scope, geometry=Geometry(layout, {dim: loops[dim] for dim in dims}), actions=actions, resident={}
         )
-        staged = inner.fill(factor, padded(dict(self.group.feeds)[factor], depth, 0), frozenset(dims), work.dtype)
-        still = list(takewhile(lambda loop: loop not in staged.layout.loops, reversed(scope.pipeline.loops)))
-        scope.pipeline.body.append(OnTrip(still, False, actions))
-        return staged
+        spad = inner.fill(role, padded(dict(self.group.feeds)[role], k, 0), frozenset(dims), work.dtype)
+        still = list(takewhile(lambda loop: loop not in spad.layout.loops, reversed(scope.pipeline.loops)))
+        scope.pipeline.body.append(OnTrip(still, last=False, actions=actions))
+        return spad
 
 
 def can_hold(work: Contraction, target: CompilerTarget) -> tuple[bool, bool]:
@@ -99,16 +97,16 @@ def can_hold(work: Contraction, target: CompilerTarget) -> tuple[bool, bool]:
 
 
 def _transposed(work: Contraction) -> Contraction:
-    """The same GEMM or BMM with its factors exchanged, so that M is on the lanes."""
+    """The same GEMM or BMM with its operands exchanged, so that M is on the lanes."""
 
     def exchanged(part: ContractionDim) -> ContractionDim:
         return ContractionDim(part.dim, part.weight_stride, part.input_stride)
 
-    (rows,), column = work.windows, work.column
-    window = Window(column.dim, column.weight_stride, column.dim.extent)
-    batches, depth = tuple(map(exchanged, work.batches)), exchanged(work.depth)
+    (rows,), n = work.windows, work.n
+    window = Window(n.dim, n.weight_stride, n.dim.extent)
+    batches, k = tuple(map(exchanged, work.batches)), exchanged(work.k)
     return Contraction(
-        work.weights, work.inputs, work.dtype, batches, (window,), ContractionDim(rows.dim, 0, rows.input_stride), depth
+        work.weights, work.inputs, work.dtype, batches, (window,), ContractionDim(rows.dim, 0, rows.input_stride), k
     )
 
 
@@ -120,10 +118,10 @@ def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> It
         windows = (*(window for window in work.windows if window is not longest), longest)
         yield group, evolve(work, windows=windows), last.dim.extent < min(rows_of(8, target), longest.dim.extent)
     if len(work.windows) == 1 and last.is_plain and last.dim.extent > 1 and last.dim not in group.reduced:
-        feeds = tuple((_OTHER_FACTOR[name], value) for name, value in group.feeds)
+        feeds = tuple((_OTHER_OPERAND[name], value) for name, value in group.feeds)
         # A reduction along rows stays within its lanes, and few columns would leave most lanes idle.
-        narrow = 2 * work.column.dim.extent <= min(target.sa_cols, last.dim.extent)
-        yield evolve(group, feeds=feeds), _transposed(work), narrow or work.column.dim in group.reduced
+        narrow = 2 * work.n.dim.extent <= min(target.sa_cols, last.dim.extent)
+        yield evolve(group, feeds=feeds), _transposed(work), narrow or work.n.dim in group.reduced
 
 
 def _parameters(
@@ -133,29 +131,35 @@ def _parameters(
     letters = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
     names = dict(zip(named.dims, letters, strict=True))
     sizes = {dim: tile(dim, layout.span(dim)) for dim in work.dims}
-    sizes[work.column.dim] = array_tile(work.column.dim, target.sa_cols, target.lanes)
-    sizes[work.depth.dim] = array_tile(work.depth.dim, target.sa_rows, target.lanes)
-    # A reduction in the epilogue finds all of its dimensions in one tile of sums.
+    sizes[work.n.dim] = array_tile(work.n.dim, target.sa_cols, target.lanes)
+    sizes[work.k.dim] = array_tile(work.k.dim, target.sa_rows, target.lanes)
+    # A reduction in the epilogue finds all of its dimensions in one accumulator tile.
     parameters = {names[dim]: all_of(size) if dim in group.reduced else size for dim, size in sizes.items()}
     for window in work.windows:
-        if window.taps > 1:
+        if window.filter_size > 1:
             parameters[f"ALL_TAPS_{named.windows.index(window) + 1}"] = among(0, 1)
     parameters["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0)
-    for factor, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
-        parameters[f"HOLD_{factor}"] = among(0, also=[1] if can and work.column == named.column else [])
+    for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
+        parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
     return parameters
 
 
 def contraction_spaces(
     group: Group, named: Contraction, arguments: Arguments, target: CompilerTarget
 ) -> Iterator[Space]:
-    most, depth = widest(group), len(named.dims) - 1
-    taps = range(depth + 1, depth + 1 + sum(window.taps > 1 for window in named.windows))
-    starts = [(), taps, (depth - 1, *taps), (depth - 1, depth, *taps, taps.stop), range(depth - 2, taps.stop)]
+    most, k = widest(group), len(named.dims) - 1
+    filter_positions = range(k + 1, k + 1 + sum(window.filter_size > 1 for window in named.windows))
+    starts = [
+        (),
+        filter_positions,
+        (k - 1, *filter_positions),
+        (k - 1, k, *filter_positions, filter_positions.stop),
+        range(k - 2, filter_positions.stop),
+    ]
     for oriented, work, promising in _orientations(group, named, target):
         row = work.windows[-1]
         for number, shape in enumerate(vector_shapes(row.dim.extent, most, target)):
-            layout = VectorLayout(shape, work.column.dim, row.dim)
+            layout = VectorLayout(shape, work.n.dim, row.dim)
             parameters = _parameters(group, named, work, layout, target)
             for outside in (0, 1):
                 fixed = {

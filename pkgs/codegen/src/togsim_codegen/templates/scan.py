@@ -6,13 +6,13 @@ from functools import partial
 from attrs import frozen
 
 from togsim_codegen.cost import Cost
-from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
-from togsim_codegen.steps import ENTRY_CYCLES, Carried, MapStep, Sweep
+from togsim_codegen.steps import ENTRY_CYCLES, Carried, MapStep, VectorLoop
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import Expr, Group, Scan, const
 from togsim_ir.control import compute_tile
@@ -28,18 +28,18 @@ class _ScanStep:
     resident: Mapping[Expr, Resident]
     work: Scan
     value: Expr
-    carry: Staged
-    running: Staged
+    carry: ScratchpadBuffer
+    running: ScratchpadBuffer
 
     @property
-    def _sweep(self) -> Sweep:
-        return Sweep(self.geometry, self.resident, [self.value])
+    def _loop(self) -> VectorLoop:
+        return VectorLoop(self.geometry, self.resident, [self.value])
 
     def cost(self, target: CompilerTarget) -> Cost:
-        return Cost(ENTRY_CYCLES + 2 * self._sweep.cycles(self.running.dims))
+        return Cost(ENTRY_CYCLES + 2 * self._loop.cycles(self.running.dims))
 
     def emit(self, here: Emission) -> None:
-        sweep, dtype = self._sweep, self.value.dtype
+        vector_loop, dtype = self._loop, self.value.dtype
 
         def advance(frame: Frame, carried: Carried) -> Carried:
             result = frame.call(self.work.combine, Vec(carried[0], dtype), frame.values[self.value])
@@ -48,15 +48,15 @@ class _ScanStep:
 
         def sequences(frame: Frame, carried: Carried) -> Carried:
             place = frame.place(Resident(self.carry))
-            (last,) = sweep.visit(
+            (last,) = vector_loop.visit(
                 frame, frozenset({self.work.along}), [Vec.load(place, dtype, frame.width).value], advance
             )
             Vec(last, dtype).store(place, dtype)
             return carried
 
-        frame = sweep.start(here)
+        frame = vector_loop.start(here)
         with compute_tile():
-            sweep.visit(frame, self.carry.dims, [], sequences)
+            vector_loop.visit(frame, self.carry.dims, [], sequences)
 
 
 def _plan(
@@ -70,7 +70,7 @@ def _plan(
     running = scope.scratch("running", value.dtype, frozenset(work.dims))
     restart = MapStep(geometry, {}, [(const(work.identity, value.dtype), carry)])
     step = _ScanStep(geometry, scope.require([value]), work, value, carry, running)
-    pipeline.body += [OnTrip([geometry.loops[work.along]], False, [restart]), step]
+    pipeline.body += [OnTrip([geometry.loops[work.along]], last=False, actions=[restart]), step]
     scope.provide(group, [running])
     plan_values(scope, group)
     return Plan(scope.buffers, pipeline)

@@ -6,13 +6,13 @@ from functools import partial
 from attrs import frozen
 
 from togsim_codegen.cost import Cost
-from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import Pipeline, Schedule
 from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
 from togsim_codegen.space import Space, among, tiles_along
-from togsim_codegen.steps import ENTRY_CYCLES, Carried, Sweep
+from togsim_codegen.steps import ENTRY_CYCLES, Carried, VectorLoop
 from togsim_codegen.widths import vector_shape
 from togsim_graph_ir import Group, SortingNetwork, padded
 from togsim_ir.axis import ceil_div
@@ -33,7 +33,7 @@ class _Network:
 
     geometry: Geometry
     work: SortingNetwork
-    buffers: Sequence[Staged]
+    buffers: Sequence[ScratchpadBuffer]
 
     @property
     def _stages(self) -> int:
@@ -62,16 +62,16 @@ class _Network:
             exchange(frame)
             return carried
 
-        sweep = Sweep(self.geometry, {}, [])
+        vector_loop = VectorLoop(self.geometry, {}, [])
         with compute_tile():
-            sweep.visit(sweep.start(here), frozenset(self.work.across), [], each)
+            vector_loop.visit(vector_loop.start(here), frozenset(self.work.across), [], each)
 
     def _load(self, frame: Frame) -> list[Vec]:
-        return [Vec.load(frame.place(Resident(staged)), staged.dtype, frame.width) for staged in self.buffers]
+        return [Vec.load(frame.place(Resident(spad)), spad.dtype, frame.width) for spad in self.buffers]
 
     def _keep(self, frame: Frame, keeps: Vec, own: Sequence[Vec], other: Sequence[Vec]) -> None:
-        for staged, mine, theirs in zip(self.buffers, own, other, strict=True):
-            keeps.select(mine, theirs).store(frame.place(Resident(staged)), staged.dtype)
+        for spad, mine, theirs in zip(self.buffers, own, other, strict=True):
+            keeps.select(mine, theirs).store(frame.place(Resident(spad)), spad.dtype)
 
     def _has_bit(self, frame: Frame, bit: Scalar) -> Vec:
         return (frame.positions(self.work.along) & Vec.splat(bit, DType.I32, frame.width)).compare("ne", 0)

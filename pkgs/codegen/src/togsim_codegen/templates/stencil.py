@@ -1,4 +1,4 @@
-"""Pooling and depthwise convolution: channels on the lanes, and every tap read from one patch."""
+"""Pooling and depthwise convolution: channels on the lanes, and every filter position read from one patch."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -29,19 +29,21 @@ def _plan(
     slides = slides_of(work.windows, loops, [geometry.size(dim) for dim in dims], [True] * len(dims))
     lane = Axis(geometry.size(work.channel.dim), work.channel.input_stride, channel)
     patch = Patch(layout.shape.lanes, work.inputs.offset, {}, slides, (channel.name, lane))
-    pipeline = Pipeline([channel, *loops, *(slide.taps for slide in slides)], schedule, 1 + len(loops))
+    pipeline = Pipeline([channel, *loops, *(slide.filter_loop for slide in slides)], schedule, 1 + len(loops))
     scope = Scope(geometry, arguments, pipeline, pipeline.body)
     varying = frozenset(dim for dim in work.dims if dim.extent > 1)
-    staged = scope.keep(pipeline.stage(patch.tiles[0], work.dtype, varying, loaded=True, stacked=patch.stacked))
+    spad = scope.keep(pipeline.allocate(patch.tiles[0], work.dtype, varying, loaded=True, stacked=patch.stacked))
     for number, tile in enumerate(patch.tiles):
         pipeline.prefetched.append(
-            Move(Direction.LOAD, work.inputs.buffer, tile, staged, patch.start(number), fill=work.fill)
+            Move(Direction.LOAD, work.inputs.buffer, tile, spad, patch.start(number), fill=work.fill)
         )
-    taps = list(product(*(map(sympy.Integer, range(window.taps)) for window in work.windows)))
+    filter_positions = list(product(*(map(sympy.Integer, range(window.filter_size)) for window in work.windows)))
     steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
     for node in group.nodes:
         if isinstance(node, TemplateResult):
-            scope.resident[node] = Resident(staged, int(patch.tap_slot(taps[node.number])) * patch.lanes, steps)
+            scope.resident[node] = Resident(
+                spad, int(patch.filter_slot(filter_positions[node.number])) * patch.lanes, steps
+            )
     plan_values(scope, group)
     return Plan(scope.buffers, pipeline)
 

@@ -1,4 +1,4 @@
-"""The input tile of a convolution or a pooling: a patch of the image, in which each tap is an offset."""
+"""The input tile of a convolution or a pooling: a patch of the image, in which each filter position is an offset."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,11 +14,11 @@ from togsim_ir import Axis, Loop, Tile, build_tile
 
 @frozen
 class Slide:
-    """A window with its loops over output positions and over taps, and the outputs that a tile has room for."""
+    """A window with its loops over outputs and over the filter, and the outputs that a tile has room for."""
 
     window: Window
     outputs: Loop
-    taps: Loop
+    filter_loop: Loop
     size: int
 
     @property
@@ -27,27 +27,29 @@ class Slide:
 
     @property
     def output_step(self) -> int:
-        """Positions of the patch between two outputs. With one tap, the positions in between are not loaded."""
-        return self.window.stride if self.taps.tile > 1 else 1
+        """Positions of the patch between two outputs. With a filter of one, those in between are not loaded."""
+        return self.window.stride if self.filter_loop.tile > 1 else 1
 
-    def axis(self, size: int, step: int, first_tap: int = 0) -> Axis:
+    def axis(self, size: int, step: int, first_position: int = 0) -> Axis:
         window = self.window
         start = (
-            self.outputs * window.stride + self.taps * window.dilation + (first_tap * window.dilation - window.padding)
+            self.outputs * window.stride
+            + self.filter_loop * window.dilation
+            + (first_position * window.dilation - window.padding)
         )
         return Axis(size, window.input_stride, start, step, valid=(0, window.input_extent))
 
     def dense_axis(self) -> Axis:
-        size = (self.size - 1) * self.output_step + (self.taps.tile - 1) * self.window.dilation + 1
+        size = (self.size - 1) * self.output_step + (self.filter_loop.tile - 1) * self.window.dilation + 1
         return self.axis(size, self.window.stride // self.output_step)
 
 
 @frozen
 class Patch:
-    """The last slide runs along the rows, where one tap's inputs must be consecutive.
+    """The last slide runs along the rows, where one filter position's inputs must be consecutive.
 
-    With a stride, taps therefore fall into phases, each loaded as a tile of its own. `folded` loads a tile for every
-    tap instead, side by side on the lanes, which fills an array that few channels would leave idle.
+    With a stride, the filter's positions therefore fall into phases, each loaded as a tile of its own. `folded` loads a
+    tile for every position instead, side by side on the lanes, which fills an array that few channels would leave idle.
     """
 
     lanes: int
@@ -59,13 +61,13 @@ class Patch:
 
     @property
     def _period(self) -> int:
-        """Taps this far apart are in the same phase."""
+        """Filter positions this far apart are in the same phase."""
         window = self.slides[-1].window
         return window.stride // math.gcd(window.stride, window.dilation)
 
     @property
     def _shift(self) -> int:
-        """Rows between two such taps."""
+        """Rows between two such filter positions."""
         window = self.slides[-1].window
         return window.dilation * self._period // window.stride
 
@@ -73,7 +75,7 @@ class Patch:
     def tiles(self) -> list[Tile]:
         *outer, row = self.slides
         axes = {**self.batches, **{slide.name: slide.dense_axis() for slide in outer}, self.lane[0]: self.lane[1]}
-        size = row.size + (0 if self.folded else (row.taps.tile - 1) // self._period * self._shift)
+        size = row.size + (0 if self.folded else (row.filter_loop.tile - 1) // self._period * self._shift)
         return [
             build_tile(
                 "inputs",
@@ -83,7 +85,7 @@ class Patch:
                 lane=self.lane[0],
                 dram_offset=self.offset,
             )
-            for phase in range(row.taps.tile if self.folded else min(row.taps.tile, self._period))
+            for phase in range(row.filter_loop.tile if self.folded else min(row.filter_loop.tile, self._period))
         ]
 
     @property
@@ -98,21 +100,28 @@ class Patch:
         """Slots between the inputs of two neighbouring outputs."""
         return 1 if slide is self.slides[-1] else tile.slot_strides[slide.name] * slide.output_step
 
-    def tap_slot(self, taps: Sequence[sympy.Expr]) -> sympy.Expr:
-        """The slot of the first output's input, for a tap of each slide."""
-        tile, last = self.tiles[0], taps[-1]
-        pairs = zip(self.slides[:-1], taps, strict=False)
-        slot = sympy.Add(*(tap * slide.window.dilation * tile.slot_strides[slide.name] for slide, tap in pairs))
+    def filter_slot(self, filter_positions: Sequence[sympy.Expr]) -> sympy.Expr:
+        """The slot of the first output's input, for a filter position of each slide."""
+        tile, last = self.tiles[0], filter_positions[-1]
+        pairs = zip(self.slides[:-1], filter_positions, strict=False)
+        slot = sympy.Add(
+            *(
+                filter_position * slide.window.dilation * tile.slot_strides[slide.name]
+                for slide, filter_position in pairs
+            )
+        )
         if self._period == 1:
             return slot + last * self._shift
         return slot + sympy.Mod(last, self._period) * tile.slots + sympy.floor(last / self._period) * self._shift
 
 
 def slides_of(
-    windows: Sequence[Window], outputs: Sequence[Loop], sizes: Sequence[int], whole_taps: Sequence[bool]
+    windows: Sequence[Window], outputs: Sequence[Loop], sizes: Sequence[int], whole_filter: Sequence[bool]
 ) -> list[Slide]:
-    """A tile takes all of a window's taps, or one at a time."""
+    """A tile takes all of a window's filter positions, or one at a time."""
     return [
-        Slide(window, loop, Loop(f"tap{window.dim.serial}", window.taps, window.taps if whole else 1), size)
-        for window, loop, size, whole in zip(windows, outputs, sizes, whole_taps, strict=True)
+        Slide(
+            window, loop, Loop(f"tap{window.dim.serial}", window.filter_size, window.filter_size if whole else 1), size
+        )
+        for window, loop, size, whole in zip(windows, outputs, sizes, whole_filter, strict=True)
     ]

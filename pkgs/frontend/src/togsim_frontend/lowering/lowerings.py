@@ -64,8 +64,8 @@ def _addmm(bias: Box, x: Box, w: Box, *, beta: float = 1, alpha: float = 1) -> B
 
 def _convolution(x: Box, w: Box, bias: Box, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Box:
     transposed, _, groups = rest
-    taps = [int(size) for size in w.get_size()[2:]]
-    sliding = _sliding(len(taps), taps, stride, padding, dilation)
+    filter_size = [int(size) for size in w.get_size()[2:]]
+    sliding = _sliding(len(filter_size), filter_size, stride, padding, dilation)
     operator = partial(ConvolutionOp, sliding=sliding, groups=groups, transposed=transposed)
     result = traced_result()
     return (
@@ -73,27 +73,33 @@ def _convolution(x: Box, w: Box, bias: Box, stride: Any, padding: Any, dilation:
     )
 
 
-def _sliding(rank: int, taps: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
-    return Sliding(*(tuple(per_axis(values, rank)) for values in (taps, stride or taps, padding, dilation)))
+def _sliding(rank: int, filter_size: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
+    return Sliding(
+        *(tuple(per_axis(values, rank)) for values in (filter_size, stride or filter_size, padding, dilation))
+    )
 
 
-def _max_pool(x: Box, taps: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool = False) -> Box:
+def _max_pool(x: Box, filter_size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool = False) -> Box:
     """The places of the maxima are Inductor's, and cost nothing where nothing reads them."""
-    _, places = inductor(prims._low_memory_max_pool_with_offsets.default, x, taps, stride, padding, dilation, ceil_mode)
-    return _like_traced(partial(max_pool, _sliding(len(taps), taps, stride, padding, dilation)), x), places
+    _, places = inductor(
+        prims._low_memory_max_pool_with_offsets.default, x, filter_size, stride, padding, dilation, ceil_mode
+    )
+    return _like_traced(
+        partial(max_pool, _sliding(len(filter_size), filter_size, stride, padding, dilation)), x
+    ), places
 
 
 def _average_pool(
     rank: int,
     x: Box,
-    taps: Any,
+    filter_size: Any,
     stride: Any = (),
     padding: Any = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
 ) -> Box:
-    sliding = _sliding(rank, taps, stride, padding, 1)
+    sliding = _sliding(rank, filter_size, stride, padding, 1)
     return _like_traced(partial(average_pool, sliding, count_include_pad, divisor_override), x)
 
 

@@ -24,7 +24,7 @@ def spread(x: Tensor, w: Tensor, sliding: Sliding, groups: int, sizes: Sequence[
 
 
 def _weight_gradient(image: Tensor, outputs: Tensor, sliding: Sliding, groups: int) -> Tensor:
-    """Sums over every position of every image at once, so the patches under the taps are first written as a matrix."""
+    """Sums over every position of every image at once, so the input patches are first written as a matrix."""
     rank, batch = sliding.rank, image.shape[0]
     margins = [side for padding in reversed(sliding.paddings) for side in (padding, padding)]
     patches = functional.pad(image, margins) if any(margins) else image
@@ -32,13 +32,13 @@ def _weight_gradient(image: Tensor, outputs: Tensor, sliding: Sliding, groups: i
         zip(sliding.spans, sliding.strides, sliding.dilations, strict=True)
     ):
         patches = patches.unfold(2 + axis, span, stride).narrow(2 + axis, 0, outputs.shape[2 + axis])[..., ::dilation]
-    positions, taps = range(2, 2 + rank), range(2 + rank, 2 + 2 * rank)
-    shape = (outputs.shape[1], image.shape[1] // groups, *sliding.taps)
+    positions, filter_axes = range(2, 2 + rank), range(2 + rank, 2 + 2 * rank)
+    shape = (outputs.shape[1], image.shape[1] // groups, *sliding.filter_size)
     if groups > 1 and groups == image.shape[1] == outputs.shape[1]:
         # A depthwise product would fill one row of an array.
         return (patches * outputs[(..., *[None] * rank)]).sum([0, *positions]).reshape(shape)
     depth = batch * outputs.shape[2:].numel()
-    columns = patches.permute(1, *taps, 0, *positions).reshape(groups, -1, depth)
+    columns = patches.permute(1, *filter_axes, 0, *positions).reshape(groups, -1, depth)
     return torch.bmm(outputs.transpose(0, 1).reshape(groups, -1, depth), columns.mT).reshape(shape)
 
 

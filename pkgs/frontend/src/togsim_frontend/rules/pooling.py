@@ -16,7 +16,7 @@ def _average_backward(
     rank: int,
     grad: Tensor,
     x: Tensor,
-    taps: Sequence[int],
+    filter_size: Sequence[int],
     stride: Sequence[int],
     padding: Sequence[int],
     ceil_mode: bool,
@@ -24,16 +24,16 @@ def _average_backward(
     divisor: int | None,
 ) -> Tensor:
     """Each window spreads its share evenly, as a depthwise transposed convolution with weights of one does."""
-    sliding = Sliding(*(tuple(per_axis(values, rank)) for values in (taps, stride or taps, padding, 1)))
+    sliding = Sliding(*(tuple(per_axis(values, rank)) for values in (filter_size, stride or filter_size, padding, 1)))
     shares = widened(grad) / (divisor or 1)
     for axis in range(-rank, 0) if divisor is None else ():
         margin = sliding.paddings[axis] if count_include_pad else 0
         starts = torch.arange(grad.shape[axis]) * sliding.strides[axis] - sliding.paddings[axis]
-        counts = (starts + sliding.taps[axis]).clamp(max=x.shape[axis] + margin) - starts.clamp(min=-margin)
+        counts = (starts + sliding.filter_size[axis]).clamp(max=x.shape[axis] + margin) - starts.clamp(min=-margin)
         shares = shares / along(counts, axis, grad.ndim)
     channels = x.shape[-rank - 1]
     images = shares.reshape(-1, *grad.shape[-rank - 1 :])
-    ones = shares.new_ones(channels, 1, *sliding.taps)
+    ones = shares.new_ones(channels, 1, *sliding.filter_size)
     return spread(images, ones, sliding, channels, x.shape[-rank:]).reshape(x.shape).to(x.dtype)
 
 
@@ -73,8 +73,8 @@ def _adaptive_average(x: Tensor, sizes: Sequence[int]) -> Tensor:
     if 0 in sizes or x.numel() == 0:
         return x.new_empty(*x.shape[:-rank], *sizes)
     if all(extent % size == 0 for extent, size in zip(x.shape[-rank:], sizes, strict=True)):
-        taps = [extent // size for extent, size in zip(x.shape[-rank:], sizes, strict=True)]
-        pooled: Tensor = (aten.avg_pool2d if rank == 2 else aten.avg_pool3d)(x, taps)
+        filter_size = [extent // size for extent, size in zip(x.shape[-rank:], sizes, strict=True)]
+        pooled: Tensor = (aten.avg_pool2d if rank == 2 else aten.avg_pool3d)(x, filter_size)
         return pooled
     means = widened(x)
     for axis in range(-rank, 0):

@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from togsim_graph_ir.group import Group
 from togsim_graph_ir.operators.attention import attention
-from togsim_graph_ir.operators.products import convolution
+from togsim_graph_ir.operators.contractions import convolution
 from togsim_graph_ir.operators.scans import scan
 from togsim_graph_ir.operators.sliding import Sliding
 from togsim_graph_ir.operators.sorting import sort

@@ -24,15 +24,17 @@ def _keys_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View)
             key_head, q.strides[1] * member.extent, w.strides[1]
         )
 
-    depth = ContractionDim(feature, q.strides[3], k.strides[3])
-    scoring = Contraction(q.operand, k.operand, q.dtype, batches(k), rows, ContractionDim(key, 0, k.strides[2]), depth)
+    features = ContractionDim(feature, q.strides[3], k.strides[3])
+    scoring = Contraction(
+        q.operand, k.operand, q.dtype, batches(k), rows, ContractionDim(key, 0, k.strides[2]), features
+    )
     columns = ContractionDim(column, 0, v.strides[3])
     weighing = Contraction(None, v.operand, q.dtype, batches(v), rows, columns, ContractionDim(key, 0, v.strides[2]))
     return Attention(scoring, weighing, query, causal)
 
 
 def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View) -> Attention:
-    """Both products transposed, so that each softmax stays within its lane."""
+    """Both matmuls transposed, so that each softmax stays within its lane."""
     batch, key_head, member, query, key, feature, column = dims
 
     def batches(x: View) -> tuple[ContractionDim, ...]:
@@ -42,8 +44,8 @@ def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: Vi
         )
         return ContractionDim(batch, x.strides[0], q.strides[0]), *heads
 
-    queries, depth = ContractionDim(query, 0, q.strides[2]), ContractionDim(feature, k.strides[3], q.strides[3])
-    scoring = Contraction(k.operand, q.operand, q.dtype, batches(k), (plain(key, k.strides[2]),), queries, depth)
+    queries, features = ContractionDim(query, 0, q.strides[2]), ContractionDim(feature, k.strides[3], q.strides[3])
+    scoring = Contraction(k.operand, q.operand, q.dtype, batches(k), (plain(key, k.strides[2]),), queries, features)
     rows = (plain(column, v.strides[3]),)
     weighing = Contraction(v.operand, None, q.dtype, batches(v), rows, queries, ContractionDim(key, v.strides[2], 0))
     return Attention(scoring, weighing, query, causal)

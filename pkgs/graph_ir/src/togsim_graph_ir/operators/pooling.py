@@ -8,7 +8,7 @@ from attrs import frozen
 from togsim_graph_ir.algebra import apply, cast, const, linear, reduction
 from togsim_graph_ir.expr import Dim, Expr
 from togsim_graph_ir.group import Group
-from togsim_graph_ir.operators.sliding import Sliding, longest_last, plain, position, stencil_taps, tap_load
+from togsim_graph_ir.operators.sliding import Sliding, longest_last, plain, position, stencil_inputs, window_load
 from togsim_graph_ir.templates import Stencil, Window
 from togsim_graph_ir.view import View
 from togsim_target import DType, Number
@@ -35,11 +35,13 @@ def _pool(primitive: str, fill: Number, sliding: Sliding, out: View, x: View) ->
     spatial = sliding.windows(dims[-rank:], x.sizes[-rank:], x.strides[-rank:], [0] * rank)
     if sliding.unrolls:
         stencil = Stencil(x.operand, x.dtype, fill, channel, longest_last([*images, *spatial]))
-        return _Pooled(reduce(partial(apply, primitive), stencil_taps(stencil)), dims, spatial, stencil=stencil)
-    taps = tuple(Dim.fresh(count) for count in sliding.taps)
+        return _Pooled(reduce(partial(apply, primitive), stencil_inputs(stencil)), dims, spatial, stencil=stencil)
+    filter_positions = tuple(Dim.fresh(count) for count in sliding.filter_size)
     rest = linear((window.dim, window.input_stride) for window in leading)
-    value = reduction(primitive, tap_load(x.operand, x.dtype, spatial, taps, rest, fill), taps)
-    return _Pooled(value, dims, spatial, taps)
+    value = reduction(
+        primitive, window_load(x.operand, x.dtype, spatial, filter_positions, rest, fill), filter_positions
+    )
+    return _Pooled(value, dims, spatial, filter_positions)
 
 
 def max_pool(sliding: Sliding, out: View, x: View) -> list[Group]:
@@ -48,9 +50,9 @@ def max_pool(sliding: Sliding, out: View, x: View) -> list[Group]:
 
 
 def _covered(window: Window, counts_padding: bool) -> Expr:
-    """How many taps count. Those that only `ceil_mode` adds never do."""
+    """How many filter positions count. Those that only `ceil_mode` adds never do."""
     margin = window.padding if counts_padding else 0
-    start, stop = position(window, const(0, DType.I64)), position(window, const(window.taps, DType.I64))
+    start, stop = position(window, const(0, DType.I64)), position(window, const(window.filter_size, DType.I64))
     first, limit = const(-margin, DType.I64), const(window.input_extent + margin, DType.I64)
     start_inside = apply("where", apply("ge", start, first), start, first)
     return apply("sub", apply("where", apply("le", stop, limit), stop, limit), start_inside)

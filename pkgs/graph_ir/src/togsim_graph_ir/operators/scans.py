@@ -62,12 +62,10 @@ def scan(kind: str, space: Workspace, out: View, x: View) -> list[Group]:
     local = _in_blocks(space.temporary(dtype, x.sizes), block)
     totals = space.temporary(dtype, (outer, length // block, inner))
     ends = evolve(totals, buffer=local.buffer, strides=(*local.strides[:2], 1), offset=(block - 1) * inner)
-    row, number, _, column = dims = [Dim.fresh(size) for size in local.sizes]
+    row, number, _, n = dims = [Dim.fresh(size) for size in local.sizes]
     previous = linear([(number, 1)], -1)
     follows = at_least_zero(previous)
-    before = apply(
-        "where", follows, totals.load([row, previous, column], follows), const(_identity(kind, dtype), dtype)
-    )
+    before = apply("where", follows, totals.load([row, previous, n], follows), const(_identity(kind, dtype), dtype))
     joined = _in_blocks(out, block).store(dims, _combined(kind, before, local.load(dims)))
     return [
         _direct(kind, local, _in_blocks(x, block)),

@@ -11,37 +11,48 @@ from togsim_graph_ir.expr import Dim, Expr, Index
 from togsim_graph_ir.templates import Operand, Stencil, Window
 from togsim_target import CompilerTarget, DType, Number
 
-# Each tap of a stencil is an instruction of its own. Longer windows are loops.
-MOST_UNROLLED_TAPS = 128
+# Each filter position of a stencil is an instruction of its own. Longer windows are loops.
+MOST_UNROLLED_POSITIONS = 128
 
 
 @frozen
 class Sliding:
-    """For each spatial axis: the window's taps, its stride, the padding in front, and the distance between taps."""
+    """For each spatial axis: the filter's size, its stride, the padding in front, and its dilation."""
 
-    taps: tuple[int, ...]
+    filter_size: tuple[int, ...]
     strides: tuple[int, ...]
     paddings: tuple[int, ...]
     dilations: tuple[int, ...]
 
     @property
     def rank(self) -> int:
-        return len(self.taps)
+        return len(self.filter_size)
 
     @property
     def spans(self) -> list[int]:
         """How many positions a window reaches over."""
-        return [(taps - 1) * dilation + 1 for taps, dilation in zip(self.taps, self.dilations, strict=True)]
+        return [
+            (filter_positions - 1) * dilation + 1
+            for filter_positions, dilation in zip(self.filter_size, self.dilations, strict=True)
+        ]
 
     @property
     def unrolls(self) -> bool:
-        return math.prod(self.taps) <= MOST_UNROLLED_TAPS
+        return math.prod(self.filter_size) <= MOST_UNROLLED_POSITIONS
 
     def windows(
         self, dims: Sequence[Dim], extents: Sequence[int], strides: Sequence[int], weight_strides: Sequence[int]
     ) -> list[Window]:
         rows = zip(
-            dims, strides, extents, self.taps, weight_strides, self.strides, self.dilations, self.paddings, strict=True
+            dims,
+            strides,
+            extents,
+            self.filter_size,
+            weight_strides,
+            self.strides,
+            self.dilations,
+            self.paddings,
+            strict=True,
         )
         return [Window(*row) for row in rows]
 
@@ -63,20 +74,27 @@ def row_order(images: Window, spatial: Sequence[Window], target: CompilerTarget)
     return longest_last([images, *spatial])
 
 
-def stencil_taps(stencil: Stencil) -> list[Expr]:
-    count = math.prod(window.taps for window in stencil.windows)
+def stencil_inputs(stencil: Stencil) -> list[Expr]:
+    count = math.prod(window.filter_size for window in stencil.windows)
     return [template_result(stencil.dims, stencil.dtype, number) for number in range(count)]
 
 
-def position(window: Window, tap: Dim | Expr) -> Index:
-    return linear([(window.dim, window.stride), (tap, window.dilation)], -window.padding)
+def position(window: Window, filter_position: Dim | Expr) -> Index:
+    return linear([(window.dim, window.stride), (filter_position, window.dilation)], -window.padding)
 
 
-def tap_load(
-    operand: Operand, dtype: DType, windows: Sequence[Window], taps: Sequence[Dim], rest: Index, fill: Number
+def window_load(
+    operand: Operand,
+    dtype: DType,
+    windows: Sequence[Window],
+    filter_positions: Sequence[Dim],
+    rest: Index,
+    fill: Number,
 ) -> Expr:
-    """The input under taps that are loop dimensions; `rest` is the part of its index that no window gives."""
-    positions = [position(window, tap) for window, tap in zip(windows, taps, strict=True)]
+    """The input under a filter whose positions are loop dimensions. `rest` is the remainder of its index."""
+    positions = [
+        position(window, filter_position) for window, filter_position in zip(windows, filter_positions, strict=True)
+    ]
     pairs = list(zip(positions, windows, strict=True))
     limits = [index for at, window in pairs for index in (at, linear([(at, -1)], window.input_extent - 1))]
     guard = reduce(partial(apply, "and"), map(at_least_zero, limits), true())

@@ -54,9 +54,9 @@ def _exchange(order: _Order, out: Pair, source: Pair, level: int, distance: int)
     outer, length, inner = out[0].sizes
     run = 1 << level
     extents = (outer, max(1, length // (2 * run)), min(2, length // run), run // (2 * distance), distance, inner)
-    row, pair, falling, step, within, column = dims = [Dim.fresh(extent) for extent in extents]
+    row, pair, falling, step, within, n = dims = [Dim.fresh(extent) for extent in extents]
     low = linear([(pair, 2 * run), (falling, run), (step, 2 * distance), (within, 1)])
-    sides = [(row, position, column) for position in (low, linear([(low, 1)], distance))]
+    sides = [(row, position, n) for position in (low, linear([(low, 1)], distance))]
     first, second = ([tensor.load(side) for tensor in source] for side in sides)
     stays = apply("xor", order.precedes(*first, *second), at_least_zero(linear([(falling, 1)], -1)))
     stores = tuple(

@@ -38,7 +38,7 @@ def _check_counts(op: Operator, results: int, operands: range) -> None:
 def _check_convolution(op: ConvolutionOp) -> None:
     _check_counts(op, 1, range(2, 4))
     (out,), (x, w, *bias), sliding = op.results, op.operands, op.sliding
-    lists = sliding.taps, sliding.strides, sliding.dilations, sliding.paddings
+    lists = sliding.filter_size, sliding.strides, sliding.dilations, sliding.paddings
     require(
         sliding.rank
         and all(len(each) == sliding.rank for each in lists)
@@ -49,7 +49,7 @@ def _check_convolution(op: ConvolutionOp) -> None:
     require(
         all(abs(number) <= MAX_ELEMENTS for each in lists for number in each), "sliding's numbers are at most 2**48"
     )
-    require(sliding.taps == w.sizes[2:], "sliding's taps must be the weights' spatial sizes")
+    require(sliding.filter_size == w.sizes[2:], "sliding's filter_size must be the weights' spatial sizes")
     whole, grouped = (x, out) if op.transposed else (out, x)
     require(
         out.sizes[0] == x.sizes[0]

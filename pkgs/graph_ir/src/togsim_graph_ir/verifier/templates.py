@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from togsim_graph_ir.expr import Dim, Expr, Load, Reduce, TemplateResult, postorder
 from togsim_graph_ir.graph import Graph
 from togsim_graph_ir.group import Group
-from togsim_graph_ir.operators.sliding import MOST_UNROLLED_TAPS
+from togsim_graph_ir.operators.sliding import MOST_UNROLLED_POSITIONS
 from togsim_graph_ir.templates import ARRAY_TYPES, Attention, Contraction, Scan, SortingNetwork, Stencil, Window
 from togsim_graph_ir.verifier.defect import MAX_ELEMENTS, Defect, check_access, check_span, require, within
 from togsim_target import DType
@@ -66,8 +66,8 @@ def _check_feeds(group: Group, feeds: Mapping[str, Sequence[Dim]], results: _Res
 def _check_windows(windows: Sequence[Window]) -> None:
     require(windows, "the template needs a window")
     for each in windows:
-        sizes = each.input_extent, each.taps, each.stride, each.dilation
-        require(min(sizes) >= 1, "a window's input_extent, taps, stride and dilation are at least 1")
+        sizes = each.input_extent, each.filter_size, each.stride, each.dilation
+        require(min(sizes) >= 1, "a window's input_extent, filter_size, stride and dilation are at least 1")
         numbers = *sizes, each.padding, each.input_stride, each.weight_stride
         require(max(map(abs, numbers)) <= MAX_ELEMENTS, "a window's numbers are at most 2**48")
 
@@ -79,12 +79,12 @@ def _check_operands(work: Contraction, graph: Graph) -> None:
     for operand in work.operands:
         check_access(operand.buffer, work.dtype, graph)
     if work.inputs:
-        axes = [(each.dim.extent, each.input_stride) for each in (*work.batches, work.depth)]
+        axes = [(each.dim.extent, each.input_stride) for each in (*work.batches, work.k)]
         axes += [(each.input_extent, each.input_stride) for each in work.windows]
         check_span(work.inputs.buffer, work.inputs.offset, axes, graph)
     if work.weights:
         axes = [(dim.extent, stride) for dim, stride in work.strides_of("weights")]
-        axes += [(each.taps, each.weight_stride) for each in work.windows]
+        axes += [(each.filter_size, each.weight_stride) for each in work.windows]
         check_span(work.weights.buffer, work.weights.offset, axes, graph)
 
 
@@ -93,7 +93,7 @@ def _contraction(work: Contraction, group: Group, graph: Graph) -> _Results:
     fed = [name for name, operand in (("inputs", work.inputs), ("weights", work.weights)) if operand is None]
     require(not fed or all(each.is_plain for each in work.windows), "only a GEMM or BMM may have feeds")
     _check_feeds(group, {name: [dim for dim, _ in work.strides_of(name)] for name in fed})
-    return {0: (work.sum_dtype, work.output_dims)}
+    return {0: (work.accumulator_dtype, work.output_dims)}
 
 
 def _attention(work: Attention, group: Group, graph: Graph) -> _Results:
@@ -107,7 +107,7 @@ def _attention(work: Attention, group: Group, graph: Graph) -> _Results:
     probabilities = weighing.strides_of("weights" if weighing.inputs else "inputs")
     require(
         [dim for dim, _ in probabilities if dim != work.keys] == list(work.rows)
-        and work.keys == (scoring.windows[-1].dim if weighing.inputs else scoring.column.dim)
+        and work.keys == (scoring.windows[-1].dim if weighing.inputs else scoring.n.dim)
         and len(weighing.output_dims) == len(work.rows) + 1
         and work.queries in work.rows,
         "the missing operand of weighing must have the dimensions of scoring's result, with the queries among them",
@@ -124,8 +124,8 @@ def _stencil(work: Stencil, group: Group, graph: Graph) -> _Results:
     check_access(work.inputs.buffer, work.dtype, graph)
     axes = [(each.input_extent, each.input_stride) for each in (*work.windows, work.channel)]
     check_span(work.inputs.buffer, work.inputs.offset, axes, graph)
-    count = math.prod(each.taps for each in work.windows)
-    require(count <= MOST_UNROLLED_TAPS, f"a stencil has at most {MOST_UNROLLED_TAPS} filter positions")
+    count = math.prod(each.filter_size for each in work.windows)
+    require(count <= MOST_UNROLLED_POSITIONS, f"a stencil has at most {MOST_UNROLLED_POSITIONS} filter positions")
     require(work.dtype.is_float or math.isfinite(work.fill), f"{work.fill} is no {work.dtype.value}")
     require(not group.reduced, "nothing may reduce behind a stencil")
     _check_feeds(group, {})

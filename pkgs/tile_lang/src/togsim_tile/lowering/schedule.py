@@ -18,8 +18,8 @@ from togsim_tile.graph import Cell, Const, Load, Node, Product, Read, Reduce, Re
 from togsim_tile.lowering.analysis import Analysis
 from togsim_tile.lowering.buffers import Action, Buffer, Looped, Seen
 from togsim_tile.lowering.layout import Layout
+from togsim_tile.lowering.matmul import Multiply
 from togsim_tile.lowering.moves import Ahead, AwaitStores, Move
-from togsim_tile.lowering.products import Multiply
 from togsim_tile.lowering.sweeps import Sweep
 from togsim_tile.lowering.terms import Term
 from togsim_tile.shapes import Shape, size_of

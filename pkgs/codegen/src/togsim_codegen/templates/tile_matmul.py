@@ -8,12 +8,12 @@ import sympy
 from attrs import frozen
 
 from togsim_codegen.cost import Cost
-from togsim_codegen.emission import Emission, Staged
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.templates.windows import Patch
 from togsim_ir import Loop
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div
-from togsim_ir.matmul import Factor, Matmul, RowRun
+from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
 from togsim_ir.scalars import Scalar
 from togsim_target import CompilerTarget
 
@@ -30,7 +30,7 @@ class Level:
     count: int
     inputs: int
     weights: int
-    sums: int
+    accumulator: int
 
 
 @frozen
@@ -53,8 +53,8 @@ def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
 
 
 @cache
-def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: CompilerTarget) -> Cut:
-    arrays, loading = target.num_systolic_array_per_core, depth / target.sa_weight_rows_per_cycle
+def best_cut(sizes: tuple[int, ...], weight_tiles: int, k: int, target: CompilerTarget) -> Cut:
+    arrays, loading = target.num_systolic_array_per_core, k / target.sa_weight_rows_per_cycle
 
     def timed(window: int, taken: int) -> Cut:
         rows = taken * math.prod(sizes[window + 1 :])
@@ -69,77 +69,85 @@ def best_cut(sizes: tuple[int, ...], weight_tiles: int, depth: int, target: Comp
 
 
 @frozen(eq=False)
-class Product:
-    """`outer` levels pick the batch and the columns, and `inner` ones the depth. Taps are innermost.
+class TileMatmul:
+    """`outer` levels pick the batch and N, and `inner` ones K. Filter positions are innermost.
 
-    `within` says how far into a held factor each loop's position is.
+    `within` says how far into a held operand each loop's position is.
     """
 
     patch: Patch
-    inputs: Staged
-    weights: Staged
-    sums: Staged
+    inputs: ScratchpadBuffer
+    weights: ScratchpadBuffer
+    accumulator: ScratchpadBuffer
     outer: Sequence[Level]
     inner: Sequence[Level]
-    depth: int
-    within: Mapping[Staged, Mapping[Loop, int]]
+    k: int
+    within: Mapping[ScratchpadBuffer, Mapping[Loop, int]]
     target: CompilerTarget
 
     @property
-    def _taps(self) -> list[int]:
-        taps = [slide.taps.tile for slide in self.patch.slides]
-        return [*taps[:-1], 1] if self.patch.folded else taps
+    def _filter_sizes(self) -> list[int]:
+        filter_positions = [slide.filter_loop.tile for slide in self.patch.slides]
+        return [*filter_positions[:-1], 1] if self.patch.folded else filter_positions
 
     @property
     def cut(self) -> Cut:
-        weight_tiles = math.prod(level.count for level in (*self.outer, *self.inner)) * math.prod(self._taps)
-        return best_cut(tuple(slide.size for slide in self.patch.slides), weight_tiles, self.depth, self.target)
+        weight_tiles = math.prod(level.count for level in (*self.outer, *self.inner)) * math.prod(self._filter_sizes)
+        return best_cut(tuple(slide.size for slide in self.patch.slides), weight_tiles, self.k, self.target)
 
     def cost(self, target: CompilerTarget) -> Cost:
-        return Cost(self.cut.cycles + self.depth + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
+        return Cost(self.cut.cycles + self.k + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
 
     def _rows(self) -> tuple[list[Level], list[RowRun]]:
         """The tile's rows, as levels of passes and as the runs within a pass."""
         cut, levels, runs = self.cut, [], []
         for number, slide in enumerate(self.patch.slides):
-            inputs, sums = self.patch.output_slots(slide, self.inputs.layout), self.sums.layout.slot_strides[slide.name]
+            inputs, accumulator = (
+                self.patch.output_slots(slide, self.inputs.layout),
+                self.accumulator.layout.slot_strides[slide.name],
+            )
             taken = 1 if number < cut.window else cut.rows if number == cut.window else slide.size
-            levels.append(Level(slide.size // taken, inputs * taken, 0, sums * taken))
+            levels.append(Level(slide.size // taken, inputs * taken, 0, accumulator * taken))
             if taken > 1 or slide is self.patch.slides[-1]:
-                runs.append(RowRun(taken, inputs, sums))
+                runs.append(RowRun(taken, inputs, accumulator))
         return levels, runs
 
     @property
     def blocks(self) -> list[int]:
-        """How many blocks of sums there are along each batch, the columns and each window."""
+        """How many accumulator blocks there are along each batch, N and each window."""
         return [level.count for level in (*self.outer, *self._rows()[0])]
 
     def emit(self, here: Emission, finish: Callable[[Scalar], None] | None = None) -> None:
         row_levels, runs = self._rows()
         levels = [level for level in (*self.outer, *row_levels, *self.inner) if level.count > 1]
         steps = [sympy.Symbol(f"level{number}") for number in range(len(levels))]
-        taps = [sympy.Symbol(f"tap{number}") if count > 1 else sympy.S.Zero for number, count in enumerate(self._taps)]
-        tap_slots = [self.weights.layout.slot_strides.get(slide.taps.name, 0) for slide in self.patch.slides]
-        symbols = steps + [tap for tap in taps if tap.is_Symbol]
+        filter_positions = [
+            sympy.Symbol(f"tap{number}") if count > 1 else sympy.S.Zero
+            for number, count in enumerate(self._filter_sizes)
+        ]
+        filter_slots = [self.weights.layout.slot_strides.get(slide.filter_loop.name, 0) for slide in self.patch.slides]
+        symbols = steps + [filter_position for filter_position in filter_positions if filter_position.is_Symbol]
 
         def start(slots: Sequence[int], extra: sympy.Expr) -> sympy.Expr:
             slot = sympy.Add(extra, *(step * stride for step, stride in zip(steps, slots, strict=True)))
             return slot * self.target.lanes
 
-        def factor(staged: Staged, first: sympy.Expr) -> Factor:
-            offset = sum((here.at[loop] * step for loop, step in self.within[staged].items()), Scalar(0))
-            return Factor(here.place(staged) + offset, here.tag(staged), affine_map([first], symbols))
+        def operand(spad: ScratchpadBuffer, first: sympy.Expr) -> MatmulOperand:
+            offset = sum((here.at[loop] * step for loop, step in self.within[spad].items()), Scalar(0))
+            return MatmulOperand(here.place(spad) + offset, here.tag(spad), affine_map([first], symbols))
 
-        inputs = start([level.inputs for level in levels], self.patch.tap_slot(taps))
-        weights = start([level.weights for level in levels], sum(t * s for t, s in zip(taps, tap_slots, strict=True)))
+        inputs = start([level.inputs for level in levels], self.patch.filter_slot(filter_positions))
+        weights = start(
+            [level.weights for level in levels], sum(t * s for t, s in zip(filter_positions, filter_slots, strict=True))
+        )
         Matmul(
-            inputs=factor(self.inputs, inputs),
-            weights=factor(self.weights, weights),
-            sums=here.place(self.sums),
-            sums_start=affine_map([start([level.sums for level in levels], sympy.S.Zero)], symbols),
-            passes=(*(level.count for level in levels), *(count for count in self._taps if count > 1)),
+            inputs=operand(self.inputs, inputs),
+            weights=operand(self.weights, weights),
+            accumulator=here.place(self.accumulator),
+            accumulator_start=affine_map([start([level.accumulator for level in levels], sympy.S.Zero)], symbols),
+            passes=(*(level.count for level in levels), *(count for count in self._filter_sizes if count > 1)),
             rows=tuple(runs),
-            depth=self.depth,
-            summed=math.prod(level.count for level in self.inner) * math.prod(self._taps),
+            k=self.k,
+            summed=math.prod(level.count for level in self.inner) * math.prod(self._filter_sizes),
             finish=finish,
         ).emit()

@@ -10,7 +10,7 @@ from togsim_ir.transfer import Transfer, Walk
 
 
 @define(eq=False)
-class Numbers:
+class ShapeArguments:
     """A kernel is generic if it has a way to get a `new_argument`. `values` are then this call's, in order.
 
     A number is known by its role and never by its value, so the code does not change when two happen to be equal.

@@ -1,4 +1,4 @@
-"""Matrix products and convolutions."""
+"""Matmuls and convolutions."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -8,7 +8,14 @@ from itertools import pairwise, product
 from togsim_graph_ir.algebra import apply, const, linear, load, reduction, template_result
 from togsim_graph_ir.expr import Dim, Expr
 from togsim_graph_ir.group import Group
-from togsim_graph_ir.operators.sliding import MOST_UNROLLED_TAPS, Sliding, plain, row_order, stencil_taps, tap_load
+from togsim_graph_ir.operators.sliding import (
+    MOST_UNROLLED_POSITIONS,
+    Sliding,
+    plain,
+    row_order,
+    stencil_inputs,
+    window_load,
+)
 from togsim_graph_ir.operators.workspace import Workspace
 from togsim_graph_ir.templates import ARRAY_TYPES, Contraction, ContractionDim, Stencil, Window
 from togsim_graph_ir.view import View
@@ -17,14 +24,17 @@ from togsim_graph_ir.view import View
 def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
     """The same sum as a reduction, for types that the arrays do not multiply; and the dimensions that it runs over."""
     assert work.inputs and work.weights
-    taps = [Dim.fresh(window.taps) for window in work.windows]
-    shared = (*work.batches, work.depth, work.column)
+    filter_positions = [Dim.fresh(window.filter_size) for window in work.windows]
+    shared = (*work.batches, work.k, work.n)
     rest = linear((part.dim, part.input_stride) for part in shared)
-    x = tap_load(work.inputs, work.dtype, work.windows, taps, rest, 0)
+    x = window_load(work.inputs, work.dtype, work.windows, filter_positions, rest, 0)
     steps = [(part.dim, part.weight_stride) for part in shared]
-    steps += [(tap, window.weight_stride) for tap, window in zip(taps, work.windows, strict=True)]
+    steps += [
+        (filter_position, window.weight_stride)
+        for filter_position, window in zip(filter_positions, work.windows, strict=True)
+    ]
     w = load(work.weights.buffer, work.dtype, linear(steps, work.weights.offset))
-    over = (work.depth.dim, *taps)
+    over = (work.k.dim, *filter_positions)
     return reduction("add", apply("mul", x, w), over), over
 
 
@@ -32,7 +42,9 @@ def _group(
     work: Contraction, out: View, positions: Sequence[Dim | Expr], bias: Expr | None, arrays: bool = True
 ) -> Group:
     on_array = arrays and work.dtype in ARRAY_TYPES
-    value, reduced = (template_result(work.output_dims, work.sum_dtype), ()) if on_array else _on_vector_unit(work)
+    value, reduced = (
+        (template_result(work.output_dims, work.accumulator_dtype), ()) if on_array else _on_vector_unit(work)
+    )
     value = value if bias is None else apply("add", value, bias)
     return Group(work.output_dims, reduced, (out.store(positions, value),), work if on_array else None)
 
@@ -46,8 +58,8 @@ def matmul(out: View, x: View, w: View, bias: View | None = None, useful: Fracti
         x.dtype,
         batches=tuple(ContractionDim(*row) for row in zip(batches, x.strides, w.strides, strict=False)),
         windows=(plain(m, x.strides[-2]),),
-        column=ContractionDim(n, 0, w.strides[-1]),
-        depth=ContractionDim(Dim.fresh(x.sizes[-1]), x.strides[-1], w.strides[-2]),
+        n=ContractionDim(n, 0, w.strides[-1]),
+        k=ContractionDim(Dim.fresh(x.sizes[-1]), x.strides[-1], w.strides[-2]),
         useful=useful,
     )
     return [_group(work, out, dims, bias.load(dims) if bias else None)]
@@ -67,14 +79,17 @@ def _flattened(windows: Sequence[Window], out: View) -> tuple[list[Window], list
 
 
 def _depthwise(work: Contraction, out: View, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
-    """One multiply for each tap would fill one cell of an array, so this runs on the vector unit."""
+    """One multiply for each filter position would fill one cell of an array, so this runs on the vector unit."""
     assert work.inputs and work.weights
     (channel,) = work.batches
     stencil = Stencil(work.inputs, work.dtype, 0, plain(channel.dim, channel.input_stride), work.windows)
     total = bias or const(0, work.dtype)
-    for x, taps in zip(stencil_taps(stencil), product(*(range(window.taps) for window in work.windows)), strict=True):
+    for x, filter_positions in zip(
+        stencil_inputs(stencil), product(*(range(window.filter_size) for window in work.windows)), strict=True
+    ):
         offset = work.weights.offset + sum(
-            tap * window.weight_stride for tap, window in zip(taps, work.windows, strict=True)
+            filter_position * window.weight_stride
+            for filter_position, window in zip(filter_positions, work.windows, strict=True)
         )
         w = load(work.weights.buffer, work.dtype, linear([(channel.dim, channel.weight_stride)], offset))
         total = apply("fma", x, w, total)
@@ -83,9 +98,9 @@ def _depthwise(work: Contraction, out: View, positions: Sequence[Dim | Expr], bi
 
 def convolved(work: Contraction, groups: int, out: View, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:
     """A convolution on the unit that suits it. If it has groups, they are its first batch."""
-    if groups == 1 or work.depth.dim.extent > 1 or work.column.dim.extent > 1:
+    if groups == 1 or work.k.dim.extent > 1 or work.n.dim.extent > 1:
         return _group(work, out, positions, bias)
-    if len(work.batches) == 1 and work.taps <= MOST_UNROLLED_TAPS:
+    if len(work.batches) == 1 and work.filter_size <= MOST_UNROLLED_POSITIONS:
         return _depthwise(work, out, positions, bias)
     return _group(work, out, positions, bias, arrays=False)
 
@@ -94,20 +109,18 @@ def convolution(
     sliding: Sliding, groups: int, space: Workspace, out: View, x: View, w: View, bias: View | None = None
 ) -> list[Group]:
     """Tensors are laid out as PyTorch has them, with any strides and any number of spatial axes."""
-    image, group, column = Dim.fresh(out.sizes[0]), Dim.fresh(groups), Dim.fresh(out.sizes[1] // groups)
-    depth = Dim.fresh(w.sizes[1])
+    image, group, n = Dim.fresh(out.sizes[0]), Dim.fresh(groups), Dim.fresh(out.sizes[1] // groups)
+    k = Dim.fresh(w.sizes[1])
     spatial = sliding.windows([Dim.fresh(size) for size in out.sizes[2:]], x.sizes[2:], x.strides[2:], w.strides[2:])
     spatial, places = _flattened(spatial, out)
     work = Contraction(
         x.operand,
         w.operand,
         x.dtype,
-        batches=(ContractionDim(group, depth.extent * x.strides[1], column.extent * w.strides[0]),)
-        if groups > 1
-        else (),
+        batches=(ContractionDim(group, k.extent * x.strides[1], n.extent * w.strides[0]),) if groups > 1 else (),
         windows=row_order(plain(image, x.strides[0]), spatial, space.target),
-        column=ContractionDim(column, 0, w.strides[0]),
-        depth=ContractionDim(depth, x.strides[1], w.strides[1]),
+        n=ContractionDim(n, 0, w.strides[0]),
+        k=ContractionDim(k, x.strides[1], w.strides[1]),
     )
-    channel = linear([(group, column.extent), (column, 1)])
+    channel = linear([(group, n.extent), (n, 1)])
     return [convolved(work, groups, out, [image, channel, *places], bias.load([channel]) if bias else None)]

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div, round_up
-from togsim_ir.matmul import Factor, Matmul, RowRun
+from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
 from togsim_tile.lowering.buffers import Buffer, Here, Seen
 from togsim_tile.shapes import size_of
 
@@ -71,11 +71,11 @@ class Multiply:
             for n, pitch in enumerate(a_round, 1)
         )
         Matmul(
-            inputs=Factor(here.place(self.inputs.buffer), here.tag(self.inputs.buffer), inputs),
-            weights=Factor(here.place(self.weights.buffer), here.tag(self.weights.buffer), weights),
-            sums=here.place(self.sums),
-            sums_start=results,
+            inputs=MatmulOperand(here.place(self.inputs.buffer), here.tag(self.inputs.buffer), inputs),
+            weights=MatmulOperand(here.place(self.weights.buffer), here.tag(self.weights.buffer), weights),
+            accumulator=here.place(self.sums),
+            accumulator_start=results,
             passes=tuple(level[0] for level in levels),
             rows=(RowRun(rows, 1, 1),),
-            depth=depth,
+            k=depth,
         ).emit()

@@ -1,0 +1,119 @@
+"""Loads the two operands of a matmul, and says how the arrays walk them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from attrs import evolve, frozen
+
+from togsim_codegen.emission import ScratchpadBuffer
+from togsim_codegen.geometry import Geometry, axis_name
+from togsim_codegen.moves import Move
+from togsim_codegen.planner import Scope
+from togsim_codegen.templates.tile_matmul import Level, TileMatmul
+from togsim_codegen.templates.windows import Patch, slides_of
+from togsim_graph_ir import Contraction, Dim, Operand
+from togsim_ir import Axis, Loop, build_tile
+from togsim_ir.axis import ceil_div
+from togsim_ir.transfer import Direction
+from togsim_target import CompilerTarget
+
+
+@frozen(eq=False)
+class MatmulOperands:
+    """`geometry` is that of the accumulator, and `loops` has K's loop too."""
+
+    work: Contraction
+    geometry: Geometry
+    loops: Mapping[Dim, Loop]
+    whole_filter: Sequence[bool]
+    target: CompilerTarget
+
+    @cached_property
+    def patch(self) -> Patch:
+        work, loops = self.work, self.loops
+        outputs, k = [loops[window.dim] for window in work.windows], loops[work.k.dim]
+        slides = slides_of(work.windows, outputs, [loop.tile for loop in outputs], self.whole_filter)
+        folds = not k.moves and 1 < slides[-1].filter_loop.tile <= self.target.sa_rows // k.tile
+        return Patch(
+            self.target.lanes,
+            work.inputs.offset if work.inputs else 0,
+            {axis_name(b.dim): Axis(loops[b.dim].tile, b.input_stride, loops[b.dim]) for b in work.batches},
+            slides,
+            (k.name, Axis(k.tile, work.k.input_stride, k)),
+            folded=folds and self.target.optimizes("multi_tile_conv"),
+        )
+
+    @property
+    def _weight_tiles(self) -> dict[str, int]:
+        """How many array-wide tiles of weights there are along each batch and along N."""
+        counts = {axis_name(batch.dim): self.loops[batch.dim].tile for batch in self.work.batches}
+        n = self.work.n.dim
+        return counts | {axis_name(n): ceil_div(self.geometry.size(n), self.target.lanes)}
+
+    @property
+    def _uncut(self) -> "MatmulOperands":
+        """The same operands in one tile each, of which ours are parts."""
+        loops = {dim: evolve(loop, tile=loop.trips * loop.tile) for dim, loop in self.loops.items()}
+        geometry = evolve(self.geometry, loops={dim: loops[dim] for dim in self.geometry.loops})
+        return evolve(self, geometry=geometry, loops=loops, whole_filter=[True] * len(self.whole_filter))
+
+    def _loops_within(self, spad: ScratchpadBuffer) -> dict[Loop, int]:
+        """For each loop that does not move an operand's buffer, the elements that a position moves within it."""
+        tile, filter_positions = spad.layout, (slide.filter_loop for slide in self.patch.slides)
+        return {
+            loop: tile.slot_strides[loop.name] * (1 if loop.name == tile.lane else tile.lanes)
+            for loop in (*self.loops.values(), *filter_positions)
+            if spad.fully_resident and loop.trips > 1 and loop.name in tile.axes
+        }
+
+    def load_inputs(self, scope: Scope, source: Operand, fully_resident: bool = False) -> ScratchpadBuffer:
+        """A `fully_resident` operand is loaded whole before any work starts."""
+        patch = (self._uncut if fully_resident else self).patch
+        layout = evolve(patch.tiles[0], name=f"inputs{len(scope.buffers)}")
+        spad = scope.pipeline.allocate(
+            layout, self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked, fully_resident=fully_resident
+        )
+        for number, tile in enumerate(patch.tiles):
+            scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, spad, patch.start(number)))
+        return scope.keep(spad)
+
+    def load_weights(
+        self, scope: Scope, source: Operand, sub_tiles: bool, fully_resident: bool = False
+    ) -> ScratchpadBuffer:
+        """In sub-tiles, the first columns are multiplied while the others are still on their way."""
+        return (self._uncut if fully_resident else self)._load_weights(
+            scope, source, sub_tiles and not fully_resident, fully_resident
+        )
+
+    def _load_weights(self, scope: Scope, source: Operand, sub_tiles: bool, fully_resident: bool) -> ScratchpadBuffer:
+        work, (k, depth_axis) = self.work, self.patch.lane
+        axes = {
+            axis_name(part.dim): Axis(self.geometry.size(part.dim), part.weight_stride, self.loops[part.dim])
+            for part in (*work.batches, work.n)
+        }
+        for slide in self.patch.slides:
+            if slide.window.filter_size > 1:
+                axes[slide.filter_loop.name] = Axis(
+                    slide.filter_loop.tile, slide.window.weight_stride, slide.filter_loop
+                )
+        axes[k] = Axis(depth_axis.size, work.k.weight_stride, depth_axis.loop)
+        name, lane = f"weights{len(scope.buffers)}", axis_name(work.n.dim)
+        tile = build_tile(name, self.target.lanes, axes, list(axes), lane, dram_offset=source.offset)
+        counts = self._weight_tiles if sub_tiles else {}
+        num_subtiles = math.prod(counts.values())
+        spad = scope.pipeline.allocate(
+            tile, work.dtype, frozenset(), loaded=True, num_subtiles=num_subtiles, fully_resident=fully_resident
+        )
+        sub_tile = tuple(axis.size // counts.get(name, 1) for name, axis in axes.items()) if num_subtiles > 1 else None
+        scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, spad, channel=1, sub_tile=sub_tile))
+        return scope.keep(spad)
+
+    def matmul(self, inputs: ScratchpadBuffer, weights: ScratchpadBuffer, accumulator: ScratchpadBuffer) -> TileMatmul:
+        x, w, y = (spad.layout.slot_strides for spad in (inputs, weights, accumulator))
+        outer = [Level(count, x.get(name, 0), w[name], y[name]) for name, count in self._weight_tiles.items()]
+        lanes, (name, axis) = self.target.lanes, self.patch.lane
+        inner = [Level(ceil_div(axis.size, lanes), x[name], lanes, 0)]
+        k = axis.size * len(self.patch.tiles) if self.patch.folded else min(axis.size, lanes)
+        within = {spad: self._loops_within(spad) for spad in (inputs, weights)}
+        return TileMatmul(self.patch, inputs, weights, accumulator, outer, inner, k, within, self.target)
