@@ -35,4 +35,9 @@ python_wheel(
     lock = "//third_party/pypi:expecttest.lock",
 )
 
+python_wheel(
+    name = "loky",
+    lock = "//third_party/pypi:loky.lock",
+)
+
 source_tree(name = "source_tree")

@@ -18,6 +18,6 @@ dependencies:
   - pyelftools
   - pyyaml
   - rich
-  - transformers=5
+  - transformers=5.17
   - pip
-  - pip: [spike==0.0.5.dev20]
+  - pip: [loky==3.7.0, spike==0.0.5.dev20]

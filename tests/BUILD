@@ -50,6 +50,7 @@ pytest_test(
         "//pkgs/spike_harness",
         "//pkgs/target",
         "//third_party:attrs",
+        "//third_party:numpy",
         "//third_party:torch",
         "//tools/fuzz",
         "//tools/fuzz:library",

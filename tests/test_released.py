@@ -1,4 +1,4 @@
-"""What users stored with a released togsim opens whole. Each folder of released/ has the files that one commit wrote."""
+"""What users stored with a released togsim opens whole. A folder of released/ has what one commit wrote."""
 
 import json
 import runpy

@@ -14,7 +14,6 @@ py_package(
         "//pkgs/report",
         "//pkgs/sweep",
         "//pkgs/target",
-        "//pkgs/tile_lang",
         "//pkgs/toolchain",
         "//pkgs/validation",
         "//third_party:attrs",

@@ -7,6 +7,7 @@ py_package(
         "//pkgs/executor",
         "//pkgs/frontend",
         "//pkgs/graph_ir",
+        "//pkgs/report",
         "//pkgs/spike_harness",
         "//pkgs/target",
         "//pkgs/tile_lang",

@@ -8,6 +8,7 @@ py_package(
         "//pkgs/toolchain",
         "//third_party:attrs",
         "//third_party:dask",
+        "//third_party:loky",
     ],
 )
 

@@ -10,6 +10,7 @@ py_module(
     imports = [],
     visibility = ["//visibility:private"],
     deps = [
+        "//pkgs/debugging",
         "//third_party:attrs",
         "//third_party:torch",
     ],

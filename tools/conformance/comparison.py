@@ -5,25 +5,23 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-# Each float may be off by a share of itself. Where terms cancel that is too little, so it may also be off by a
-# share of the largest float in its tensor, or by PyTorch's own default.
+import togsim_debugging
+from togsim_debugging import Tolerance
+
+# Where terms cancel, a share of the element itself is too little. The last number is PyTorch's own default.
 _TOLERANCES = {
-    torch.float64: (1e-7, 1e-9, 1e-7),
-    torch.float32: (1e-4, 2e-6, 1e-5),
-    torch.float16: (4e-3, 2e-3, 1e-5),
-    torch.bfloat16: (3e-2, 2e-2, 1e-5),
+    torch.float64: Tolerance(1e-7, 1e-9, 1e-7),
+    torch.float32: Tolerance(1e-4, 2e-6, 1e-5),
+    torch.float16: Tolerance(4e-3, 2e-3, 1e-5),
+    torch.bfloat16: Tolerance(3e-2, 2e-2, 1e-5),
+    torch.complex128: Tolerance(1e-7, 1e-9, 1e-7),
+    torch.complex64: Tolerance(1e-4, 2e-6, 1e-5),
 }
 
 
 def _of_values(got: torch.Tensor, want: torch.Tensor) -> str:
-    of_itself, of_largest, absolute = _TOLERANCES.get(want.dtype, (0, 0, 0))
-    if of_largest and want.numel() and want.layout is torch.strided:
-        absolute = max(absolute, of_largest * float(want.detach().nan_to_num(0, 0, 0).abs().max()))
-    try:
-        torch.testing.assert_close(got, want, rtol=of_itself, atol=absolute, equal_nan=True)
-    except AssertionError as error:
-        return " ".join(str(error).split())
-    return ""
+    found = togsim_debugging.difference(got.to_dense(), want.to_dense(), _TOLERANCES.get(want.dtype, Tolerance()))
+    return str(found) if found else ""
 
 
 def difference(got: Any, want: Any, defined: bool = True, random: bool = False) -> str:

@@ -95,15 +95,17 @@ def _attempt(entry: Entry, calls: Sequence[Call], target: str, backward: bool) -
     return Outcome(Verdict.RANDOM if is_random else Verdict.PASSED)
 
 
-def judge(name: str, suite: str, samples: int, target: str) -> Outcome:
+def judge(name: str, suite: str, samples: int, target: str, large: bool) -> Outcome:
     """The worst outcome among an entry's samples."""
     torch.set_num_threads(1)
     logging.disable(logging.WARNING)
     backward = suite == database.GRADIENTS
     with warnings.catch_warnings(action="ignore"):
-        entry = database.entry(name, suite, samples)
+        entry = database.entry(name, suite, samples, large)
         if not entry.calls:
-            return Outcome(Verdict.REFUSED, "the database has no sample for a CPU")
+            return Outcome(
+                Verdict.REFUSED, "no sample can be enlarged" if large else "the database has no sample for a CPU"
+            )
         outcome = _attempt(entry, entry.calls, target, backward)
         if outcome.verdict in (Verdict.REFUSED, Verdict.RANDOM) and len(entry.calls) > 1:
             # One such sample must not hide a wrong value in another.

@@ -26,6 +26,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument(
         "--samples", type=int, default=3, help="calls of each op, besides an empty and a one-element one"
     )
+    parser.add_argument("--large", action="store_true", help="enlarge the samples to 131,072 elements or more")
     parser.add_argument("--target", default="small8", help="a preset or a YAML file")
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
     parser.add_argument("--results", type=Path, help="a file to which each outcome is added as it arrives")
@@ -59,7 +60,7 @@ def _judged(keys: Sequence[Key], options: argparse.Namespace) -> Iterator[tuple[
         if not hasattr(local, "worker"):
             local.worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         try:
-            return key, local.worker.submit(judge, *key, options.samples, options.target).result()
+            return key, local.worker.submit(judge, *key, options.samples, options.target, options.large).result()
         except BrokenProcessPool:
             del local.worker
             return key, Outcome(Verdict.CRASHED, "the process died")

@@ -9,6 +9,7 @@ py_module(
     imports = [],
     visibility = ["//tests:__pkg__"],
     deps = [
+        "//pkgs/debugging",
         "//pkgs/driver",
         "//pkgs/target",
         "//third_party:attrs",

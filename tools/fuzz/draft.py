@@ -9,7 +9,7 @@ from attrs import define, field
 
 from tools.fuzz.conditioning import Kind, Unfit, Value, derive
 
-MOST_ELEMENTS = 40_000
+MOST_ELEMENTS = 400_000
 
 _PRELUDE = """import torch
 import torch.nn.functional as F

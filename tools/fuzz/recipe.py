@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from togsim_target import Target, load_target
 from tools.fuzz import arithmetic, movement
 from tools.fuzz.conditioning import Unfit, Value
-from tools.fuzz.draft import MOST_ELEMENTS, Draft
+from tools.fuzz.draft import Draft
 
 type Rule = Callable[[Draft, Value], Value]
 
@@ -40,7 +40,7 @@ RULES: Mapping[Rule, int] = {
     movement.accumulate: 3,
     movement.overwrite: 1,
 }
-_LONGEST = 257
+_LONGEST, _USUAL_ELEMENTS = 257, 20_000
 
 
 @frozen
@@ -110,10 +110,13 @@ def random_recipe(seed: int) -> Recipe:
 def _random_shape(choices: random.Random) -> tuple[int, ...]:
     draft, shape = Draft(choices, _LONGEST), list[int]()
     rank = choices.choice((1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6))
+    if choices.random() < 0.04:
+        # Many tiles of a real chip.
+        return choices.randint(500, 2000), choices.choice((96, 128, 200))
     if rank < 3 and choices.random() < 0.3:
         shape.append(choices.randint(300, 5000))
     while len(shape) < rank:
-        shape.append(draft.extent(min(MOST_ELEMENTS // 2 // math.prod(shape), 7 if rank > 4 else _LONGEST)))
+        shape.append(draft.extent(min(_USUAL_ELEMENTS // math.prod(shape), 7 if rank > 4 else _LONGEST)))
     choices.shuffle(shape)
     return tuple(shape)
 

@@ -9,6 +9,7 @@ import torch
 from attrs import frozen
 
 import togsim
+from togsim_debugging import Tolerance, difference
 from tools.fuzz.conditioning import TOLERANCES, Value
 from tools.fuzz.recipe import SCRATCHPAD, Recipe, write_program
 
@@ -55,17 +56,9 @@ def _differences(got: torch.Tensor, want: Value) -> Iterator[str]:
     if (tuple(got.shape), got.dtype) != (want.shape, want.dtype):
         yield f"{want.name} is {tuple(got.shape)} {got.dtype}, not {want.shape} {want.dtype}"
         return
-    if want.exact:
-        wrong = got != want.tensor
-    else:
-        reference = want.tensor.double()
-        wrong = ~((got - reference).abs() <= TOLERANCES[want.dtype] * reference.abs().max())
-    if wrong.any():
-        at = tuple(wrong.nonzero()[0].tolist())
-        yield (
-            f"{want.name} differs in {int(wrong.sum())} of {wrong.numel()} elements: "
-            f"at {at} it is {got[at].item()}, not {want.tensor[at].item()}"
-        )
+    share = 0 if want.exact else TOLERANCES[want.dtype]
+    if found := difference(got, want.tensor, Tolerance(share, share)):
+        yield f"in {want.name}, {found}"
 
 
 def _broken_laws(report: togsim.Report) -> Iterator[str]:

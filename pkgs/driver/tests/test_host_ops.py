@@ -64,13 +64,14 @@ def test_what_a_graph_break_leaves_to_eager_pytorch(mode: str) -> None:
     def model(x: torch.Tensor) -> torch.Tensor:
         return uncaptured(x + 1) + 1
 
-    with pytest.raises(togsim.Error, match="--allow-host-ops"):
-        togsim.run(model, x, target="small8", mode=mode)
-    result = togsim.run(model, x, target="small8", mode=mode, allow_host_ops=True)
-    assert (result.report.host_ops, len(result.report.kernels)) == ((f"aten.mm at {line_of(hidden, 1)}",), 2)
+    result = togsim.run(model, x, target="small8", mode=mode)
+    assert (result.report.host_ops, result.report.macs) == ((), 64)
+    assert [kernel.source for kernel in result.report.kernels if kernel.macs] == [line_of(hidden, 1)]
     torch.testing.assert_close(result.outputs, model(x) if mode == "both" else None)
 
 
 def test_timing_alone_cannot_know_a_shape_that_depends_on_values() -> None:
     with pytest.raises(togsim.Error, match=r"the shape that aten\.nonzero gives depends on values"):
-        togsim.run(lambda x: (x + 1).nonzero() + 1, matrix(), target="small8", mode="timing", allow_host_ops=True)
+        togsim.run(
+            lambda x: (x + 1).nonzero() + 1, matrix().to("meta"), target="small8", mode="timing", allow_host_ops=True
+        )

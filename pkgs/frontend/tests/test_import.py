@@ -3,7 +3,15 @@
 import pytest
 import torch
 
-from togsim_frontend import Backend, NoLoweringError, call_captured, capture_scope, import_graph, record_graph
+from togsim_frontend import (
+    Backend,
+    NoLoweringError,
+    call_captured,
+    capture_scope,
+    compiled_model,
+    import_graph,
+    record_graph,
+)
 from togsim_graph_ir import Repeat, parse_graph
 
 
@@ -15,7 +23,7 @@ def records(model, *inputs):
         return graph.module(*arguments)
 
     with capture_scope(keep_graphs=False, allow_host_ops=False):
-        call_captured(model, inputs, Backend("recorder", runner), ("model.py", 1))
+        call_captured(compiled_model(model, Backend("recorder", runner), ("model.py", 1)), inputs)
     return found
 
 

@@ -1,6 +1,7 @@
 """The llm tool: its steps compute what the stock model does, and cost what their caches make them cost."""
 
 import copy
+import json
 from functools import partial
 
 import pytest
@@ -10,7 +11,7 @@ import transformers
 import togsim
 from togsim_executor import Mode, Observer
 from togsim_graph_ir import parse_graph
-from togsim_llm import Server, Study, model_without_weights
+from togsim_llm import Server, Study, load_config, model_without_weights
 
 SMALL = {
     "hidden_size": 32,
@@ -43,12 +44,14 @@ def test_a_prefill_and_a_decode_step_give_the_stock_models_logits(family: str, p
     table = page_tokens and torch.tensor([[4, 0, 2], [1, 5, 3]])
     with torch.no_grad():
         expected = stock(tokens).logits
-        slots = server.allocate(2, 9 if table is None else 10, table)
-        prompt = server.logits(tokens[:, :9], torch.arange(9)[None], table if table is None else slots[:, :9])
-        if table is None:
-            for cache in (module.kv_cache for module in server.modules() if hasattr(module, "kv_cache")):
+        server.allocate(2, 9, table)
+        prompt = server.logits(tokens[:, :9], torch.arange(9)[None])
+        for cache in (module.kv_cache for module in server.modules() if hasattr(module, "kv_cache")):
+            if table is None:
                 cache.keys, cache.values = (torch.nn.functional.pad(x, (0, 0, 0, 1)) for x in cache.buffers())
-        step = server.logits(tokens[:, 9:], torch.tensor([[9]]), slots)
+            else:
+                cache.slots = torch.cat([cache.slots, cache.slots[:, -1:] + 1], 1)
+        step = server.logits(tokens[:, 9:], torch.tensor([[9]]))
     torch.testing.assert_close((prompt, step), (expected[:, 8], expected[:, 9]), rtol=1e-4, atol=1e-4)
 
 
@@ -57,8 +60,8 @@ def test_a_paged_cache_is_timed_by_its_block_table() -> None:
     target, layer = togsim.load_target("small32", {"dram_channels": 1}), server.model.model.layers[0].self_attn
 
     def attend(order: str) -> togsim.Report:
-        slots = server.allocate(1, 4096, Study(server, target, 1, order).pages(4096))
-        inputs = (torch.ones(1, 4, 1, 8), slots, None, 1.0)
+        server.allocate(1, 4096, Study(server, target, 1, order).pages(4096))
+        inputs = (torch.ones(1, 4, 1, 8), None, 1.0)
         step = partial(layer.kv_cache.attend, cap=None, sinks=None)
         return togsim.run(step, *inputs, target=target, mode="timing").report
 
@@ -84,3 +87,35 @@ def test_layers_that_do_the_same_are_one_region_and_take_the_kernels_of_any_othe
     assert len(graph.regions) == len(set(getattr(config, "layer_types", [0])))
     products = [kernel.module for kernel in session.report().kernels if kernel.module.endswith("down_proj")]
     assert products == [f"model.model.layers.{number}.mlp.down_proj" for number in range(4)]
+
+
+def config_file(folder, **settings):
+    (folder / "config.json").write_text(json.dumps({"model_type": "llama"} | SMALL | settings), encoding="utf-8-sig")
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"quantization_config": {"quant_method": "awq", "bits": 4}}, "quantised weights are not modelled"),
+        ({"model_type": "deepseek_v3"}, "latent attention"),
+        ({"tie_word_embedding": 1}, "has no tie_word_embedding, and the file leaves tie_word_embeddings at"),
+        ({"model_type": "bert", "num_key_value_heads": None, "head_dim": None}, "attends in both directions"),
+    ],
+)
+def test_a_config_is_never_timed_as_something_else(tmp_path, settings, message):
+    with pytest.raises(togsim.Error, match=message):
+        Server(model_without_weights(load_config(config_file(tmp_path, **settings)), torch.float32))
+
+
+@pytest.mark.parametrize(
+    ("settings", "windows"),
+    [
+        ({"model_type": "phimoe", "sliding_window": 4, "num_local_experts": 2}, {4}),
+        ({"model_type": "stablelm"}, {None}),
+        ({"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, {None}),
+    ],
+)
+def test_a_window_that_only_the_mask_knows(tmp_path, settings, windows):
+    server = Server(model_without_weights(load_config(config_file(tmp_path, **settings)), torch.float32))
+    assert {module.kv_window for module in server.modules() if hasattr(module, "kv_window")} == windows

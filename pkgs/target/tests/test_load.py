@@ -175,3 +175,11 @@ def test_an_unknown_target_names_the_presets():
 def test_the_manual_lists_every_setting():
     listed = re.findall(r"`(\w+)`", Path("docs/hardware.md").read_text(encoding="utf-8"))
     assert load_target().to_dict().keys() - listed == set()
+
+
+def test_a_files_plugins_need_the_users_consent(tmp_path):
+    (tmp_path / "chip.yml").write_text("plugins: [extra.py]\n")
+    with pytest.raises(Error, match="--allow-plugins"):
+        load_target(tmp_path / "chip.yml")
+    assert load_target(tmp_path / "chip.yml", allow_plugins=True).plugins == (str(tmp_path / "extra.py"),)
+    assert load_target(tmp_path / "chip.yml", {"plugins": ""}).plugins == ()

@@ -5,11 +5,13 @@ import errno
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from enum import IntEnum
+from pathlib import Path
 
-from togsim_target import PRESET_NAMES, Error
+from togsim_target import PRESET_NAMES, Error, Target, load_target
+from togsim_toolchain import OutputFolder
 
 
 class ExitStatus(IntEnum):
@@ -31,9 +33,22 @@ def parser_for(
     add = parser.add_argument
     add("--target", default="tpuv3", metavar="NAME|FILE.yml", help=f"{', '.join(PRESET_NAMES)} (default: %(default)s)")
     add("--set", action="append", default=[], type=setting, metavar="KEY=VALUE", help="override a target setting")
+    add("--allow-plugins", action="store_true", help="run the Python files that the hardware file names as plugins")
     if runs_a_model:
         add("--allow-host-ops", action="store_true", help="run on the host what the NPU cannot, and list it")
     return parser
+
+
+def target_of(options: argparse.Namespace) -> Target:
+    return load_target(options.target, dict(options.set), allow_plugins=options.allow_plugins)
+
+
+def output_folder(
+    options: argparse.Namespace, tool: str, names: Iterable[str], target: Target, *inputs: str | Path
+) -> AbstractContextManager[OutputFolder | None]:
+    """That of `--out`, if it is given. `inputs` are the files that the run reads, beside the target's."""
+    read = (*inputs, options.target, target.codegen_external_mapping_file, *target.plugins)
+    return nullcontext() if options.out is None else OutputFolder(options.out, tool, names, read)
 
 
 def setting(text: str) -> tuple[str, str]:

@@ -5,16 +5,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from togsim import Session
-from togsim_command.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
+from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, target_of
 from togsim_command.debugging import add_flags, inspectors_for, summaries
 from togsim_command.model_file import blaming, load_model, place_of_model
-from togsim_command.output import CommandOutput
-from togsim_debugging import Finding, Verdict, compare, run_eagerly
+from togsim_command.output import NAMES, KeptFiles
+from togsim_command.progress import Progress
+from togsim_debugging import Finding, run_eagerly
 from togsim_executor import Mode
 from togsim_report import Report, print_report
-from togsim_target import load_target
-from togsim_tile.host import Kernel
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -25,18 +26,17 @@ def main(arguments: Sequence[str]) -> ExitStatus:
 def _command(options: argparse.Namespace) -> ExitStatus:
     try:
         with stdout_to_stderr():
-            report, verdict = _simulate(options)
+            report = _simulate(options)
     except Finding as finding:
         print(f"FAILED: {finding}", file=sys.stderr)
         return ExitStatus.WRONG_VALUES
     if options.json:
         print(report.to_json())
+        if report.check:
+            print(f"{'Check':<12} {report.check.summary}", file=sys.stderr)
     else:
         print_report(report, sys.stdout)
-    if verdict is not None:
-        line = f"{'Check':<12} {'passed' if verdict.matches else 'FAILED'}: {verdict.summary}"
-        print(line, file=sys.stderr if options.json else sys.stdout)
-    return ExitStatus.GOOD if verdict is None or verdict.matches else ExitStatus.WRONG_VALUES
+    return ExitStatus.WRONG_VALUES if report.check and not report.check.passed else ExitStatus.GOOD
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,28 +60,29 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _simulate(options: argparse.Namespace) -> tuple[Report, Verdict | None]:
-    target, mode = load_target(options.target, dict(options.set)), Mode(options.mode)
+def _simulate(options: argparse.Namespace) -> Report:
+    target, mode = target_of(options), Mode(options.mode)
     model, inputs = load_model(options.model)
-    with CommandOutput(target, options.out) as output:
+    with output_folder(options, "report", NAMES, target, options.model) as files, Progress() as output:
+        kept = [KeptFiles(target, files)] if files else []
         inspectors = inspectors_for(options, target, _parser().prog)
         session = Session(
             target,
             mode,
             fast_handlers=not options.no_fast_handlers,
             allow_host_ops=options.allow_host_ops,
-            observers=[output, *inspectors],
+            observers=[output, *kept, *inspectors],
         )
-        expected = {}
+        reference = None
         if mode is Mode.BOTH:
             output.progress("Running eager PyTorch", 0, 0)
             with blaming(options.model):
-                expected = run_eagerly(model, inputs)
+                reference = run_eagerly(model, inputs)
         with blaming(options.model, simulating=True):
             outputs = session.call(model, inputs, place_of_model(options.model))
-        report = session.report()
-        output.keep_report(report)
+        report = evolve(session.report(), check=reference and reference.judge(model, inputs, outputs))
+        for each in kept:
+            each.keep_report(report)
     for line in summaries(inspectors, len(report.kernels)):
         print(line, file=sys.stderr)
-    oracle = "the tile interpreter" if isinstance(model, Kernel) else "eager PyTorch"
-    return report, compare({"output": outputs, "inputs": inputs}, expected, oracle) if mode is Mode.BOTH else None
+    return report

@@ -30,7 +30,17 @@ def inspectors_for(options: argparse.Namespace, target: Target, program: str) ->
     if options.check == "kernels":
         reproducer = (options.out or Path()) / f"{options.model.stem}_wrong_kernel.py"
         settings = [word for key, value in options.set for word in ("--set", f"{key}={value}")]
-        command = shlex.join([str(reproducer), "--target", str(options.target), *settings, "--check", "kernels"])
+        command = shlex.join(
+            [
+                str(reproducer),
+                "--target",
+                str(options.target),
+                *settings,
+                *["--allow-plugins"] * options.allow_plugins,
+                "--check",
+                "kernels",
+            ]
+        )
         inspectors.append(KernelCheck(options.model, reproducer, f"{program} {command}"))
     return inspectors
 

@@ -10,12 +10,10 @@ from typing import Any
 
 import torch
 
-from togsim_command.arguments import ExitStatus, parser_for, status_of, stdout_to_stderr
-from togsim_command.output import CommandOutput
+from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, target_of
+from togsim_command.progress import Progress
 from togsim_command.tables import Chart, print_table, to_csv, to_png
 from togsim_llm import ORDERS, Server, Study, load_config, model_without_weights
-from togsim_target import load_target
-from togsim_toolchain import write_file
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 _ALIASES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32"}
@@ -54,9 +52,14 @@ def _counts(text: str) -> list[int]:
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
-    target, rows = load_target(options.target, dict(options.set)), []
+    target, rows = target_of(options), []
     steps = [("prefill", n, n) for n in options.prefill or ()] + [("decode", 1, n) for n in options.decode or ()]
-    with stdout_to_stderr(), CommandOutput(target, options.out) as output:
+    names = ["llm.csv", "llm.png", *(f"{phase}_{context}.json" for phase, _, context in steps)]
+    with (
+        stdout_to_stderr(),
+        output_folder(options, "llm", names, target, options.config) as files,
+        Progress() as output,
+    ):
         server = Server(model_without_weights(load_config(options.config), _DTYPES[options.dtype]), options.page_tokens)
         study = Study(server, target, options.batch, options.block_table or ORDERS[0], options.allow_host_ops)
         # A block table that is too short should be refused now, not after the shorter steps.
@@ -65,11 +68,11 @@ def _command(options: argparse.Namespace) -> ExitStatus:
             output.progress(f"Timing {phase} at {context:,} tokens", 0, 0)
             report = study.step(tokens, context)
             rows.append({"phase": phase} | study.row(tokens, context, report))
-            if options.out is not None:
-                write_file(options.out / f"{phase}_{context}.json", report.to_json() + "\n")
-                write_file(options.out / "llm.csv", to_csv(rows))
-    if options.out is not None:
-        write_file(options.out / "llm.png", to_png(_charts(rows, f"{target.name}, batch {options.batch}")))
+            if files:
+                files.write(f"{phase}_{context}.json", report.to_json() + "\n")
+        if files:
+            files.write("llm.csv", to_csv(rows))
+            files.write("llm.png", to_png(_charts(rows, f"{target.name}, batch {options.batch}")))
     if options.json:
         print(json.dumps(rows, indent=2))
     else:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from togsim_codegen import GRAPH_PASS_NAMES, run_graph_passes_by_name
-from togsim_command.arguments import ExitStatus, parser_for, status_of
+from togsim_command.arguments import ExitStatus, parser_for, status_of, target_of
 from togsim_graph_ir import is_graph_text
 from togsim_passes.pipeline import PASSES, run_passes
-from togsim_target import Error, load_target
+from togsim_target import Error
 from togsim_toolchain import load_plugins, read_plugins
 
 
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str]) -> ExitStatus:
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
-    target = load_target(options.target, dict(options.set))
+    target = target_of(options)
     name = "<stdin>" if options.file == "-" else options.file
     try:
         text = (sys.stdin.buffer.read() if options.file == "-" else Path(name).read_bytes()).decode("utf-8-sig")

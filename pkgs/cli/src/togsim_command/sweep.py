@@ -11,13 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from togsim import record_call
-from togsim_command.arguments import ExitStatus, parser_for, setting, status_of, stdout_to_stderr
+from togsim_command.arguments import (
+    ExitStatus,
+    output_folder,
+    parser_for,
+    setting,
+    status_of,
+    stdout_to_stderr,
+    target_of,
+)
 from togsim_command.model_file import blaming, load_model, place_of_model
-from togsim_command.output import CommandOutput
+from togsim_command.progress import Progress
 from togsim_command.tables import Chart, print_table, to_csv, to_png
 from togsim_sweep import MOST_POINTS, Grid, Row, Sweep
-from togsim_target import Error, load_target
-from togsim_toolchain import write_file
+from togsim_target import Error
 
 _RANGE = re.compile(r"(\d{1,18})\.\.(\d{1,18})(?::([1-9]\d{0,17}))?")
 # A comma within brackets or braces belongs to one value.
@@ -38,23 +45,24 @@ def main(arguments: Sequence[str]) -> ExitStatus:
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
-    base, grid = load_target(options.target, dict(options.set)), _grid(options.grid)
+    base, grid = target_of(options), _grid(options.grid)
     study = Sweep(base, grid, options.workers, options.scheduler)
-    with stdout_to_stderr(), CommandOutput(base, options.out) as output:
+    folder = output_folder(options, "sweep", ("sweep.csv", "sweep.png"), base, options.model)
+    with stdout_to_stderr(), folder as files, Progress() as output:
         model, inputs = load_model(options.model)
         output.progress("Capturing the model", 0, 0)
         with blaming(options.model, simulating=True):
             recording_for = record_call(model, inputs, place_of_model(options.model), options.allow_host_ops)
         rows = study.rows(recording_for, partial(output.progress, "Timing points"))
-    if options.out is not None:
-        write_file(options.out / "sweep.csv", to_csv(rows))
-        write_file(options.out / "sweep.png", to_png([_chart(f"{options.model.name} on {base.name}", grid, rows)]))
+        if all("error" in row for row in rows):
+            raise Error(f"no point could be timed. The first: {rows[0]['error']}")
+        if files:
+            files.write("sweep.csv", to_csv(rows))
+            files.write("sweep.png", to_png([_chart(f"{options.model.name} on {base.name}", grid, rows)]))
     if options.json:
         print(json.dumps(rows, indent=2))
     else:
         print_table(rows, sys.stdout)
-    if all("error" in row for row in rows):
-        raise Error(f"no point could be timed. The first: {rows[0]['error']}")
     return ExitStatus.GOOD
 
 

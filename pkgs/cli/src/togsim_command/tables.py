@@ -25,7 +25,7 @@ def print_table(rows: Rows, file: TextIO) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     columns = _columns(rows)
     for key in columns:
-        table.add_column(key, justify="left" if key in ("error", "host_ops") else "right", overflow="fold")
+        table.add_column(key, justify="left" if key in ("error", "host_ops", "notes") else "right", overflow="fold")
     for row in rows:
         table.add_row(*(_shown(key, row.get(key, "")) for key in columns))
     width = None if file.isatty() else _FILE_COLUMNS

@@ -10,7 +10,7 @@ import torch
 from togsim import run
 from togsim_command.arguments import ExitStatus, parser_for, status_of
 from togsim_target import PRESET_NAMES, Error, Target, load_target
-from togsim_toolchain import prepare_folder, write_file
+from togsim_toolchain import OutputFolder
 from togsim_validation import Outcome, Row, build, csv_text, plot, read_table, summary
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -57,23 +57,24 @@ def _command(options: argparse.Namespace) -> ExitStatus:
     rows = read_table(options.table)[options.rows]
     if not rows:
         raise Error(f"--rows selects none of the rows of {options.table}")
-    target = load_target(options.target or _preset_for(options.table), {"codegen_profile": "xla", **dict(options.set)})
+    target = load_target(
+        options.target or _preset_for(options.table),
+        {"codegen_profile": "xla", **dict(options.set)},
+        allow_plugins=options.allow_plugins,
+    )
     dtype = options.dtype or ("bf16" if "tpuv6e" in target.name else "fp32")
-    prepare_folder(options.out)
-    stem, width = options.out / f"{options.table.stem}_errors", max(len(row.name) for row in rows)
+    stem, width = f"{options.table.stem}_errors", max(len(row.name) for row in rows)
     print(f"{target.name}, {dtype}, profile {target.codegen_profile}; times in {rows[0].unit}")
     print(f"{'Workload':{width}} {'Measured':>12} {'Simulated':>12} {'Error':>8}")
     outcomes: list[Outcome] = []
-    try:
+    with OutputFolder(options.out, stem, (f"{stem}.csv", f"{stem}.png"), [options.table]) as files:
         for row in rows:
             outcomes.append(outcome := _simulate(row, target, _DTYPES[dtype], options.allow_host_ops))
             print(
                 f"{row.name:{width}} {row.measured:12,.0f} {outcome.simulated:12,.0f} {outcome.error:+8.1%}", flush=True
             )
-    finally:
-        if outcomes:
-            write_file(Path(f"{stem}.csv"), csv_text(outcomes))
+        files.write(f"{stem}.csv", csv_text(outcomes))
+        files.write(f"{stem}.png", plot(outcomes, f"{options.table.name} on {target.name}"))
     print(f"\n{summary(outcomes)}")
-    write_file(Path(f"{stem}.png"), plot(outcomes, f"{options.table.name} on {target.name}"))
-    print(f"Wrote {stem}.csv and {stem}.png", file=sys.stderr)
+    print(f"Wrote {options.out / stem}.csv and {options.out / stem}.png", file=sys.stderr)
     return ExitStatus.GOOD

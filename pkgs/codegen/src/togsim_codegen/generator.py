@@ -125,7 +125,7 @@ class KernelGenerator:
             origin=group.origin,
             scalars=text.scalars,
             cores=choice.plan.pipeline.cores,
-            macs=group.template.macs if group.template else 0,
+            macs=(group.template.macs if group.template else 0) + group.origin.vector_macs,
             gathers=bool(offsets),
             address_sources=_sources(group, [*offsets, *checks]),
             sources={

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from togsim_graph_ir import Expr, InBoundsMask, Index, Load, Reduce, TemplateResult, postorder
+from togsim_graph_ir import Apply, Expr, InBoundsMask, Index, Load, Reduce, TemplateResult, postorder
 
 # 28 registers, in bytes for each element of a vector of width 1.
 _ROOM = 8 * 28
@@ -18,6 +18,12 @@ def is_leaf(node: Expr) -> bool:
 
 def _bytes(values: set[Expr]) -> int:
     return sum(4 if isinstance(value, Index) else value.dtype.bytes for value in values)
+
+
+def _temporary_bytes(node: Expr) -> int:
+    """A remainder of floats is worked out in fp64, in many steps."""
+    is_remainder = isinstance(node, Apply) and node.primitive in ("fmod", "remainder", "floordiv")
+    return 64 if is_remainder and node.dtype.is_float else 3 * node.dtype.bytes
 
 
 @frozen
@@ -55,4 +61,4 @@ def _pressure(roots: tuple[Expr, ...]) -> Pressure:
     for when, node in enumerate(nodes):
         live = {value for value in live if last_use[value] > when} | {node}
         own = max(own, _bytes(live - hoisted))
-    return Pressure(own, _bytes(hoisted) + 3 * max((node.dtype.bytes for node in every), default=0))
+    return Pressure(own, _bytes(hoisted) + max(map(_temporary_bytes, every), default=0))

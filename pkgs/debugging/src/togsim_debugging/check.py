@@ -1,68 +1,78 @@
-"""Compares what the NPU computed with what eager PyTorch computes."""
+"""Compares all that a model computed or changed on the NPU with what it does in eager PyTorch."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Collection, Iterator, Mapping, Set
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
 import torch
-from attrs import frozen
 
-# Shares of an output's largest magnitude. Sums run in another order than PyTorch's, so floats cannot be equal.
-_TOLERANCES = {torch.float64: 1e-6, torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+from togsim_debugging.comparison import Tolerance, difference, tolerances
+from togsim_report import Verdict
 
-
-@frozen
-class Verdict:
-    matches: bool
-    summary: str
+# Sums run in another order than PyTorch's, and each layer inherits the errors of those before it.
+MODEL_TOLERANCES = tolerances(float64=1e-6, float32=1e-3, float16=1e-2, bfloat16=5e-2, complex64=1e-3, complex128=1e-6)
+_OF_EVERY_MODULE = frozenset(vars(torch.nn.Module()))
 
 
-def compare(actual: Mapping[str, Any], expected: Mapping[str, Any], oracle: str = "eager PyTorch") -> Verdict:
-    """Compares named nests of tensors. Integers, NaNs and infinities must be equal, and other floats close."""
-    actuals, expecteds = (
-        dict(leaf for name, nest in named.items() for leaf in _leaves(nest, name)) for named in (actual, expected)
-    )
-    if actuals.keys() != expecteds.keys():
-        return Verdict(False, f"the NPU gives {', '.join(actuals)}, and PyTorch gives {', '.join(expecteds)}")
-    worst = 0.0
+def compare(
+    actuals: Mapping[str, torch.Tensor],
+    expecteds: Mapping[str, torch.Tensor],
+    oracle: str = "eager PyTorch",
+    random: Set[str] = frozenset(),
+) -> Verdict:
+    """Compares tensors by their names. The `random` ones can only have the right shape, and be numbers."""
+    errors = [f"the NPU's run has no {name}, and {oracle}'s does" for name in expecteds if name not in actuals]
+    not_compared, compared, worst = [], 0, 0.0
     for name, want in expecteds.items():
-        got = actuals[name]
+        if (got := actuals.get(name)) is None:
+            continue
         if (got.shape, got.dtype) != (want.shape, want.dtype):
-            return Verdict(False, f"{name} is {_describe(got)}, and PyTorch's is {_describe(want)}")
-        errors = relative_errors(got, want)
-        wrong = errors > _TOLERANCES.get(want.dtype, 0)
-        if wrong.any():
-            at = tuple(int(index) for index in torch.unravel_index(errors.argmax(), errors.shape))
-            return Verdict(
-                False,
-                f"{name} differs from {oracle} in {int(wrong.sum()):,} of {want.numel():,} elements; "
-                f"at {list(at)} it is {got[at].item()}, and should be {want[at].item()}",
-            )
-        worst = max(worst, float(errors.max()) if errors.numel() else 0)
-    return Verdict(True, f"matches {oracle}; the largest error is {worst:.1e} of the largest value")
+            errors.append(f"{name} is {_describe(got)}, and {oracle}'s is {_describe(want)}")
+        elif name not in random:
+            found = difference(got.to_dense(), want.to_dense(), MODEL_TOLERANCES.get(want.dtype, Tolerance()))
+            errors += [f"{name} differs from {oracle}: {found}"] if found else []
+            compared, worst = compared + 1, max(worst, found.largest_error)
+        elif got.isnan().any() and not want.isnan().any():
+            errors.append(f"{name} has NaNs among its random values, and {oracle}'s has none")
+        else:
+            not_compared.append(f"{name} depends on a random op")
+    return Verdict(oracle, compared, worst, tuple(errors), tuple(not_compared))
 
 
-def relative_errors(got: torch.Tensor, want: torch.Tensor) -> torch.Tensor:
-    if not want.is_floating_point() or not want.numel():
-        return (got != want).double()
-    got, want = got.double(), want.double()
-    scale = want.nan_to_num(0, 0, 0).abs().max().clamp(min=torch.finfo(torch.float32).tiny)
-    equal = (got == want) | (got.isnan() & want.isnan())
-    return ((got - want).abs() / scale).nan_to_num(torch.inf, torch.inf).masked_fill(equal, 0)
+def named_tensors(objects: Mapping[str, Any]) -> dict[str, torch.Tensor]:
+    """The tensors, arrays and numbers within any objects, by their paths."""
+    return dict(leaf for name, value in objects.items() for leaf in _leaves(value, name))
 
 
-def _leaves(value: Any, name: str) -> Iterator[tuple[str, torch.Tensor]]:
-    if isinstance(value, torch.Tensor | bool | int | float):
-        yield name, torch.as_tensor(value).detach()
+def _leaves(value: Any, name: str, around: frozenset[int] = frozenset()) -> Iterator[tuple[str, torch.Tensor]]:
+    """`around` has the objects that hold it, to end a cycle."""
+    if isinstance(value, torch.Tensor):
+        yield name, value
+    elif isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
+        yield name, torch.from_numpy(np.array(value))
+    elif isinstance(value, bool | int | float):
+        yield name, torch.tensor(value if abs(value) < 1 << 62 else float(value))
+    elif id(value) not in around and not isinstance(value, str | bytes | type | ModuleType | FunctionType | MethodType):
+        for step, item in _parts(value):
+            yield from _leaves(item, name + step, around | {id(value)})
+
+
+def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, torch.nn.Module):
+        own = {key: item for key, item in vars(value).items() if key not in _OF_EVERY_MODULE}
+        named = (*value.named_parameters(recurse=False), *value.named_buffers(recurse=False), *value.named_children())
+        yield from ((f".{key}", item) for key, item in (*own.items(), *named))
     elif isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _leaves(item, f"{name}[{key!r}]")
-    elif isinstance(value, tuple | list):
-        for index, item in enumerate(value):
-            yield from _leaves(item, f"{name}[{index}]")
-    elif is_dataclass(value):
-        for field in fields(value):
-            yield from _leaves(getattr(value, field.name), f"{name}.{field.name}")
+        yield from (
+            (f"[{key!r}]" if isinstance(key, str | int) else f"[#{n}]", value[key]) for n, key in enumerate(value)
+        )
+    elif isinstance(value, Collection) and not isinstance(value, Set | range):
+        yield from ((f"[{index}]", item) for index, item in enumerate(value))
+    else:
+        slots = (slot for kind in type(value).__mro__ for slot in vars(kind).get("__slots__", ()))
+        keys = [*getattr(value, "__dict__", ()), *(slot for slot in slots if not slot.startswith("__"))]
+        yield from ((f".{key}", getattr(value, key, None)) for key in keys)
 
 
 def _describe(tensor: torch.Tensor) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch.fx import Node
 
 from togsim import Inspector, TileCall
-from togsim_debugging.check import relative_errors
+from togsim_debugging.comparison import Tolerance, difference
 from togsim_debugging.finding import Finding
 from togsim_debugging.replay import Replay
 from togsim_debugging.reproducer import save_reproducer
@@ -25,7 +25,7 @@ from togsim_graph_ir import Graph, View
 from togsim_spike import Region
 from togsim_target import DType
 
-# Shares of a result's largest magnitude. They are tighter than a whole model's, since no error is inherited.
+# These are tighter than a whole model's, since no error is inherited.
 _TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 5e-3, torch.bfloat16: 3e-2}
 
 
@@ -53,10 +53,9 @@ class _Memory:
     def mismatch(self, view: View, want: torch.Tensor, types: set[torch.dtype], node: Node | None) -> list[_Mismatch]:
         self.judged.add(view.buffer)
         got, tolerance = self.tensor(view), max(_TOLERANCES.get(dtype, 0) for dtype in {*types, want.dtype})
-        wrong = relative_errors(got, want) > tolerance
-        if not wrong.any():
+        if not (found := difference(got, want, Tolerance(tolerance, tolerance))):
             return []
-        at = tuple(int(index) for index in torch.unravel_index(wrong.byte().flatten().argmax(), wrong.shape))
+        wrong, at = found.wrong, found.first
         byte = (view.offset + sum(i * stride for i, stride in zip(at, view.strides, strict=True))) * view.dtype.bytes
         changed = self.changed_by.get(view.buffer)
         launch = -1 if changed is None else int(changed[byte : byte + view.dtype.bytes].max())

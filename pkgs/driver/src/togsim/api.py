@@ -51,7 +51,8 @@ def run(
 class Simulator:
     """One timeline for every function compiled with `backend="togsim"` that this thread calls while it is open.
 
-    The arguments are those of `run`. Code outside the compiled functions is the host's, and costs no cycles.
+    The arguments are those of `run`. Their gradients' accumulation and an optimiser's step run on the NPU too. Other
+    code outside the compiled functions is the host's, and costs no cycles.
     """
 
     def __init__(
@@ -84,7 +85,7 @@ class Simulator:
         require_model(model)
         stream, at_ns = checked_stream(stream), None if at_ns is None else checked_time(at_ns, "at_ns")
         with self if self._open is None else nullcontext():
-            return self._session.launch(model, inputs, stream, at_ns)
+            return self._session.launch(model, inputs, stream, at_ns, place_of_caller())
 
     def synchronize(self) -> None:
         """Times the requests launched so far, with the partitions side by side. The clock then stands at their end."""

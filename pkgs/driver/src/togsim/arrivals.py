@@ -7,8 +7,8 @@ from numbers import Integral, Real
 
 from togsim_target import Error
 
-# Cycles beyond these would lose their fractions in the engine's arithmetic.
-_LATEST_NS = 10**11
+# About a day. The engine counts in doubles, which up to here resolve a few hundredths of a cycle.
+_LATEST_NS = 10**14
 _MOST_ARRIVALS = 10**7
 
 

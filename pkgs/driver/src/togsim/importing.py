@@ -24,11 +24,13 @@ def imported_text(graph: CapturedGraph, cache: Cache) -> str:
 
 
 def import_or_split(graph: CapturedGraph, cache: Cache, allow_host_ops: bool) -> str | Split:
-    """The graph's text; or, if the host must and may run some of its ops, its pieces."""
+    """The graph's text; or its pieces, if it has control flow, or if the host must and may run some of its ops."""
+    if split := split_for_host(graph, tries_each_op=False):
+        return split
     try:
         return imported_text(graph, cache)
     except NoLoweringError as error:
-        split = split_for_host(graph)
+        split = split_for_host(graph, tries_each_op=True)
         if split is None:
             raise
         if not allow_host_ops:

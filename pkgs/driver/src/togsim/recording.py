@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from attrs import define, evolve, field
 
 from togsim.backend import BACKEND, running_graphs
@@ -11,7 +12,7 @@ from togsim.tensors import Allocations, draw_random_key
 from togsim.tile_op import linked, linked_classes
 from togsim.tile_program import TileCall
 from togsim_executor import Allocation, ClassEnds, RecordedBinding, RecordedCall, Recording
-from togsim_frontend import CapturedGraph, Split, call_captured, has_integers
+from togsim_frontend import CapturedGraph, Split, Watch, call_captured, compiled_model, has_integers
 from togsim_graph_ir import Graph, parse_graph
 from togsim_target import Target
 from togsim_tile.host import Kernel
@@ -28,9 +29,10 @@ def record_call(
     if isinstance(model, Kernel):
         return _kernel_recordings(TileCall.of(model, inputs, {}))
     recorder = _Recorder(allow_host_ops)
-    with running_graphs(recorder.execute, keep_graphs=False, allow_host_ops=allow_host_ops):
-        call_captured(model, inputs, BACKEND, place, recorder.host_ops.append if allow_host_ops else None)
-    recording = recorder.recording(model, inputs)
+    watch = Watch(BACKEND, allow_host_ops, recorder.host_ops, recorder.is_stale)
+    with running_graphs(recorder.execute, keep_graphs=False, allow_host_ops=allow_host_ops), watch.watching():
+        call_captured(compiled_model(model, BACKEND, place), inputs)
+    recording = evolve(recorder.recording(model, inputs), host_reads=tuple(watch.reads))
 
     def for_target(target: Target) -> Recording:
         texts = {text: linked(text, target) for text in {call.graph for call in recording.calls}}
@@ -67,7 +69,11 @@ class _Recorder:
     _allocations: Allocations = field(factory=Allocations)
     _cache: Cache = field(factory=Cache.from_environment)
     _imported: dict[CapturedGraph, tuple[str, Graph] | Split] = field(factory=dict)
+    _written: set[Allocation] = field(factory=set)
     _numbers: dict[Allocation, int] = field(factory=dict)
+
+    def is_stale(self, tensor: torch.Tensor) -> bool:
+        return not tensor.is_meta and self._allocations.of(tensor) in self._written
 
     def execute(self, graph: CapturedGraph, arguments: Sequence[Any]) -> list[Any]:
         if graph not in self._imported:
@@ -76,11 +82,12 @@ class _Recorder:
             self.keeps_values |= has_integers(graph)
         if isinstance(imported := self._imported[graph], Split):
             self.host_ops += imported.host_ops
-            return imported.run(arguments, self.execute, "meta")
+            return imported.run(arguments, self.execute)
         return self.note(*imported, arguments, tuple(imported_size_classes(graph, self._cache)))
 
     def note(self, text: str, graph: Graph, arguments: Sequence[Any], classes: tuple[ClassEnds, ...] = ()) -> list[Any]:
-        bindings, outputs = self._allocations.bind(graph, arguments, "meta")
+        bindings, outputs = self._allocations.bind(graph, arguments, with_values=False)
+        self._written.update(each.allocation for name, each in bindings.items() if name in graph.written)
         recorded = {
             name: RecordedBinding(
                 self._number(each.allocation),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,7 +14,7 @@ from togsim.tensors import Allocations, draw_random_key
 from togsim.tile_op import linked, linked_classes
 from togsim.tile_program import TileCall
 from togsim_executor import Design, Mode, Observer, Observers, Program, Simulation, all_of
-from togsim_frontend import CapturedGraph, Split, call_captured, recording_host_ops
+from togsim_frontend import CapturedGraph, Split, Watch, call_captured, compiled_model
 from togsim_report import Report
 from togsim_target import Target
 from togsim_tile.host import Kernel
@@ -44,42 +43,47 @@ class Session:
         self._loaded: WeakKeyDictionary[CapturedGraph, Program | Split] = WeakKeyDictionary()
         self._by_hand: dict[object, Program] = {}
         self._launched: dict[int, tuple[object, Callable[..., Any]]] = {}
+        self._watch = Watch(BACKEND, allow_host_ops, self._simulation.host_ops, self._is_stale)
+        self._is_open = False
 
     @contextmanager
-    def open(self) -> Iterator[None]:
-        """Within it, compiled functions run here, and the report lists what they leave to eager PyTorch."""
+    def open(self, keep_graphs: bool = True) -> Iterator[None]:
+        """Within it, compiled functions run here, with the eager ops that belong to them."""
+        self._is_open = keep_graphs
         with (
             self._phase("capture"),
-            running_graphs(self._execute, keep_graphs=True, allow_host_ops=self._allow_host_ops),
-            recording_host_ops(BACKEND, self._simulation.host_ops.append),
+            running_graphs(self._execute, keep_graphs=keep_graphs, allow_host_ops=self._allow_host_ops),
+            self._watch.watching(),
         ):
             yield
 
     def call(self, model: Callable[..., Any], inputs: Sequence[Any], place: tuple[str, int]) -> Any:
         """Runs a whole model, as if called at that file and line. Returns its outputs, if the mode computes any."""
         if isinstance(model, Kernel):
-            self.call_kernel(model, inputs, {})
+            self.call_kernel(model, inputs, {}, is_whole_model=True)
             return None
         self._observer.progress("Capturing the model", 0, 0)
-        allowed = self._allow_host_ops
-        with self._phase("capture"):
-            self._offer_residents(model, inputs)
-            self._simulation.residents.require_matches()
-            with running_graphs(partial(self._execute, meta_blanks=True), keep_graphs=False, allow_host_ops=allowed):
-                host_op = self._simulation.host_ops.append if allowed else None
-                outputs = call_captured(model, inputs, BACKEND, place, host_op)
+        self._offer_residents(model, inputs)
+        self._simulation.residents.require_matches()
+        with self.open(keep_graphs=False):
+            outputs = call_captured(compiled_model(model, BACKEND, place), inputs)
         return outputs if self._mode.computes_values else None
 
-    def call_kernel(self, kernel: Kernel, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
-        with self._phase("capture"):
-            call = TileCall.of(kernel, arguments, keywords)
-        with self._phase("compile"):
-            if call.graph not in self._by_hand:
-                self._by_hand[call.graph] = self._simulation.load(call.text(self._target))
-        self._offer_residents(None, call.tensors)
-        self._run(call, self._by_hand[call.graph], call.tensors, None if self._mode.computes_values else "meta")
+    def call_kernel(
+        self, kernel: Kernel, arguments: Sequence[Any], keywords: Mapping[str, Any], is_whole_model: bool = False
+    ) -> None:
+        with self._watch.paused():
+            with self._phase("capture"):
+                call = TileCall.of(kernel, arguments, keywords)
+            with self._phase("compile"):
+                if call.graph not in self._by_hand:
+                    self._by_hand[call.graph] = self._simulation.load(call.text(self._target))
+            self._offer_residents(None, call.tensors)
+            self._run(call, self._by_hand[call.graph], call.tensors, is_whole_model)
 
-    def launch(self, model: Callable[..., Any], inputs: Sequence[Any], stream: int, at_ns: float | None) -> Any:
+    def launch(
+        self, model: Callable[..., Any], inputs: Sequence[Any], stream: int, at_ns: float | None, place: tuple[str, int]
+    ) -> Any:
         """Makes a call one request, while the session is open. Each model is captured once for each shape."""
         name, timeline = getattr(model, "__name__", type(model).__name__), self._simulation.runner.timeline
         with timeline.request(name, stream, at_ns) if self._mode.counts_cycles else nullcontext():
@@ -88,9 +92,8 @@ class Session:
                 return None
             self._offer_residents(model, inputs)
             if id(model) not in self._launched:
-                self._launched[id(model)] = model, torch.compile(model, backend=BACKEND)
-            with torch.no_grad():
-                outputs = self._launched[id(model)][1](*inputs)
+                self._launched[id(model)] = model, compiled_model(model, BACKEND, place)
+            outputs = call_captured(self._launched[id(model)][1], inputs)
         return outputs if self._mode.computes_values else None
 
     def synchronize(self) -> None:
@@ -100,23 +103,25 @@ class Session:
         self._simulation.runner.addresses.mark_resident(self._allocations.of(tensor))
 
     def report(self) -> Report:
+        self._simulation.host_reads |= self._watch.reads
         return self._simulation.report()
 
     def _offer_residents(self, model: object, inputs: Sequence[Any]) -> None:
         if self._target.l2d_resident:
             self._simulation.residents.offer(self._allocations.named(model, inputs))
 
-    def _execute(self, graph: CapturedGraph, arguments: Sequence[Any], meta_blanks: bool = False) -> list[Any]:
+    def _is_stale(self, tensor: torch.Tensor) -> bool:
+        return not tensor.is_meta and self._allocations.of(tensor) in self._simulation.runner.uncomputed
+
+    def _execute(self, graph: CapturedGraph, arguments: Sequence[Any]) -> list[Any]:
         with self._phase("compile"):
             if graph not in self._loaded:
                 self._loaded[graph] = self._load(graph)
-        # Meta results cannot be mistaken for values. Only autograd and eager code around the call need real ones.
-        meta = meta_blanks or any(isinstance(value, torch.Tensor) and value.is_meta for value in arguments)
-        blank_device = None if self._mode.computes_values else "meta" if meta else "cpu"
         if isinstance(loaded := self._loaded[graph], Program):
-            return self._run(graph, loaded, arguments, blank_device)
+            return self._run(graph, loaded, arguments, graph.is_whole_model)
         self._simulation.host_ops += loaded.host_ops
-        return loaded.run(arguments, partial(self._execute, meta_blanks=meta_blanks), blank_device)
+        self._simulation.host_reads |= dict.fromkeys(loaded.decisions)
+        return loaded.run(arguments, self._execute)
 
     def _load(self, graph: CapturedGraph) -> Program | Split:
         self._observer.progress("Lowering the graph", 0, 0)
@@ -126,10 +131,25 @@ class Session:
         classes = imported_size_classes(graph, self._simulation.cache)
         return self._simulation.load(linked(text, self._target), linked_classes(classes, self._target))
 
+    def _needs_values(self, program: Program, arguments: Sequence[Any], is_whole_model: bool) -> bool:
+        """Even a mode without values computes those that Python could read, if it has the inputs for them."""
+        if self._mode.computes_values:
+            return True
+        if any(isinstance(x, torch.Tensor) and (x.is_meta or self._is_stale(x)) for x in arguments):
+            return False
+        updates_inputs = not program.graph.written.isdisjoint(program.graph.inputs)
+        return None not in program.graph.constants.values() and (
+            not is_whole_model or (self._is_open and updates_inputs)
+        )
+
     def _run(
-        self, work: CapturedGraph | TileCall, program: Program, arguments: Sequence[Any], blank_device: str | None
+        self, work: CapturedGraph | TileCall, program: Program, arguments: Sequence[Any], is_whole_model: bool
     ) -> list[Any]:
-        bindings, outputs = self._allocations.bind(program.graph, arguments, blank_device)
+        self._watch.before_call(arguments)
+        graph, with_values = program.graph, self._needs_values(program, arguments, is_whole_model)
+        bindings, outputs = self._allocations.bind(graph, arguments, with_values)
         with all_of(each.call(work, program, arguments) for each in self._inspectors):
-            self._simulation.runner.run(program, bindings, draw_random_key(program.graph))
+            self._simulation.runner.run(program, bindings, draw_random_key(graph), with_values)
+        updated = [x for name, x in zip(graph.inputs, arguments, strict=True) if name in graph.written]
+        self._watch.after_call([*outputs, *updated])
         return outputs

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
-from togsim_executor import POISON, Allocation, Binding
+from togsim_executor import Allocation, Binding
 from togsim_frontend import storage_bytes, torch_dtype
 from togsim_graph_ir import Graph, View
 from togsim_target import Error
@@ -22,19 +22,17 @@ class Allocations:
     def of(self, tensor: torch.Tensor) -> Allocation:
         return self._of.setdefault(tensor.untyped_storage(), Allocation())
 
-    def bind(
-        self, graph: Graph, arguments: Sequence[Any], blank_device: str | None
-    ) -> tuple[dict[str, Binding], list[Any]]:
+    def bind(self, graph: Graph, arguments: Sequence[Any], with_values: bool) -> tuple[dict[str, Binding], list[Any]]:
         """The bindings for one call, and its outputs, which the call is then to fill.
 
-        With a `blank_device`, it will compute no values, and its outputs are blanks on that device.
+        Without values, its outputs are meta tensors, which cannot be mistaken for numbers.
         """
         tensors = {name: tensor for name, tensor in zip(graph.inputs, arguments, strict=True) if name is not None}
         for tensor in tensors.values():
-            _check_device(tensor, needs_values=blank_device is None)
+            _check_device(tensor, needs_values=with_values)
         for view in graph.outputs:
             if isinstance(view, View) and view.buffer not in tensors:
-                tensors[view.buffer] = _result_memory(graph.buffers[view.buffer].size_bytes, blank_device)
+                tensors[view.buffer] = _result_memory(graph.buffers[view.buffer].size_bytes, with_values)
         outputs = [_view(tensors[each.buffer], each) if isinstance(each, View) else each for each in graph.outputs]
         return {name: self._binding(tensor) for name, tensor in tensors.items()}, outputs
 
@@ -65,11 +63,11 @@ def _check_device(tensor: torch.Tensor, needs_values: bool) -> None:
         raise Error(f"a {tuple(tensor.shape)} input or weight is on {tensor.device}; move it to the CPU")
 
 
-def _result_memory(size_bytes: int, blank_device: str | None) -> torch.Tensor:
-    if blank_device == "meta":
+def _result_memory(size_bytes: int, with_values: bool) -> torch.Tensor:
+    if not with_values:
         return torch.empty(size_bytes, dtype=torch.uint8, device="meta")
     # NumPy asks for huge pages. With torch's allocator, page faults cost more than most kernels.
-    return torch.from_numpy(np.full(size_bytes, POISON, np.uint8) if blank_device else np.empty(size_bytes, np.uint8))
+    return torch.from_numpy(np.empty(size_bytes, np.uint8))
 
 
 def _view(memory: torch.Tensor, view: View) -> torch.Tensor:

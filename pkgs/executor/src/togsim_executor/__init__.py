@@ -2,7 +2,6 @@
 
 from togsim_executor.compiler import ClassEnds
 from togsim_executor.design import Design
-from togsim_executor.dram import POISON
 from togsim_executor.host_memory import require_memory
 from togsim_executor.memory import Allocation, Binding, Bindings
 from togsim_executor.mode import Mode
@@ -13,7 +12,6 @@ from togsim_executor.simulation import Simulation
 from togsim_executor.single_kernel import run_kernel
 
 __all__ = [
-    "POISON",
     "Allocation",
     "Binding",
     "Bindings",

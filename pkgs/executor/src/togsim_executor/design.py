@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from togsim_codegen import Pins, read_mappings
 from togsim_target import Target
@@ -24,3 +24,10 @@ class Design:
     @classmethod
     def read(cls, target: Target) -> Self:
         return cls(target, read_mappings(target), read_plugins(target))
+
+    def with_less_scratchpad(self, size_bytes: int) -> Self | None:
+        """For the compiler, which then leaves that much unused. None if no tile would fit."""
+        lanes = self.target.lanes
+        kb = (self.target.spad_bytes - size_bytes) // (1024 * lanes)
+        target = evolve(self.target, vpu_spad_size_kb_per_lane=kb, core_spad_size_kb=kb * lanes)
+        return evolve(self, target=target) if target.spad_bytes > target.stack_bytes else None

@@ -12,7 +12,7 @@ from togsim_graph_ir import Graph, Launch, Lifetime, View, lifetimes_of
 from togsim_graph_passes.plan_memory import PlanMemory
 from togsim_graph_passes.unroll_repeats import UnrollRepeats
 from togsim_spike import Blank, IndexTrap, Machine, Region
-from togsim_target import Chip, Error
+from togsim_target import Chip, Core, Error
 from togsim_toolchain import Binary, Builder
 
 # The element offsets of a launch's indirect transfers, for each of its cores.
@@ -52,6 +52,13 @@ class Program:
             for name, contents in self.graph.constants.items()
         }
 
+    def overflow(self, core: Core) -> tuple[Launch, int] | None:
+        """A launch whose stack does not fit beside its tiles, and by how much the stack exceeds the usual room."""
+        for launch, binary in zip(self.graph.launches, self.binaries, strict=True):
+            if binary.stack_bytes > core.stack_bytes and binary.executable.spad_bytes > core.spad_bytes:
+                return launch, binary.stack_bytes - core.stack_bytes
+        return None
+
     def arguments(self, launch: Launch, addresses: Mapping[str, int]) -> list[int]:
         """What the kernel is passed when its buffers lie at these addresses."""
         buffers = self.graph.buffers
@@ -80,13 +87,13 @@ class Program:
 def planned(generated: Graph, chip: Chip) -> Graph:
     """A graph of launches with its repeats written out, each launch numbered, and its memory planned."""
     graph = UnrollRepeats().run(generated)
-    if len(graph.steps) > 1 or graph.outputs or not all(map(_is_hand_written, graph.launches)):
+    if len(graph.steps) > 1 or graph.outputs or not all(map(is_hand_written, graph.launches)):
         numbered = (evolve(launch, name=f"k{index}_{launch.name}") for index, launch in enumerate(graph.launches))
         graph = evolve(graph, steps=tuple(numbered))
     return PlanMemory(chip).run(graph)
 
 
-def _is_hand_written(launch: Launch) -> bool:
+def is_hand_written(launch: Launch) -> bool:
     return launch.mapping is None or launch.mapping.chosen_by == "hand"
 
 

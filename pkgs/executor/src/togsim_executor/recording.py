@@ -40,15 +40,18 @@ class Recording:
     calls: tuple[RecordedCall, ...]
     host_ops: tuple[str, ...] = ()
     names: Mapping[str, int] = field(factory=dict)
+    host_reads: tuple[str, ...] = ()
 
 
 def time_recording(recording: Recording, design: Design) -> Report:
     simulation = Simulation(design, Mode.TIMING)
     allocations: defaultdict[int, Allocation] = defaultdict(Allocation)
     simulation.host_ops += recording.host_ops
+    simulation.host_reads |= dict.fromkeys(recording.host_reads)
     simulation.residents.offer({name: allocations[number] for name, number in recording.names.items()})
     simulation.residents.require_matches()
     programs: dict[str, Program] = {}
+    last_use = {each.allocation: call for call in recording.calls for each in call.bindings.values()}
     for call in recording.calls:
         if call.graph not in programs:
             programs[call.graph] = simulation.load(call.graph, call.size_classes)
@@ -57,4 +60,7 @@ def time_recording(recording: Recording, design: Design) -> Report:
             for name, each in call.bindings.items()
         }
         simulation.runner.run(programs[call.graph], bindings, call.random_key)
+        for number in {each.allocation for each in call.bindings.values()}.difference(recording.names.values()):
+            if last_use[number] is call:
+                del allocations[number]
     return simulation.report()

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from functools import cached_property, partial
 from hashlib import sha1
+from weakref import WeakSet
 
 from attrs import asdict
 
 from togsim_executor.address_space import AddressSpace
 from togsim_executor.dram import Dram
 from togsim_executor.indices.finder import Found, IndexFinder
-from togsim_executor.memory import Bindings
+from togsim_executor.memory import Allocation, Bindings
 from togsim_executor.mode import Mode
 from togsim_executor.observer import Observer
+from togsim_executor.occupancy import Occupancy
 from togsim_executor.program import Program, failed_check
 from togsim_executor.stopwatch import Stopwatch
 from togsim_executor.timeline import Timeline, Work
@@ -33,6 +35,9 @@ class Runner:
         self.stopwatch = Stopwatch()
         self.timeline = Timeline(target, self.stopwatch, self._observer)
         self.addresses = AddressSpace(target, lambda address, size: self.timeline.engine.keep_resident(address, size))
+        self.occupancy = Occupancy(target)
+        # The allocations that lack an update, because a call computed no values.
+        self.uncomputed: WeakSet[Allocation] = WeakSet()
         self._target = target
         self._mode = mode
         self._fast_handlers = fast_handlers
@@ -50,18 +55,20 @@ class Runner:
         self.timeline.synchronize()
         return self.timeline.engine.cycle if self._mode.counts_cycles else None
 
-    def run(self, program: Program, bindings: Bindings, random_key: int) -> None:
-        """Runs one call. Its random ops draw their numbers from `random_key`."""
+    def run(self, program: Program, bindings: Bindings, random_key: int, with_values: bool = False) -> None:
+        """Runs one call, `with_values` even if the mode has none. Its random ops draw from `random_key`."""
         launches, found = program.graph.launches, dict[int, Found]()
-        if self._mode.computes_values:
+        self.occupancy.admit(program, bindings, self.timeline.partition)
+        if with_values or self._mode.computes_values:
             with self.stopwatch.phase("functional"):
                 found = self._compute(program, bindings, random_key)
-        if self._mode is Mode.TIMING:
-            if any(launch.gathers for launch in launches):
+        else:
+            if self._mode.counts_cycles and any(launch.gathers for launch in launches):
+                stale = {name for name, binding in bindings.items() if binding.allocation in self.uncomputed}
                 with self.stopwatch.phase("functional"):
                     progress = partial(self._observer.progress, "Finding indices")
-                    found = self._indices.find(program, bindings, random_key, progress)
-            self._indices.note_call(program, bindings)
+                    found = self._indices.find(program, bindings, stale, random_key, progress)
+            self.uncomputed.update(each.allocation for name, each in bindings.items() if name in program.graph.written)
         if self._mode.counts_cycles:
             with self.stopwatch.phase("timing"):
                 addresses = self.addresses.place(program, bindings, self.timeline.partition)

@@ -3,20 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from togsim_executor.compiler import ClassEnds, compile_graph
+from togsim_executor.compiler import ClassEnds, Compiled, compile_graph
 from togsim_executor.design import Design
 from togsim_executor.host_memory import require_memory_for
 from togsim_executor.mode import Mode
 from togsim_executor.observer import Observer
-from togsim_executor.program import Program, planned
+from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
 from togsim_report import Kernel, Report
+from togsim_target import Error
 from togsim_toolchain import Builder, Cache, load_plugins
+
+_LINES_NAMED = 3
 
 
 class Simulation:
-    """`load` makes a program of a graph, and `runner` runs it. The caller lists the host's work in `host_ops`."""
+    """`load` makes a program of a graph, and `runner` runs it.
+
+    The caller lists the host's work in `host_ops`, and the lines at which the host reads values in `host_reads`.
+    """
 
     def __init__(
         self, design: Design, mode: Mode, observer: Observer | None = None, fast_handlers: bool = True
@@ -24,6 +30,7 @@ class Simulation:
         target = design.target
         self.cache = Cache.from_environment()
         self.host_ops: list[str] = []
+        self.host_reads: dict[str, None] = {}
         self._design = design
         self._mode = mode
         self._observer = observer or Observer()
@@ -35,13 +42,27 @@ class Simulation:
     def load(self, imported: str, size_classes: Iterable[ClassEnds] = ()) -> Program:
         """Compiles a graph's text, and builds its kernels."""
         with self.runner.stopwatch.phase("compile"):
-            compiled = compile_graph(imported, self._design, self._builder, self.cache, size_classes)
-            graph = planned(compiled.generated, self._design.target)
-            if self._mode.computes_values:
-                require_memory_for(graph)
-            program = Program.build(graph, self._builder, partial(self._observer.progress, "Building kernels"))
+            design, classes = self._design, list(size_classes)
+            compiled, program = self._build(imported, design, classes)
+            # The stack is known only from the machine code. Tiles that leave it too little room are chosen again.
+            while overflow := program.overflow(self._design.target):
+                launch, extra_bytes = overflow
+                if (smaller := design.with_less_scratchpad(extra_bytes)) is None or is_hand_written(launch):
+                    raise Error(
+                        f"{launch.origin.source}: kernel {launch.name} spills registers, and its tiles leave no room "
+                        f"for {extra_bytes:,} more bytes of stack. Use smaller tiles, or raise "
+                        "vpu_spad_size_kb_per_lane."
+                    )
+                compiled, program = self._build(imported, design := smaller, classes)
             self._observer.loaded(imported, compiled.optimised, program)
         return program
+
+    def _build(self, imported: str, design: Design, size_classes: Iterable[ClassEnds]) -> tuple[Compiled, Program]:
+        compiled = compile_graph(imported, design, self._builder, self.cache, size_classes)
+        graph = planned(compiled.generated, self._design.target)
+        if self._mode.computes_values:
+            require_memory_for(graph)
+        return compiled, Program.build(graph, self._builder, partial(self._observer.progress, "Building kernels"))
 
     def synchronize(self) -> None:
         if self.runner.timeline.has_work:
@@ -62,16 +83,28 @@ class Simulation:
             host_seconds=self.runner.stopwatch.read(),
             host_ops=tuple(dict.fromkeys(self.host_ops)),
             requests=tuple(self.runner.timeline.requests),
-            notes=tuple(_notes(kernels)),
+            peak_dram_bytes=self.runner.occupancy.peak_bytes,
+            notes=tuple(_notes(kernels, list(self.host_reads))),
             reused=(reuse,) if copied else (),
         )
 
 
-def _notes(kernels: Sequence[Kernel]) -> Iterator[str]:
+def _listed(lines: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(lines))
+    return ", ".join(distinct[:_LINES_NAMED]) + ", ..." * (len(distinct) > _LINES_NAMED)
+
+
+def _notes(kernels: Sequence[Kernel], host_reads: Sequence[str]) -> Iterator[str]:
     """A sentence for each thing that this run had to assume."""
-    if seeded := [kernel for kernel in kernels if kernel.seeded_indices]:
-        sources = list(dict.fromkeys(kernel.source for kernel in seeded))
+    if not kernels:
+        yield "Nothing ran on the NPU. Only a function compiled with backend='togsim' does, and views cost nothing."
+    if seeded := [kernel.source for kernel in kernels if kernel.seeded_indices]:
         yield (
-            f"The indices of {len(seeded):,} kernel{'s' * (len(seeded) > 1)} ({', '.join(sources[:3])}"
-            f"{', ...' * (len(sources) > 3)}) had no values, so they were drawn uniformly at random."
+            f"The indices of {len(seeded):,} kernel{'s' * (len(seeded) > 1)} ({_listed(seeded)}) had no values, so "
+            "they were drawn uniformly at random."
+        )
+    if host_reads:
+        yield (
+            f"The host read tensors' values ({_listed(host_reads)}). The round trip, and whatever it computed or "
+            "decided from them, is taken to cost no cycles."
         )

@@ -2,14 +2,15 @@
 
 from togsim_frontend.allocations import BeforeAllocating
 from togsim_frontend.capture.backend import Backend
-from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope
-from togsim_frontend.capture.watch import HOST_OPS_HINT, recording_host_ops
+from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope, compiled_model
+from togsim_frontend.capture.watch import Watch
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, has_integers
 from togsim_frontend.dtypes import torch_dtype
+from togsim_frontend.effects import Effects
 from togsim_frontend.external import external_operator
 from togsim_frontend.host_split import Split, split_for_host
 from togsim_frontend.importer import GRAPH_IMPORTS, has_foreign_lowerings, import_graph, node_views
-from togsim_frontend.origins import NoLoweringError
+from togsim_frontend.origins import HOST_OPS_HINT, NoLoweringError
 from togsim_frontend.record import GraphRecord, record_graph
 from togsim_frontend.tensors import storage_bytes
 
@@ -20,19 +21,21 @@ __all__ = [
     "Backend",
     "BeforeAllocating",
     "CapturedGraph",
+    "Effects",
     "GraphRecord",
     "GraphRunner",
     "NoLoweringError",
     "Split",
+    "Watch",
     "call_captured",
     "capture_scope",
+    "compiled_model",
     "external_operator",
     "has_foreign_lowerings",
     "has_integers",
     "import_graph",
     "node_views",
     "record_graph",
-    "recording_host_ops",
     "split_for_host",
     "storage_bytes",
     "torch_dtype",

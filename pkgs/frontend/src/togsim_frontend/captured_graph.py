@@ -16,10 +16,13 @@ class CapturedGraph:
 
     A graph with dynamic shapes has `size_classes`, which gives, for each class that its sizes lie in, the same graph at
     the bottom and at the top of that class. The widest class comes first.
+
+    No Python code sees the results of a graph that `is_whole_model`, so a mode without values need not compute them.
     """
 
     module: torch.fx.GraphModule
     size_classes: Callable[[], Iterator[tuple[CapturedGraph, CapturedGraph]]] | None = None
+    is_whole_model: bool = False
 
 
 def has_integers(graph: CapturedGraph) -> bool:

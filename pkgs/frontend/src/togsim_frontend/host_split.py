@@ -1,4 +1,4 @@
-"""Cuts a graph at the ops that have no lowering, so that the host runs those and the NPU all the rest."""
+"""Cuts a graph at its control flow, and at the ops that have no lowering. The NPU runs all the rest."""
 
 import operator
 from collections.abc import Sequence
@@ -6,17 +6,20 @@ from itertools import groupby
 from typing import Any
 
 import torch
-from attrs import frozen
+from attrs import field, frozen
 from torch._ops import OpOverload
 from torch.fx import GraphModule, Node, map_arg
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
+from togsim_frontend.capture.complex_numbers import run_on_real_pairs
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
 from togsim_frontend.importer import import_graph
 from togsim_frontend.origins import NoLoweringError, origin_of
 from togsim_frontend.record import record_graph
-from togsim_frontend.tensors import blank_like
+from togsim_frontend.tensors import TensorType
 from togsim_target import Error
+
+_CONTROL = (torch.ops.higher_order.cond, torch.ops.higher_order.while_loop)
 
 
 @frozen(eq=False)
@@ -34,14 +37,20 @@ class Split:
 
     module: GraphModule
     parts: Sequence[_Piece | Node]
+    _branches: dict[GraphModule, CapturedGraph] = field(factory=dict)
+
+    @property
+    def decisions(self) -> list[str]:
+        """The lines at which the host reads a predicate, and chooses what to launch next."""
+        return [origin_of([part]).source for part in self.parts if isinstance(part, Node) and part.target in _CONTROL]
 
     @property
     def host_ops(self) -> list[str]:
-        origins = (origin_of([part]) for part in self.parts if isinstance(part, Node))
+        origins = (origin_of([part]) for part in self.parts if isinstance(part, Node) and part.target not in _CONTROL)
         return [f"aten.{origin.ops[0]} at {origin.source or 'the model'}" for origin in origins]
 
-    def run(self, arguments: Sequence[Any], runner: GraphRunner, blank_device: str | None) -> list[Any]:
-        """The graph's outputs. With a `blank_device`, the host computes nothing, and its results are blanks there."""
+    def run(self, arguments: Sequence[Any], runner: GraphRunner) -> list[Any]:
+        """The graph's outputs. A host op on a meta tensor gives meta tensors."""
         graph = self.module.graph
         values = dict(zip(graph.find_nodes(op="placeholder"), arguments, strict=True))
 
@@ -63,20 +72,45 @@ class Split:
             if isinstance(part, _Piece):
                 results = runner(part.graph, [_as_traced(value(node), node) for node in part.inputs])
                 values |= {node: _as_traced(result, node) for node, result in zip(part.outputs, results, strict=True)}
-            elif blank_device is None:
-                values[part] = _as_traced(evaluate(part), part)
+            elif part.target in _CONTROL:
+                values[part] = self._control(part, map_arg(part.args, value), runner)
+            elif any(getattr(leaf, "is_meta", False) for leaf in tree_leaves(map_arg(part.all_input_nodes, value))):
+                values[part] = tree_map_only(torch.Tensor, lambda x: TensorType.of(x).empty("meta"), part.meta["val"])
             else:
-                values[part] = tree_map_only(torch.Tensor, lambda x: blank_like(x, blank_device), part.meta["val"])
+                values[part] = _as_traced(evaluate(part), part)
         return list(map_arg(graph.output_node().args[0], value))  # type: ignore[arg-type]
 
+    def _control(self, node: Node, arguments: Any, runner: GraphRunner) -> Sequence[Any]:
+        def call(module: GraphModule, operands: Sequence[Any]) -> Sequence[Any]:
+            pairs = zip(operands, module.graph.find_nodes(op="placeholder"), strict=True)
+            graph = self._branches.setdefault(module, CapturedGraph(module))
+            return run_on_real_pairs(graph, [_as_traced(*pair, is_input=True) for pair in pairs], runner)
 
-def split_for_host(graph: CapturedGraph) -> Split | None:
-    """None if each op can be lowered by itself."""
+        def holds(predicate: Any) -> bool:
+            if getattr(predicate, "is_meta", False):
+                origin = origin_of([node])
+                raise Error(
+                    f"{origin.source or 'the model'}: {origin.ops[0]} depends on a value, and it has none: it comes "
+                    "from a meta tensor, or from a sweep's capture. Use real inputs, and togsim.run or a Simulator"
+                )
+            return bool(predicate)
+
+        if node.target is torch.ops.higher_order.cond:
+            predicate, if_true, if_false, operands = arguments
+            return call(if_true if holds(predicate) else if_false, operands)
+        condition, body, carried, others = arguments
+        while holds(call(condition, [*carried, *others])[0]):
+            carried = call(body, [*carried, *others])
+        return carried
+
+
+def split_for_host(graph: CapturedGraph, tries_each_op: bool) -> Split | None:
+    """Cuts at control flow, and if it `tries_each_op`, at those that fail. None if there is nothing to cut at."""
     calls = [node for node in graph.module.graph.nodes if node.op == "call_function"]
     verdicts: dict[str, bool] = {}
-    on_host = set()
-    for node in calls:
-        if node.target is not operator.getitem:
+    on_host = {node for node in calls if node.target in _CONTROL}
+    for node in calls if tries_each_op else ():
+        if node.target not in (operator.getitem, *_CONTROL):
             signature = repr(
                 (node.target, map_arg((node.args, node.kwargs), lambda arg: _describe(arg.meta.get("val"))))
             )
@@ -151,12 +185,16 @@ def _whole(value: Any) -> Any:
         return value.new_empty_strided(value.shape, value.stride())
 
 
-def _as_traced(value: Any, node: Node) -> Any:
+def _as_traced(value: Any, node: Node, is_input: bool = False) -> Any:
     """Later views and kernels count on the strides that a result had when it was traced."""
     traced: Any = node.meta.get("val")
-    if not isinstance(value, torch.Tensor) or node.op != "call_function" or value.stride() == traced.stride():
+    if (
+        not isinstance(value, torch.Tensor)
+        or not (is_input or node.op == "call_function")
+        or value.stride() == traced.stride()
+    ):
         return value
-    relaid = blank_like(traced, str(value.device))
+    relaid = torch.empty_strided(traced.shape, traced.stride(), dtype=traced.dtype, device=value.device)
     once = tuple(slice(1) if stride == 0 else slice(None) for stride in traced.stride())
     relaid[once] = value[once]
     return relaid

@@ -2,6 +2,7 @@
 
 import sys
 
+from togsim_frontend.capture.globals import TRACING_LOCK
 from togsim_frontend.record import GraphRecord
 from togsim_graph_ir import View, print_graph
 
@@ -13,7 +14,8 @@ def import_graph(record: GraphRecord) -> str:
     """The text of the graph IR, which is the same for every target."""
     from togsim_frontend.lowering.reader import read_graph
 
-    return print_graph(read_graph(record))
+    with TRACING_LOCK:
+        return print_graph(read_graph(record))
 
 
 def has_foreign_lowerings(record: GraphRecord) -> bool:
@@ -29,4 +31,5 @@ def node_views(record: GraphRecord) -> dict[str, View]:
     """Where in the imported graph's buffers each node's value lies, by the names of those nodes that are stored."""
     from togsim_frontend.lowering.reader import read_node_views
 
-    return read_node_views(record)
+    with TRACING_LOCK:
+        return read_node_views(record)

@@ -11,12 +11,15 @@ from togsim_graph_ir import Origin
 from togsim_target import Error
 
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
-_STEP = re.compile(r"'([^']*)'|([^.\[\]'(), ][^.\[\]'(),]*)")
+_STEP = re.compile(r"""\[(['"]?)(.*?)\1\]|([^.\[]+)""")
 _LIBRARIES = (str(Path(torch.__file__).parent) + "/", str(Path(__file__).parent) + "/")
 
 
 # The key of a node's origin in its `meta`, in a graph that was rebuilt from a record and so has no stack traces.
 ORIGIN = "togsim_origin"
+HOST_OPS_HINT = (
+    "--allow-host-ops, or allow_host_ops=True, runs it on the host for no cycles and lists it in the report."
+)
 
 
 class NoLoweringError(Error):
@@ -35,9 +38,14 @@ def _source(stack_trace: str) -> str:
 def _module(node: torch.fx.Node) -> str:
     """As `named_modules` spells it. Dynamo's paths start at a variable, and may spell a step as a subscript."""
     stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack")
-    steps = _STEP.findall(str(next(reversed(stack.values()))[0])) if stack else []
-    names = [quoted or plain for quoted, plain in steps if plain != "getattr"]
-    return ".".join(name for name in names[2:] if name not in ("_modules", "_orig_mod"))
+    steps = _steps(str(next(reversed(stack.values()))[0])) if stack else []
+    return ".".join(name for name in steps[2:] if name not in ("_modules", "_orig_mod"))
+
+
+def _steps(path: str) -> list[str]:
+    """Dynamo quotes some steps and not others, and does not always escape their quotes."""
+    path = re.sub(r""", (['"].*?['"])\)""", r"[\1]", path.replace("getattr(", "")) if "getattr(" in path else path
+    return [quoted or plain for _, quoted, plain in _STEP.findall(path)]
 
 
 def _op(node: torch.fx.Node) -> str:

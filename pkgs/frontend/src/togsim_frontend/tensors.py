@@ -40,14 +40,6 @@ def storage_bytes(tensor: torch.Tensor) -> NDArray[np.uint8]:
     return np.from_dlpack(torch.empty(0, dtype=torch.uint8, device="cpu").set_(tensor.untyped_storage())).view(np.uint8)
 
 
-def blank_like(traced: torch.Tensor, device: str) -> torch.Tensor:
-    """A tensor of the same layout with every bit set, which no one will take for a computed value."""
-    blank = torch.empty_strided(traced.shape, traced.stride(), dtype=traced.dtype, device=device)
-    if not blank.is_meta:
-        storage_bytes(blank).fill(0xFF)
-    return blank
-
-
 def contents_of(tensor: torch.Tensor) -> bytes | None:
     """The bytes from its first element to its last, if it has values."""
     if tensor.is_meta or isinstance(tensor, FakeTensor):

@@ -7,13 +7,20 @@ from attrs import frozen
 
 @frozen
 class Origin:
-    """The PyTorch ops behind some work, and the user's line and `nn.Module` that asked for the first of them."""
+    """The PyTorch ops behind some work, and the user's line and `nn.Module` that asked for the first of them.
+
+    `vector_macs` counts the multiply-accumulates of matmuls and convolutions among them that no array does.
+    """
 
     ops: tuple[str, ...] = ()
     source: str = ""
     module: str = ""
+    vector_macs: int = 0
 
     def __add__(self, other: Origin) -> Origin:
         return Origin(
-            tuple(dict.fromkeys(self.ops + other.ops)), self.source or other.source, self.module or other.module
+            tuple(dict.fromkeys(self.ops + other.ops)),
+            self.source or other.source,
+            self.module or other.module,
+            self.vector_macs + other.vector_macs,
         )

@@ -21,7 +21,7 @@ class CopyAliasedInputs(GraphPass):
                 buffers[copy] = buffer = buffers[name]
                 dim = Dim.fresh(buffer.elements)
                 store = Store(copy, buffer.dtype, as_index(dim), load(name, buffer.dtype, as_index(dim)))
-                steps.append(Group((dim,), (), (store,), origin=step.origin))
+                steps.append(Group((dim,), (), (store,), origin=evolve(step.origin, vector_macs=0)))
                 step = _reading(copy, name, step)
             steps.append(step)
         return evolve(graph, buffers=buffers, steps=tuple(steps))

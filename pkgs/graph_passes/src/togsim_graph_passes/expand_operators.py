@@ -19,7 +19,7 @@ class ExpandOperators(GraphPass):
         workspace, steps = Workspace(self.target, dict(graph.buffers), graph.dynamic), list[Step]()
         for step in graph.steps:
             if isinstance(step, Operator):
-                steps += (evolve(group, origin=step.origin) for group in step.expand(workspace))
+                steps += (evolve(group, origin=step.origin + group.origin) for group in step.expand(workspace))
             else:
                 steps.append(step)
         return evolve(graph, buffers=workspace.buffers, steps=tuple(steps))

@@ -18,11 +18,11 @@ class ContiguousCache(nn.Module):
         self.register_buffer("keys", keys)
         self.register_buffer("values", values)
 
-    def write(self, keys: Tensor, values: Tensor, slots: Any) -> None:
+    def write(self, keys: Tensor, values: Tensor) -> None:
         self.keys[:, :, -keys.shape[2] :] = keys
         self.values[:, :, -keys.shape[2] :] = values
 
-    def attend(self, query: Tensor, slots: Any, window: int | None, scale: float, **extras: Any) -> Tensor:
+    def attend(self, query: Tensor, window: int | None, scale: float, **extras: Any) -> Tensor:
         seen = slice(-window if window else None, None)
         return _attend(query, self.keys[:, :, seen], self.values[:, :, seen], False, None, scale, **extras)
 
@@ -33,14 +33,20 @@ class PagedCache(ContiguousCache):
     `slots` has the place in the pools of each token of each sequence.
     """
 
-    def write(self, keys: Tensor, values: Tensor, slots: Any) -> None:
-        slots = slots[:, -keys.shape[2] :]
+    slots: Tensor
+
+    def __init__(self, keys: Tensor, values: Tensor, slots: Tensor) -> None:
+        super().__init__(keys, values)
+        self.register_buffer("slots", slots)
+
+    def write(self, keys: Tensor, values: Tensor) -> None:
+        slots = self.slots[:, -keys.shape[2] :]
         self.keys[:, slots] = keys.transpose(0, 1)
         self.values[:, slots] = values.transpose(0, 1)
 
-    def attend(self, query: Tensor, slots: Any, window: int | None, scale: float, **extras: Any) -> Tensor:
+    def attend(self, query: Tensor, window: int | None, scale: float, **extras: Any) -> Tensor:
         """A product can gather its factor straight into the scratchpad, where flash attention would need a copy."""
-        slots = slots[:, -window if window else None :]
+        slots = self.slots[:, -window if window else None :]
         return _written_out(query, self.keys[:, slots], self.values[:, slots], None, scale, **extras)
 
 
@@ -54,14 +60,14 @@ def cached_attention(
     sliding_window: int | None = None,
     softcap: float | None = None,
     s_aux: Tensor | None = None,
-    cache_slots: Tensor | None = None,
     **_: object,
 ) -> tuple[Tensor, None]:
     """An attention function for transformers. Several tokens are a whole prompt, and one follows its cached context."""
     scale, tokens = scaling or query.shape[-1] ** -0.5, query.shape[2]
-    module.kv_cache.write(key, value, cache_slots)
+    sliding_window = sliding_window or module.kv_window
+    module.kv_cache.write(key, value)
     if tokens == 1:
-        result = module.kv_cache.attend(query, cache_slots, sliding_window, scale, cap=softcap, sinks=s_aux)
+        result = module.kv_cache.attend(query, sliding_window, scale, cap=softcap, sinks=s_aux)
     else:
         window = sliding_window if sliding_window and sliding_window < tokens else None
         result = _attend(query, key, value, True, window, scale, cap=softcap, sinks=s_aux)

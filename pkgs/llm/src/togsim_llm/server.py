@@ -1,7 +1,5 @@
 """A language model as a server runs it: a step reads and writes the KV cache, and picks the next token."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,47 +9,14 @@ from torch import Tensor, nn
 from togsim_llm.attention import ContiguousCache, PagedCache, cached_attention
 from togsim_target import Error
 
-_ATTENTION = "togsim_cached"
-
-
-def load_config(name: str) -> Any:
-    """The config in a JSON file, in a model's folder, or on the Hugging Face hub. No code of the hub's is run."""
-    path = Path(name).expanduser()
-    path = path / "config.json" if path.is_dir() else path
-    if not path.exists() and (path.suffix == ".json" or name.startswith((".", "/", "~"))):
-        raise Error(f"{path}: no such file; give a config.json, its folder, or a model's name on the hub")
-    try:
-        if not path.exists():
-            return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        settings = json.loads(path.read_bytes())
-        if not isinstance(settings, dict) or "model_type" not in settings:
-            raise Error(f'{path}: a config needs a "model_type", such as "llama"')
-        return transformers.AutoConfig.for_model(**settings)
-    except Error:
-        raise
-    except json.JSONDecodeError as error:
-        raise Error(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
-    except Exception as error:
-        raise Error(f"{name}: cannot load this config: {_brief(error)}") from error
-
-
-def model_without_weights(config: Any, dtype: torch.dtype) -> Any:
-    try:
-        with torch.device("meta"):
-            return transformers.AutoModelForCausalLM.from_config(config, dtype=dtype, trust_remote_code=False)  # type: ignore[no-untyped-call]
-    except Exception as error:
-        raise Error(f"transformers makes no causal language model of this config: {_brief(error)}") from error
-
-
-def _brief(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
+_ATTENTION, _SURVEY = "togsim_cached", "togsim_survey"
 
 
 class _Survey(nn.Module):
     """Stands in for a cache, to learn what a layer would keep in it."""
 
-    def write(self, keys: Tensor, values: Tensor, slots: Tensor | None) -> None:
-        self.kept, self.slots = (keys, values), slots
+    def write(self, keys: Tensor, values: Tensor) -> None:
+        self.kept = keys, values
 
     def attend(self, query: Tensor, *_: object, **extras: object) -> Tensor:
         return query.new_zeros(*query.shape[:-1], self.kept[1].shape[-1])
@@ -65,29 +30,37 @@ class Server(nn.Module):
         self.model = model.eval()
         self.page_tokens = page_tokens
         self.vocabulary: int = model.config.get_text_config().vocab_size
+        _fix_rotary_frequencies(model)
         self._layers = _attention_layers(model)
         _mark_decoder_layers(model, {attention for attention, _ in self._layers})
 
-    def allocate(self, batch: int, context: int, block_table: Tensor | None = None) -> Tensor | None:
-        """Gives each layer an empty cache for sequences of that length. Returns each token's slot in a paged one."""
+    def allocate(self, batch: int, context: int, block_table: Tensor | None = None) -> None:
+        """Gives each layer an empty cache for sequences of that length."""
         if self.page_tokens is None or block_table is None:
             for layer, kept in self._layers:
                 layer.kv_cache = ContiguousCache(*(x.new_zeros(batch, x.shape[1], context, x.shape[3]) for x in kept))
-            return None
+            return
         tokens = (int(block_table.max()) + 1) * self.page_tokens
-        for layer, kept in self._layers:
-            layer.kv_cache = PagedCache(*(x.new_zeros(x.shape[1], tokens, x.shape[3]) for x in kept))
         slots = block_table[:, :, None] * self.page_tokens + torch.arange(self.page_tokens)
-        return slots.flatten(1)[:, :context].contiguous()
+        slots = slots.flatten(1)[:, :context].contiguous()
+        for layer, kept in self._layers:
+            keys, values = (x.new_zeros(x.shape[1], tokens, x.shape[3]) for x in kept)
+            layer.kv_cache = PagedCache(keys, values, slots)
 
-    def logits(self, tokens: Tensor, positions: Tensor, slots: Tensor | None) -> Tensor:
+    def logits(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """For the token after `tokens`, which end the sequences in the cache."""
-        output = self.model(tokens, position_ids=positions, use_cache=False, logits_to_keep=1, cache_slots=slots)
-        logits: Tensor = output.logits[:, -1]
+        logits: Tensor = self.model(tokens, position_ids=positions, use_cache=False, logits_to_keep=1).logits[:, -1]
         return logits
 
-    def forward(self, tokens: Tensor, positions: Tensor, slots: Tensor | None) -> Tensor:
-        return self.logits(tokens, positions, slots).argmax(-1)
+    def forward(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        return self.logits(tokens, positions).argmax(-1)
+
+
+def _fix_rotary_frequencies(model: nn.Module) -> None:
+    """Some models choose them by the sequence's length. That is the host's choice, and changes no cycle."""
+    for module in model.modules():
+        if hasattr(module, "inv_freq") and getattr(module, "rope_type", None) in ("dynamic", "longrope"):
+            vars(module)["rope_type"] = "default"
 
 
 def _mark_decoder_layers(model: nn.Module, attention: set[nn.Module]) -> None:
@@ -106,20 +79,28 @@ def _attention_layers(model: Any) -> list[tuple[Any, tuple[Tensor, Tensor]]]:
     config, found = model.config.get_text_config(), []
     token = torch.zeros(1, 1, dtype=torch.int64, device=model.device)
 
-    def survey(module: Any, *arguments: Any, **options: Any) -> Any:
-        module.kv_cache = _Survey()
-        result = cached_attention(module, *arguments, **options)
-        if module.kv_cache.slots is token:
-            found.append((module, module.kv_cache.kept))
+    def survey(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, **options: Any) -> Any:
+        if not getattr(module, "is_causal", True) or options.get("is_causal") is False:
+            raise Error(f"a {config.model_type} model attends in both directions, so it has no prefill or decode step")
+        # Some models give their window only to the function that makes the mask, which here is one key for each.
+        module.kv_cache, module.kv_window = _Survey(), None if mask is None else mask.shape[-1]
+        result = cached_attention(module, query, key, value, None, **options)
+        found.append((module, module.kv_cache.kept))
         return result
 
+    def window(local_size: int | None = None, **_: object) -> Tensor | None:
+        return token.new_empty(1, 1, 1, local_size) if local_size else None
+
     kinds = set(getattr(config, "layer_types", None) or ()) - {"full_attention", "sliding_attention"}
-    if not kinds and model.is_backend_compatible():
-        transformers.AttentionInterface.register(_ATTENTION, survey)
-        model.set_attn_implementation(_ATTENTION)
-        with torch.no_grad():
-            model(token, position_ids=token, use_cache=False, cache_slots=token)
+    if not kinds:
+        transformers.AttentionInterface.register(_SURVEY, survey)
+        transformers.AttentionMaskInterface.register(_SURVEY, window)
         transformers.AttentionInterface.register(_ATTENTION, cached_attention)
+        model.set_attn_implementation(_SURVEY)
+        if config._attn_implementation == _SURVEY:
+            with torch.no_grad():
+                model(token, attention_mask=token, position_ids=token, use_cache=False)
+            model.set_attn_implementation(_ATTENTION)
     if len(found) != config.num_hidden_layers:
         reason = f"it has layers of {', '.join(sorted(kinds))}" if kinds else "its attention cannot be replaced"
         raise Error(

@@ -30,9 +30,9 @@ class Study:
         """One step of `tokens` tokens a sequence, which bring each sequence to the length `context`."""
         generator = torch.Generator().manual_seed(0)
         ids = torch.randint(self.server.vocabulary, (self.batch, tokens), generator=generator)
-        slots = self.server.allocate(self.batch, context, self.pages(context))
+        self.server.allocate(self.batch, context, self.pages(context))
         options: dict[str, Any] = {"target": self.target, "mode": "timing", "allow_host_ops": self.allow_host_ops}
-        return run(self.server, ids, torch.arange(context - tokens, context)[None], slots, **options).report
+        return run(self.server, ids, torch.arange(context - tokens, context)[None], **options).report
 
     def pages(self, context: int) -> Tensor | None:
         """The block table for sequences of that length, if the cache is paged."""
@@ -63,7 +63,7 @@ class Study:
             "dram_write_bytes": total.write_bytes,
             "dram_utilisation": used.dram,
             "array_utilisation": used.array,
-        } | ({"host_ops": list(report.host_ops)} if report.host_ops else {})
+        } | {key: list(lines) for key in ("host_ops", "notes") if (lines := getattr(report, key))}
 
 
 def _read_table(path: Path) -> list[list[int]]:

@@ -55,7 +55,6 @@ class LoweredKernel:
     llvm: str
     emitc: str
     tiles: tuple[str, ...]
-    stack_bytes: int
 
 
 @frozen
@@ -134,4 +133,4 @@ def lower_kernel(
         skeleton = copy_module(module) if trace else None
         llvm = _finish(module, _FOR_VALUES, target, additions)
         emitc = "" if skeleton is None else _finish(skeleton, _FOR_CYCLES, target, additions)
-    return LoweredKernel(llvm, emitc, tiles, target.stack_bytes)
+    return LoweredKernel(llvm, emitc, tiles)

@@ -9,6 +9,7 @@ from togsim_report.perfetto import to_perfetto
 from togsim_report.requests import Request, Stream
 from togsim_report.terminal import print_report
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
+from togsim_report.verdict import Verdict
 
 __all__ = [
     "HostSeconds",
@@ -22,6 +23,7 @@ __all__ = [
     "Track",
     "UnitTime",
     "Utilisation",
+    "Verdict",
     "print_diff",
     "print_report",
     "to_csv",

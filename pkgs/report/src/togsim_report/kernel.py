@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from attrs import asdict, field, fields_dict, frozen
 
+from togsim_report.limits import busy_shares
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
 from togsim_target import Target
 
@@ -42,14 +43,11 @@ class Kernel:
         return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)
 
     def bound(self, target: Target) -> str | None:
-        """The busiest of `array`, `vector` and `dram`, or `latency` if each idles for over half of the kernel."""
-        used = self.utilisation(target)
-        if used is None:
+        """The resource that is nearest to its limit, or `latency` if each idles for over half of the kernel."""
+        if self.timing is None:
             return None
-        # Padding keeps an array busy though it is no useful work, and cores that the kernel leaves out do not count.
-        own = target.num_cores / self.cores
-        busy = {"array": used.array_occupancy * own, "vector": used.vector * own, "dram": used.dram}
-        busiest = max(busy, key=lambda unit: busy[unit])
+        busy = busy_shares(self.timing, self.units, self.cores, target)
+        busiest = max(busy, key=busy.__getitem__)
         return busiest if busy[busiest] >= _BUSY_SHARE else "latency"
 
     def to_dict(self, target: Target) -> dict[str, Any]:

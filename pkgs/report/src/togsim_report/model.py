@@ -9,6 +9,7 @@ from attrs import asdict, fields_dict, frozen
 from togsim_report.kernel import Kernel
 from togsim_report.requests import Request, Stream
 from togsim_report.timing import Timing, UnitTime, Utilisation, summed
+from togsim_report.verdict import Verdict
 from togsim_target import VERSION, Error, Target, load_target
 
 SCHEMA_VERSION = 1
@@ -43,6 +44,8 @@ class Report:
     notes: tuple[str, ...] = ()
     reused: tuple[str, ...] = ()
     requests: tuple[Request, ...] = ()
+    peak_dram_bytes: int | None = None
+    check: Verdict | None = None
     tool_version: str = VERSION
 
     @property
@@ -93,6 +96,8 @@ class Report:
             "macs": self.macs,
             "utilisation": utilisation and asdict(utilisation),
             "dram": {key: total and getattr(total, key) for key in _MEMORY_KEYS},
+            "peak_dram_bytes": self.peak_dram_bytes,
+            "check": self.check and self.check.to_dict(),
             "units": total and [unit.to_dict(total.cycles) for unit in self.units],
             "kernels": [kernel.to_dict(self.target) for kernel in self.kernels],
             "requests": [asdict(request) | {"latency_ns": request.latency_ns} for request in self.requests],
@@ -127,6 +132,8 @@ class Report:
                 requests=tuple(
                     Request(**{name: each[name] for name in fields_dict(Request)}) for each in data.get("requests", ())
                 ),
+                peak_dram_bytes=data.get("peak_dram_bytes"),
+                check=Verdict.from_dict(data["check"]) if data.get("check") else None,
                 tool_version=data.get("tool_version", "unknown"),
             )
         except KeyError as error:

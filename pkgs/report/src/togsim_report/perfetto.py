@@ -1,10 +1,10 @@
 """The timeline in the JSON trace format that Perfetto and chrome://tracing open."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from togsim_report.bandwidth import dram_rates
 from togsim_report.model import Report
 from togsim_report.timing import track_names
 
@@ -73,16 +73,6 @@ def _requests(report: Report) -> Iterator[_Event]:
 
 
 def _bandwidth(report: Report) -> Iterator[_Event]:
-    """Each transfer's bytes are spread over the time in which it was the oldest in flight."""
-    changes: defaultdict[int, float] = defaultdict(float)
-    for kernel in report.kernels:
-        start = kernel.timing.start_cycle if kernel.timing else 0
-        for begin, end, _, moved in (span for track in kernel.tracks for span in track.spans.tolist() if span[3]):
-            first = _ns(report, start + begin)
-            last = max(_ns(report, start + end), first + 1)
-            changes[first] += moved / (last - first)
-            changes[last] -= moved / (last - first)
-    rate = 0.0
-    for time_ns in sorted(changes):
-        rate += changes[time_ns]
-        yield {"ph": "C", "name": "DRAM", "pid": _CHIP, "ts": time_ns / 1000, "args": {"GB/s": max(round(rate, 2), 0)}}
+    for cycle, rate in dram_rates(report):
+        gbps = round(rate * report.target.core_freq_mhz / 1000, 2)
+        yield {"ph": "C", "name": "DRAM", "pid": _CHIP, "ts": _ns(report, cycle) / 1000, "args": {"GB/s": gbps}}

@@ -14,7 +14,6 @@ from togsim_report.timing import Timing
 
 # Output that goes to a file has no width, and its lines should stay whole.
 _FILE_COLUMNS = 200
-_NAMED_KERNELS = 5
 
 
 def console_for(file: TextIO) -> Console:
@@ -98,14 +97,16 @@ def totals(report: Report) -> list[tuple[str, str]]:
             ("DRAM", f"{used.dram:.1%} of peak; {total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
             ("Memory", _locality(total)),
         ]
+    if report.peak_dram_bytes:
+        capacity = report.target.dram_capacity_bytes
+        lines.append(("Footprint", f"{report.peak_dram_bytes:,} bytes of DRAM at the peak, of {capacity:,}"))
     lines += [("Reused", note) for note in report.reused]
-    if seeded := report.seeded_indices:
-        names = ", ".join(seeded[:_NAMED_KERNELS]) + (", ..." if len(seeded) > _NAMED_KERNELS else "")
-        lines.append(("Indices", f"seeded and uniform in {names}; the real ones depend on tensors without values"))
+    lines += [("Note", note) for note in report.notes]
     if report.host_ops:
         lines.append(("Host ops", f"{', '.join(report.host_ops)} (no cycles counted)"))
     seconds = asdict(report.host_seconds)
-    return [*lines, ("Host time", ", ".join(f"{phase} {spent:.2f} s" for phase, spent in seconds.items()))]
+    lines.append(("Host time", ", ".join(f"{phase} {spent:.2f} s" for phase, spent in seconds.items())))
+    return lines + ([("Check", report.check.summary)] if report.check else [])
 
 
 def _locality(total: Timing) -> str:

@@ -38,6 +38,7 @@ class Executable:
                 f"The kernel's ELF has __stack_top at {stack_top:#x} and __scratchpad_end at {end:#x}; "
                 f"they must lie in that order from {SPAD_BASE:#x}."
             )
+        self.spad_bytes = end - SPAD_BASE
         self._image = _spike.Image([_section_region(each) for each in sections if _is_loaded(each)], stack_top, end)
 
     def address_of(self, symbol: str) -> int:

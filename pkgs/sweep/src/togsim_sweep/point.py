@@ -1,5 +1,7 @@
 """One point of a sweep: a recording, timed on a design."""
 
+import pickle
+from functools import lru_cache
 from typing import Any, Self
 
 from attrs import field, frozen
@@ -32,6 +34,7 @@ def time_point(workload: Workload, design: Design) -> Figures:
         "time_ns": report.time_ns,
         "dram_read_bytes": total.read_bytes,
         "dram_write_bytes": total.write_bytes,
+        "peak_dram_bytes": report.peak_dram_bytes,
         "array_utilisation": used.array,
         "vector_utilisation": used.vector,
         "dram_utilisation": used.dram,
@@ -53,3 +56,11 @@ def figures_or_error(workload: Workload, design: Design, build: str) -> Figures:
         return {"error": str(error)}
     except Exception as error:
         return {"error": f"a fault in togsim: {type(error).__name__}: {error}"}
+
+
+_unpickled = lru_cache(maxsize=2)(pickle.loads)
+
+
+def time_pickled(workload: bytes, design: bytes, build: str) -> Figures:
+    """What a worker runs. It unpacks a workload once, however many of its points it gets."""
+    return figures_or_error(_unpickled(workload), pickle.loads(design), build)

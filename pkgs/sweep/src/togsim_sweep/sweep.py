@@ -12,6 +12,7 @@ from attrs import frozen
 from togsim_executor import Design, Recording
 from togsim_sweep.grid import Grid
 from togsim_sweep.point import Figures, Workload, figures_or_error, own_build, time_point
+from togsim_sweep.pool import run_on_pool
 from togsim_target import Error, Target, load_target
 from togsim_toolchain import Cache, Entry
 
@@ -84,8 +85,10 @@ class Sweep:
         points = chain(first, points)
         if self.scheduler is None and (workers == 0 or (self.workers is None and len(first) == 1)):
             yield from ((point, figures_or_error(workload, design, own_build())) for point, workload, design in points)
+        elif self.scheduler is None:
+            yield from run_on_pool(points, min(workers, len(first)))
         else:
             # Importing Dask takes a second, which `import togsim` should not.
             from togsim_sweep.cluster import run_on_dask
 
-            yield from run_on_dask(points, self.scheduler, min(workers, len(first)))
+            yield from run_on_dask(points, self.scheduler)

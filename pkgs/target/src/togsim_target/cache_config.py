@@ -33,6 +33,8 @@ class CacheConfig:
     lru: bool
     write_back: bool
     write_allocate: bool
+    # Accel-Sim's naive write-allocate: a write miss sends DRAM the write, and a read of its sector.
+    fetch_on_write_miss: bool
 
 
 def parse_cache_config(text: str) -> CacheConfig:
@@ -56,4 +58,5 @@ def parse_cache_config(text: str) -> CacheConfig:
         lru=match["replace"] == "L",
         write_back=match["write"] == "B",
         write_allocate=match["write_allocate"] != "N",
+        fetch_on_write_miss=match["write_allocate"] == "W",
     )

@@ -177,7 +177,7 @@ class Uncore(UncoreRates):
     icnt_remote_latency_cycles: Cycles = 20
 
     l2d_type: Literal["nocache", "datacache"] = "nocache"
-    l2d_config: str = "S:128:128:512,32,L:T:m:W:L,A:192:4,32:0,32"
+    l2d_config: str = "S:128:128:512,32,L:T:m:L:L,A:192:4,32:0,32"
     l2d_hit_latency: Cycles = 10
     l2d_resident: tuple[str, ...] = ()
 

@@ -1,6 +1,7 @@
 """Reads the Ramulator 2 and BookSim files that a hardware file may point to."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,8 @@ def read_ramulator(path: Path) -> dict[str, Any]:
     """The DRAM settings that a Ramulator 2.1 file describes."""
     config, _ = read_mapping(path)
     try:
-        return {key: convert(key, value) for key, value in _device(config["memory_system"]["controllers"]).items()}
+        system = config["memory_system"]
+        return {key: convert(key, value) for key, value in (_device(system["controllers"]) | _channels(system)).items()}
     except Error as error:
         raise Error(f"{path}: {error}") from None
     except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
@@ -32,13 +34,40 @@ def read_ramulator(path: Path) -> dict[str, Any]:
         raise Error(f"{path}: not a Ramulator 2.1 file with `org` and `timing` written out: {problem}") from None
 
 
+def _require_known(section: Mapping[str, Any], name: str, read: str, fixed: Mapping[str, tuple[str, ...]]) -> None:
+    """`read` lists the keys that are modelled or cannot change a result. The `fixed` ones must have such a value."""
+    for key, value in section.items():
+        if key in fixed and str(value).lower() not in (each.lower() for each in fixed[key]):
+            raise Error(f"{key} {value} of {name} is not modelled; use {' or '.join(fixed[key])}")
+        if key not in fixed and key not in read.split() and value:
+            raise Error(f"{key} of {name} is not modelled; remove it")
+
+
+def _channels(system: Mapping[str, Any]) -> dict[str, object]:
+    """Each controller is a channel. A pass-through mapper leaves the channels to the simulator around Ramulator."""
+    mapper, count = system.get("channel_mapper") or {}, len(system["controllers"])
+    _require_known(
+        system, "memory_system", "channel_mapper controllers", {"impl": ("GenericDRAM",), "clock_ratio": ("1",)}
+    )
+    mappers = ("CacheLineInterleave", "PassThroughChannelMapper")
+    _require_known(mapper, "channel_mapper", "", {"impl": mappers, "interleave_bits": ("0",)})
+    if mapper.get("impl") == mappers[0]:
+        return {"dram_channels": count, "dram_channel_map": "linear"}
+    return {"dram_channels": count} if count > 1 else {}
+
+
 def _device(controllers: list[dict[str, Any]]) -> dict[str, object]:
     controller = controllers[0]
     if any(other != controller for other in controllers):
         raise Error("its controllers differ, and all channels must be alike")
+    parts = "impl dram refresh_manager read_buffer_size write_buffer_size priority_buffer_size"
+    _require_known(controller, "a controller", " ".join([parts, *_POLICIES, *_WATERMARKS]), {})
+    refreshing = {"scatter_interval": ("0",), "scope": ("PseudoChannel", "Rank")}
+    _require_known(controller["refresh_manager"], "refresh_manager", "impl debug", refreshing)
     for part, modelled in _POLICIES.items():
         if controller[part]["impl"] != modelled:
             raise Error(f"the {part} {controller[part]['impl']} is not modelled; use {modelled}")
+        _require_known(controller[part], part, "impl", {})
     for key, level in _WATERMARKS.items():
         if float(controller.get(key, level)) != level:
             raise Error(f"{key} {controller[key]} is not modelled; use {level}")

@@ -38,9 +38,15 @@ _SUPERSEDES = {
 
 
 def load_target(
-    name_or_path: str | os.PathLike[str] | Target = "tpuv3", overrides: Mapping[str, object] | None = None
+    name_or_path: str | os.PathLike[str] | Target = "tpuv3",
+    overrides: Mapping[str, object] | None = None,
+    *,
+    allow_plugins: bool = False,
 ) -> Target:
-    """A preset, a YAML file or another target, with `overrides` on top. Their values may be text."""
+    """A preset, a YAML file or another target, with `overrides` on top. Their values may be text.
+
+    A file's `plugins` are programs, so they need `allow_plugins`. Those in `overrides` are the caller's own choice.
+    """
     if not isinstance(name_or_path, str | os.PathLike | Target):
         raise Error(f"a target is a preset's name or a YAML file's path, not {name_or_path!r}")
     if overrides is not None and not isinstance(overrides, Mapping):
@@ -50,6 +56,11 @@ def load_target(
     else:
         place = os.fspath(name_or_path)
         base = _base(place)
+        if base.get("plugins") and not allow_plugins and "plugins" not in (overrides or {}):
+            raise Error(
+                f"{place}: its plugins ({', '.join(base['plugins'])}) are Python programs that would run with your "
+                "rights. If you trust them, pass --allow-plugins, or allow_plugins=True to load_target"
+            )
     if overrides:
         place += " with overrides"
         base = _override(base, _layer(overrides, Path(), place, {}))

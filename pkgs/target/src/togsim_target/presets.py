@@ -32,7 +32,7 @@ DRAM_PRESETS: Mapping[str, Settings] = {
     "ddr4_bgi": {**_DDR4, "dram_bank_map": "bgi"},
 }
 
-_TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 128}
+_TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 128, "dram_rows": 32768}
 
 PRESETS: Mapping[str, Settings] = {
     "tpuv2": {
@@ -40,6 +40,7 @@ PRESETS: Mapping[str, Settings] = {
         "num_systolic_array_per_core": 1,
         "core_freq_mhz": 700,
         "dram_channels": 32,
+        "dram_rows": 8192,
         "dram_freq_mhz": 700,
         **_timing(2, 9, 9, 7, 9, 22, 31, 11, 4, 4, 2, 4, 4, 4, 5, 6, 11, 245, 2730),
     },

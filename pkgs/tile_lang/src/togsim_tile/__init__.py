@@ -4,6 +4,8 @@ The names here, and those of `togsim_tile.ops`, are the language. `togsim.Simula
 `togsim_tile.host`.
 """
 
+from typing import TYPE_CHECKING
+
 from togsim_target import DType as _DType
 from togsim_tile import host, ops
 from togsim_tile.language.functions import (
@@ -16,6 +18,7 @@ from togsim_tile.language.functions import (
     log,
     maximum,
     minimum,
+    rsqrt,
     sin,
     sqrt,
     tanh,
@@ -25,6 +28,7 @@ from togsim_tile.language.kernel import kernel
 from togsim_tile.language.loops import tiles
 from togsim_tile.language.tensor import Out, Tensor
 from togsim_tile.language.tile import Tile
+from togsim_tile.unknown import unknown_op
 
 bool = _DType.BOOL
 i8, i16, i32, i64 = _DType.I8, _DType.I16, _DType.I32, _DType.I64
@@ -56,6 +60,7 @@ __all__ = [
     "maximum",
     "minimum",
     "ops",
+    "rsqrt",
     "sin",
     "sqrt",
     "tanh",
@@ -66,3 +71,9 @@ __all__ = [
     "u64",
     "where",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise unknown_op("tl.", name, __all__)

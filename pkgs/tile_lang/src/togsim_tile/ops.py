@@ -4,8 +4,11 @@ A name that ends in `s` takes a scalar where the plain one takes a tile. No op c
 ones add to an accumulator in place.
 """
 
+from typing import TYPE_CHECKING
+
 from togsim_tile.language.functions import cos, full, sin, where
 from togsim_tile.language.tile import Tile, TileLike
+from togsim_tile.unknown import unknown_op
 
 __all__ = [
     "addc",
@@ -114,13 +117,13 @@ def sum(a: Tile, axis: int, keepdim: bool = False) -> Tile:
     return a.sum(axis, keepdim)
 
 
-def row_sum(a: Tile, keepdim: bool = False) -> Tile:
-    """Over the last axis."""
+def row_sum(a: Tile, keepdim: bool = True) -> Tile:
+    """Over the last axis, which stays with extent 1."""
     return a.sum(-1, keepdim)
 
 
-def col_sum(a: Tile, keepdim: bool = False) -> Tile:
-    """Over the first axis."""
+def col_sum(a: Tile, keepdim: bool = True) -> Tile:
+    """Over the first axis, which stays with extent 1."""
     return a.sum(0, keepdim)
 
 
@@ -130,3 +133,9 @@ def sel(mask: Tile, a: Tile, b: TileLike) -> Tile:
 
 # Scalars broadcast, so these need no code of their own.
 rems, ands, ors, xors, subsc, sels = rem, and_, or_, xor, subc, sel
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise unknown_op("tl.ops.", name, __all__)

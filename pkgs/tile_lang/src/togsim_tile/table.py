@@ -69,6 +69,8 @@ OPS = registry(
     _op("exp", "tl.exp(a)", _REAL, np.exp),
     _op("log", "tl.log(a)", _REAL, np.log),
     _op("sqrt", "tl.sqrt(a)", _REAL, np.sqrt),
+    _op("rsqrt", "tl.rsqrt(a)", _REAL, lambda x: 1 / np.sqrt(x)),
+    _op("pow", "a ** b", _REAL, np.power, temporary_bytes=_REMAINDER_BYTES),
     _op("sin", "tl.sin(a)", _REAL, np.sin),
     _op("cos", "tl.cos(a)", _REAL, np.cos),
     _op("tanh", "tl.tanh(a)", _REAL, np.tanh),

@@ -60,7 +60,8 @@ CacheConfig ReadCache(const Settings& in) {
           .hit_cycles = in.Integer("l2d_hit_latency"),
           .lru = l2.Flag("lru"),
           .write_back = l2.Flag("write_back"),
-          .write_allocate = l2.Flag("write_allocate")};
+          .write_allocate = l2.Flag("write_allocate"),
+          .fetch_on_write_miss = l2.Flag("fetch_on_write_miss")};
 }
 
 }  // namespace
@@ -88,9 +89,15 @@ DramConfig ReadDramConfig(const Settings& in) {
 }
 
 Config ReadConfig(const Settings& in) {
-  return {.cores = in.Integer("num_cores"),
-          .core = ReadCore(in),
-          .memory = {.interconnect = ReadInterconnect(in), .l2 = ReadCache(in), .dram = ReadDramConfig(in)}};
+  Config config{.cores = in.Integer("num_cores"),
+                .core = ReadCore(in),
+                .memory = {.interconnect = ReadInterconnect(in), .l2 = ReadCache(in), .dram = ReadDramConfig(in)}};
+  // Where cores take turns with hardly a request a channel each, channels drift apart and none stands for the others.
+  constexpr Int kMostChannelsPerPort = 4;
+  DramConfig& dram = config.memory.dram;
+  const bool drifts = config.cores > 1 && dram.channels > kMostChannelsPerPort * config.memory.interconnect.ports;
+  if (drifts && dram.model == DramModel::kFast) dram.model = DramModel::kExact;
+  return config;
 }
 
 }  // namespace togsim

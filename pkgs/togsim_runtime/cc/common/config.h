@@ -75,6 +75,7 @@ struct InterconnectConfig {
 struct CacheConfig {
   Int sets, ways, sectors_per_line, hit_cycles;
   bool lru, write_back, write_allocate;
+  bool fetch_on_write_miss = false;
 };
 
 struct MemoryConfig {

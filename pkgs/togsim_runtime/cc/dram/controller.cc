@@ -34,10 +34,15 @@ void Controller::RedirectCopiedRequests(CompletionToken& token) {
 }
 
 void Controller::AdvanceTo(Int clock) {
+  // About a millisecond.
+  constexpr Int kSelfRefreshIntervals = 256;
   while (wake_ <= clock) {
     // Of the refreshes in an idle stretch, only the last two can leave a trace.
     if (wake_ == next_refresh_ && queued() == 0 && refreshes_due_ == refreshes_done_) {
-      next_refresh_ += std::max<Int>(0, (clock - next_refresh_) / refresh_interval_ - 1) * refresh_interval_;
+      const Int intervals = (clock - next_refresh_) / refresh_interval_;
+      next_refresh_ += std::max<Int>(0, intervals - 1) * refresh_interval_;
+      // A long one is spent in self-refresh, whose last refresh has ended when the next request comes.
+      if (intervals >= kSelfRefreshIntervals) next_refresh_ = clock - refresh_interval_ / 4;
       wake_ = next_refresh_;
     }
     Tick();

@@ -43,6 +43,7 @@ L2Cache::Line** L2Cache::LookupEntries(Int number) {
 const L2Cache::Outcome& L2Cache::Access(std::span<const BlockRun> runs) {
   outcome_.passed.clear();
   outcome_.evicted.clear();
+  outcome_.fetched.clear();
   outcome_.hits = 0;
   for (const BlockRun& run : runs) {
     map_.ForEachStripe(run, [&](Int stripe, Int begin, Int end) {
@@ -57,7 +58,9 @@ const L2Cache::Outcome& L2Cache::Access(std::span<const BlockRun> runs) {
         Line*& line = entries[channel];
         const bool hit = line != nullptr && (line->valid & sector);
         const bool kept = hit || !run.write || config_.write_allocate;
-        const bool absorbed = run.write ? kept && config_.write_back : hit;
+        const bool fetches = run.write && !hit && config_.fetch_on_write_miss;
+        const bool absorbed = run.write ? kept && config_.write_back && !fetches : hit;
+        if (fetches) Append(outcome_.fetched, {stripe * map_.channels() + index, 1, false});
         outcome_.hits += hit;
         if (!absorbed) Append(outcome_.passed, {stripe * map_.channels() + index, 1, run.write});
         if (!kept) continue;

@@ -17,6 +17,7 @@ class L2Cache {
   struct Outcome {
     std::vector<BlockRun> passed;   // read misses, and writes that go through
     std::vector<BlockRun> evicted;  // dirty sectors written back
+    std::vector<BlockRun> fetched;  // sectors read for write misses
     Int hits = 0;
   };
 

@@ -43,7 +43,10 @@ Time MemorySystem::Submit(const Batch& batch, Int numa_group, MemoryAccess& acce
   arriving.runs = outcome.passed;
   arriving.requests = CountRequests(outcome.passed);
   arriving.strided &= outcome.hits == 0;
-  const Time missed = SubmitToDram(arriving, access.token, access, stats);
+  Time missed = SubmitToDram(arriving, access.token, access, stats);
+  arriving.runs = outcome.fetched;
+  arriving.requests = CountRequests(outcome.fetched);
+  missed = std::max(missed, SubmitToDram(arriving, access.token, access, stats));
   // Write-backs hold up later requests, and a store that causes them waits for DRAM to take them.
   CompletionToken unawaited;
   CompletionToken& token = outcome.passed.empty() ? access.token : unawaited;

@@ -5,9 +5,10 @@ from togsim_toolchain.build_id import build_id
 from togsim_toolchain.builder import Builder
 from togsim_toolchain.cache import Cache, Entry
 from togsim_toolchain.extensions import compiler_pass, instruction
-from togsim_toolchain.files import prepare_folder, write_file
+from togsim_toolchain.files import write_file
 from togsim_toolchain.keys import digest
 from togsim_toolchain.llvm import assembly
+from togsim_toolchain.output_folder import OutputFolder
 from togsim_toolchain.plugins import PluginFile, load_plugins, read_plugins
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Builder",
     "Cache",
     "Entry",
+    "OutputFolder",
     "PluginFile",
     "assembly",
     "build_id",
@@ -22,7 +24,6 @@ __all__ = [
     "digest",
     "instruction",
     "load_plugins",
-    "prepare_folder",
     "read_plugins",
     "write_file",
 ]

@@ -13,6 +13,8 @@ from togsim_target import Core, Pipeline, TileCost
 from togsim_toolchain import llvm
 from togsim_toolchain.keys import digest
 
+_PAGE_BYTES = 4096
+
 
 @frozen
 class Binary:
@@ -26,6 +28,8 @@ class Binary:
     trace_source: bytes
     trace_library: bytes
     tiles: tuple[str, ...]
+    # What its machine code needs, or what the compiler keeps for any kernel if that is more.
+    stack_bytes: int
 
     @cached_property
     def key(self) -> str:
@@ -48,9 +52,12 @@ def build_binary(mlir: str, core: Core, with_trace: bool) -> Binary:
 def assemble(lowered: LoweredKernel, core: Core) -> Binary:
     llvm_ir = llvm.translate_to_llvm(lowered.llvm)
     trace_source = llvm.translate_to_cpp(lowered.emitc) if lowered.emitc else b""
+    code, needed_bytes = llvm.object_code(llvm_ir, core)
+    stack_bytes = max(core.stack_bytes, -(-needed_bytes // _PAGE_BYTES) * _PAGE_BYTES)
     return Binary(
+        stack_bytes=stack_bytes,
         llvm_ir=llvm_ir,
-        elf=llvm.link(llvm.object_code(llvm_ir, core), lowered.stack_bytes),
+        elf=llvm.link(code, stack_bytes),
         trace_source=trace_source,
         trace_library=llvm.build_trace(trace_source) if lowered.emitc else b"",
         tiles=lowered.tiles,

@@ -15,6 +15,8 @@ from togsim_target import Core, Error
 
 _ENCODING = re.compile(r"[ \t]*# encoding: \[(.*)\](?:\n\s*#\s+fixup .*)*")
 
+_FRAME_ALIGNMENT = 16
+
 # The stack comes first, so that an overflow leaves the scratchpad and faults instead of overwriting a tile.
 _LINKER_SCRIPT = """
 ENTRY(kernel)
@@ -39,8 +41,17 @@ def translate_to_llvm(llvm_dialect: str) -> bytes:
     return _run("mlir-translate", "--mlir-to-llvmir", stdin=llvm_dialect.encode())
 
 
-def object_code(llvm_ir: bytes, core: Core) -> bytes:
-    return _run("llc-22", *_llc_options(core), "-filetype=obj", stdin=llvm_ir)
+def object_code(llvm_ir: bytes, core: Core) -> tuple[bytes, int]:
+    """The object file, and the stack that its kernel needs with the deepest of the tiles that it calls."""
+    remarks = "-pass-remarks-analysis=prologepilog|stack-frame-layout"
+    result = _completed("llc-22", *_llc_options(core), "-filetype=obj", remarks, stdin=llvm_ir)
+    text, vscale = result.stderr.decode(), core.vlen_bits // 64
+    frames = {name: int(size) for size, name in re.findall(r"(\d+) stack bytes in function '(\w+)'", text)}
+    for name, layout in re.findall(r"Function: (\w+)((?:\nOffset.*)*)", text):
+        # Spilled vectors lie below the rest of the frame, whose size leaves them out.
+        scalable = max(map(int, re.findall(r"-(\d+) x vscale", layout)), default=0)
+        frames[name] += -(-scalable // _FRAME_ALIGNMENT) * _FRAME_ALIGNMENT * vscale + _FRAME_ALIGNMENT
+    return result.stdout, frames.pop("kernel") + max(frames.values(), default=0)
 
 
 def assembly(llvm_ir: bytes, core: Core, added: Sequence[AddedInstruction] = ()) -> str:
@@ -93,6 +104,10 @@ def _program(name: str) -> Path:
 
 
 def _run(name: str, *arguments: str, stdin: bytes = b"", cwd: str | None = None) -> bytes:
+    return _completed(name, *arguments, stdin=stdin, cwd=cwd).stdout
+
+
+def _completed(name: str, *arguments: str, stdin: bytes, cwd: str | None = None) -> subprocess.CompletedProcess[bytes]:
     try:
         result = subprocess.run([_program(name), *arguments], input=stdin, cwd=cwd, capture_output=True, check=False)
     except FileNotFoundError:
@@ -100,4 +115,4 @@ def _run(name: str, *arguments: str, stdin: bytes = b"", cwd: str | None = None)
     if result.returncode != 0:
         complaint = "\n".join(result.stderr.decode(errors="replace").splitlines()[:12])
         raise Error(f"{name} failed on the generated code, which is a fault in togsim:\n{complaint}")
-    return result.stdout
+    return result

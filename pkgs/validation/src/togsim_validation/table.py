@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from togsim_target import Error, read_text, suggestion
 from togsim_validation.programs import PROGRAMS, columns_of
 
 _UNITS = ("cycles", "ns")
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _SEPARATORS = ",;\t|"
 
 
@@ -27,14 +29,23 @@ class Row:
     unit: str
 
 
-def _records(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+def _is_remark(line: str) -> bool:
+    """A comment, or Excel's hint."""
+    return line.strip().lower().startswith(("#", "sep="))
+
+
+def _records(path: Path) -> Iterator[tuple[str, dict[str, str], str]]:
     lines = read_text(path).replace("\N{NO-BREAK SPACE}", " ").splitlines()
-    # Excel's hint, comments and blank lines keep their places, for the sake of line numbers.
-    lines = ["" if line.strip().lower().startswith(("#", "sep=")) else line for line in lines]
-    first = next((line for line in lines if line.strip(_SEPARATORS + " ")), "")
-    reader = csv.reader(
-        io.StringIO("\n".join(lines)), delimiter=max(_SEPARATORS, key=first.count), skipinitialspace=True, strict=True
-    )
+    filled = (n for n, line in enumerate(lines) if line.strip(_SEPARATORS + " ") and not _is_remark(line))
+    start = next(filled, len(lines))
+    first = "".join(lines[start : start + 1])
+    # Remarks keep their places, for the sake of line numbers. Below the header, a line with all its cells is a row.
+    separator = max(_SEPARATORS, key=first.count)
+    lines = [
+        "" if _is_remark(line) and (n < start or line.count(separator) < first.count(separator)) else line
+        for n, line in enumerate(lines)
+    ]
+    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
     try:
         for record in reader:
@@ -50,12 +61,18 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
             elif any(cells[len(header) :]):
                 raise Error(f"{place}: the row has {len(cells)} cells, and the header {len(header)}")
             else:
-                yield place, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+                yield place, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)), separator
     except csv.Error as error:
         raise Error(f"{path}:{reader.line_num}: not valid CSV: {error}") from None
 
 
-def _number(place: str, column: str, text: str, whole: bool) -> float:
+def _number(place: str, column: str, text: str, separator: str, whole: bool) -> float:
+    # Where cells end at commas, a point is a decimal point, unless the number is a count.
+    if _GROUPED.fullmatch(text) and (separator != "," or whole or column == "cycles"):
+        raise Error(
+            f"{place}: {column} is {text}, in which the point may separate thousands or decimals. "
+            f"Write {text.replace('.', '')}, or {text}0 if you mean {float(text):g}"
+        )
     try:
         number = float(text)
     except ValueError:
@@ -66,21 +83,21 @@ def _number(place: str, column: str, text: str, whole: bool) -> float:
     return number
 
 
-def _row(place: str, cells: Mapping[str, str]) -> Row:
+def _row(place: str, cells: Mapping[str, str], separator: str) -> Row:
     op = cells.get("op", "gemm").lower()
     if op not in PROGRAMS:
         raise Error(f"{place}: the op {op[:40]!r} is none of {', '.join(PROGRAMS)}.{suggestion(op, PROGRAMS)}")
     columns = columns_of(op)
     if missing := [name for name, required in columns.items() if required and not cells.get(name)]:
         raise Error(f"{place}: a row of op {op} needs a value in the columns {', '.join(missing)}")
-    sizes = {name: int(_number(place, name, cells[name], True)) for name in columns if cells.get(name)}
+    sizes = {name: int(_number(place, name, cells[name], separator, whole=True)) for name in columns if cells.get(name)}
     unit = next(unit for unit in _UNITS if unit in cells)
     name = cells.get("workload") or f"{op}_{'x'.join(map(str, sizes.values()))}"
-    return Row(place, name, op, sizes, _number(place, unit, cells[unit], False), unit)
+    return Row(place, name, op, sizes, _number(place, unit, cells[unit], separator, whole=False), unit)
 
 
 def read_table(path: Path) -> list[Row]:
-    rows = [_row(place, cells) for place, cells in _records(path)]
+    rows = [_row(*record) for record in _records(path)]
     if not rows:
         raise Error(f"{path}: the table has no rows of measurements")
     return rows

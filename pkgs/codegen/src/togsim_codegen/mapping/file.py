@@ -33,6 +33,17 @@ def _number(key: str, name: str, value: object) -> int:
     return int(whole[1])
 
 
+def _with_sub_tiles(key: str, pins: dict[str, int]) -> Pins:
+    """PyTorchSim gives the size of the pieces in which a tile arrives. Ours are always one array wide."""
+    sizes = {axis: pins.pop(name) for axis in "MNK" if (name := f"SUB_TILE_{axis}") in pins}
+    for axis, size in sizes.items():
+        if not 1 <= size <= pins.get(f"TILE_{axis}", 0):
+            raise Error(f"{key}: SUB_TILE_{axis} is {size}, and must be from 1 to a TILE_{axis} that is given too")
+    return (
+        {"SUB_TILES": int(any(size < pins[f"TILE_{axis}"] for axis, size in sizes.items()))} | pins if sizes else pins
+    )
+
+
 def _entries(text: str) -> dict[str, Pins]:
     try:
         entries = json.loads(text.replace("\N{NO-BREAK SPACE}", " "), object_pairs_hook=_folded)
@@ -50,7 +61,7 @@ def _entries(text: str) -> dict[str, Pins]:
         if not isinstance(pins, dict):
             raise Error(f"{key} must map parameters to numbers, like {_EXAMPLE}")
     return {
-        key: {name.upper(): _number(key, name.upper(), value) for name, value in pins.items()}
+        key: _with_sub_tiles(key, {name.upper(): _number(key, name.upper(), value) for name, value in pins.items()})
         for key, pins in entries.items()
     }
 

@@ -138,7 +138,7 @@ def _parameters(
     for window in work.windows:
         if window.filter_size > 1:
             parameters[f"ALL_TAPS_{named.windows.index(window) + 1}"] = among(0, 1)
-    parameters["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0)
+    parameters["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0, also=[1])
     for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
         parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
     return parameters

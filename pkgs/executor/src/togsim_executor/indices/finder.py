@@ -1,9 +1,8 @@
 """Runs just enough of a program on Spike to learn where its gathers and scatters go."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from weakref import WeakSet
 
 import numpy as np
 from attrs import define, field, frozen
@@ -11,7 +10,7 @@ from attrs import define, field, frozen
 from togsim_executor.dram import given_contents
 from togsim_executor.indices.seeding import seeded_contents
 from togsim_executor.indices.slicing import Step, slice_program
-from togsim_executor.memory import Allocation, Bindings, Bytes
+from togsim_executor.memory import Bindings, Bytes
 from togsim_executor.program import Offsets, Program, failed_check
 from togsim_spike import Blank, IndexTrap, Machine, Region
 
@@ -36,21 +35,23 @@ class _Contents:
 
 
 class IndexFinder:
-    """Serves one timeline, and remembers which tensors on it lack the values that they should have."""
+    """Serves one timeline."""
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
         self._random = np.random.default_rng(0)
-        self._uncomputed: WeakSet[Allocation] = WeakSet()
-        self._gave_blanks = False
         self._remembered: dict[object, Offsets] = {}
         self._remembered_bytes = 0
 
     def find(
-        self, program: Program, bindings: Bindings, random_key: int, progress: Callable[[int, int], None]
+        self,
+        program: Program,
+        bindings: Bindings,
+        stale: Collection[str],
+        random_key: int,
+        progress: Callable[[int, int], None],
     ) -> dict[int, Found]:
-        """By the index of each launch that gathers."""
-        stale = {name for name, binding in bindings.items() if binding.allocation in self._uncomputed}
+        """By the index of each launch that gathers. The contents of the `stale` inputs are not to be trusted."""
         given = {
             name: data for name, data in given_contents(program, bindings, random_key).items() if name not in stale
         }
@@ -61,13 +62,6 @@ class IndexFinder:
             contents.data = {name: data for name, data in contents.data.items() if name in step.kept}
             progress(done, len(steps))
         return {index: each for index, each in found.items() if program.graph.launches[index].gathers}
-
-    def note_call(self, program: Program, bindings: Bindings) -> None:
-        """The call has left its results blank, and the inputs that it should have updated as they were."""
-        for name, binding in bindings.items():
-            if name in program.graph.written or name in program.results:
-                self._uncomputed.add(binding.allocation)
-                self._gave_blanks |= binding.data is not None
 
     def _run(self, program: Program, step: Step, contents: _Contents) -> Found:
         launch, buffers = program.graph.launches[step.index], program.graph.buffers
@@ -89,9 +83,7 @@ class IndexFinder:
             try:
                 offsets = self._launch(program, step.index, live)
             except IndexTrap as trap:
-                # Eager code between the calls may have made these indices out of blanks, whose integers are -1.
-                blank = self._gave_blanks and trap.value < 0
-                unknown = [name for name in sources if blank or name in contents.seeded]
+                unknown = [name for name in sources if name in contents.seeded]
                 if not unknown:
                     raise failed_check(launch, trap) from None
         if unknown:

@@ -1,6 +1,7 @@
 """The Dynamo backend: hands each forward, backward or inference graph, with static shapes, to a runner."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,8 +9,10 @@ from attrs import define, field
 from torch._dynamo.backends.registry import register_backend
 from torch._dynamo.exc import ShortenTraceback
 from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils.checkpoint import CheckpointPolicy
 
 from togsim_frontend.capture.calls import replace_calls
+from togsim_frontend.capture.complex_numbers import run_on_real_pairs
 from togsim_frontend.capture.dynamic import SymbolicGraph, is_symbolic
 from togsim_frontend.capture.scope import NO_SCOPE, current_scope
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
@@ -40,12 +43,6 @@ class Backend:
         register_backend(self, name=self.name)
 
     def __call__(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], **options: object) -> Any:
-        # These take seconds to import, which `import togsim` should not.
-        from torch._dynamo.backends.common import aot_autograd
-        from torch._functorch.partitioners import min_cut_rematerialization_partition
-
-        from togsim_frontend.capture.decompositions import decomposition_table
-
         if options:
             raise _Refusal(f"the {self.name} backend takes no {' or '.join(options)}; settings belong to the target")
         if (scope := current_scope()) is None:
@@ -54,31 +51,54 @@ class Backend:
         trains = torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in example_inputs)
         # A backward pass takes values from within a region, and the host's ops cut one into pieces.
         inline_regions(module, every=trains or scope.allow_host_ops or is_symbolic(example_inputs))
+        return self.compile(module, example_inputs, scope.is_whole_model(module))
+
+    def compile(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], is_whole_model: bool = False) -> Any:
+        """A function that does what the module does, by handing graphs of ATen ops to the runner."""
+        # These take seconds to import, which `import togsim` should not.
+        from torch._dynamo.backends.common import aot_autograd
+
+        from togsim_frontend.capture.decompositions import decomposition_table
+
         for part in module.modules():
             if isinstance(part, torch.fx.GraphModule):
                 _move_meta_to_cpu(part)
         replace_calls(module)
         keep_origins_in_regions(module)
         return aot_autograd(
-            fw_compiler=self._defer,
+            fw_compiler=partial(self._defer, is_whole_model),
             decompositions=decomposition_table(),
-            partition_fn=min_cut_rematerialization_partition,
+            partition_fn=_partition,
             keep_inference_input_mutations=True,
         )(module, example_inputs)
 
-    def _defer(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Callable[[list[Any]], list[Any]]:
+    def _defer(
+        self, is_whole_model: bool, module: torch.fx.GraphModule, example_inputs: Sequence[Any]
+    ) -> Callable[[list[Any]], list[Any]]:
         captured = (
-            SymbolicGraph(module, tuple(example_inputs)) if is_symbolic(example_inputs) else CapturedGraph(module)
+            SymbolicGraph(module, tuple(example_inputs))
+            if is_symbolic(example_inputs)
+            else CapturedGraph(module, is_whole_model=is_whole_model)
         )
 
         def call(arguments: list[Any]) -> list[Any]:
             # The runner uses tensors as plain memory, which is no business of a dispatch mode.
             with _disable_current_modes(), torch.no_grad():
                 graph = captured if isinstance(captured, CapturedGraph) else captured.graph_for(arguments)
-                return list(self.runner(graph, arguments))
+                return list(run_on_real_pairs(graph, arguments, self.runner))
 
         call._boxed_call = True  # type: ignore[attr-defined]
         return call
+
+
+def _partition(joint: torch.fx.GraphModule, *arguments: Any, **options: Any) -> Any:
+    """Activation checkpointing keeps random numbers, since the backward pass would draw them from another key."""
+    from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+    for node in joint.graph.nodes:
+        if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and "recompute" in node.meta:
+            node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    return min_cut_rematerialization_partition(joint, *arguments, **options)
 
 
 def _move_meta_to_cpu(module: torch.fx.GraphModule) -> None:

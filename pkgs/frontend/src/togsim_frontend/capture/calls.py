@@ -1,7 +1,7 @@
 """Calls for which PyTorch chooses an implementation for the CPU before any rule sees them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -114,7 +114,18 @@ def _grid_sample(
     return grid_sampler(input, grid, MODES.index(mode), PADDINGS.index(padding_mode), bool(align_corners))
 
 
+def _scan(combine: Callable[..., Any], carried: Sequence[Tensor], xs: Sequence[Tensor], others: Sequence[Any]) -> Any:
+    """The steps written out, which the graph passes then roll into a repeat."""
+    steps, interpreter = [], torch.fx.Interpreter(combine)  # type: ignore[arg-type]
+    for position in range(len(xs[0])):
+        results = interpreter.run(*carried, *(x[position] for x in xs), *others)
+        carried = results[: len(carried)]
+        steps.append(results[len(carried) :])
+    return *carried, *(torch.stack(ys) for ys in zip(*steps, strict=True))
+
+
 _REPLACEMENTS: Mapping[Any, Callable[..., Any]] = {
+    torch.ops.higher_order.scan: _scan,
     functional.scaled_dot_product_attention: _scaled_dot_product_attention,
     functional.grid_sample: _grid_sample,
     torch.lstm: _lstm,

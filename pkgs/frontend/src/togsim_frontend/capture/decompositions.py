@@ -9,6 +9,7 @@ import torch._inductor.lowering  # Inductor's rule for max pooling uses it, and 
 from torch._decomp import get_decompositions
 from torch._inductor.decomposition import select_decomp_table
 
+from togsim_frontend.capture.complex_numbers import KEPT_IF_COMPLEX, is_complex
 from togsim_frontend.rules import (
     attention,
     bits,
@@ -62,7 +63,17 @@ _OWN = (
 @cache
 def _pytorch_ops() -> dict[Any, Callable[..., Any]]:
     table = {op: rule for op, rule in select_decomp_table().items() if getattr(op, "overloadpacket", op) not in _KEPT}
-    return table | get_decompositions(_ADDED) | {op: rule for module in _OWN for op, rule in module.RULES.items()}
+    table |= get_decompositions(_ADDED) | {op: rule for module in _OWN for op, rule in module.RULES.items()}
+    return {op: _unless_complex(op, rule) for op, rule in table.items()}
+
+
+def _unless_complex(op: Any, rule: Callable[..., Any]) -> Callable[..., Any]:
+    def guarded(*arguments: Any, **options: Any) -> Any:
+        return (
+            NotImplemented if op.overloadpacket is aten.polar or is_complex(arguments) else rule(*arguments, **options)
+        )
+
+    return guarded if getattr(op, "overloadpacket", None) in KEPT_IF_COMPLEX else rule
 
 
 def decomposition_table() -> dict[Any, Callable[..., Any]]:

@@ -9,6 +9,7 @@ import torch
 from attrs import define
 from torch._subclasses import FakeTensorMode
 
+from togsim_frontend.capture.globals import TRACING_LOCK
 from togsim_frontend.capture.size_classes import SizeClasses
 from togsim_frontend.captured_graph import CapturedGraph
 from togsim_frontend.tensors import TensorType
@@ -42,7 +43,7 @@ class _Specialiser(torch.fx.Interpreter):
 
 def _specialised(module: torch.fx.GraphModule, described: Sequence[Any]) -> torch.fx.GraphModule:
     module = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
-    with FakeTensorMode(allow_non_fake_inputs=True):
+    with TRACING_LOCK, FakeTensorMode(allow_non_fake_inputs=True):
         inputs = [each.empty() if isinstance(each, TensorType) else each for each in described]
         _Specialiser(module).run(*inputs, enable_io_processing=False)
     numbers = {node: node.meta["val"] for node in module.graph.nodes if isinstance(node.meta["val"], int | float)}

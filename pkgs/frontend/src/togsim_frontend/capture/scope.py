@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from types import CodeType, FunctionType
@@ -18,7 +18,8 @@ from torch._guards import TracingContext
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx.experimental import _config as shape_config
 
-from togsim_frontend.capture.watch import user_line, watching_a_call
+from togsim_frontend.capture.globals import TRACING_LOCK, patched_globals
+from togsim_frontend.capture.user_code import user_line
 from togsim_target import Error
 
 NO_SCOPE = (
@@ -28,6 +29,7 @@ NO_SCOPE = (
 
 # How many variants of one function Dynamo may hold. Left to itself it stops at 8, and then runs the function eagerly.
 RECOMPILE_LIMIT = 1024
+_ENTRY = "<togsim model>"
 
 
 @frozen
@@ -39,6 +41,11 @@ class Scope:
 
     def note_compiled_frame(self) -> None:
         self.frames.extend((TracingContext.get_traced_code() or [])[:1])
+
+    def is_whole_model(self, module: torch.fx.GraphModule) -> bool:
+        """Whether the graph just captured is all of a `compiled_model`, so that no Python code sees its results."""
+        code, reason = self.frames[-1], getattr(module, "compile_subgraph_reason", None)
+        return code.co_name == _ENTRY and reason is not None and not reason.graph_break
 
 
 _scope: ContextVar[Scope] = ContextVar("scope")
@@ -54,16 +61,17 @@ def capture_scope(keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
     _trace_meta_as_cpu()
     scope = Scope(allow_host_ops)
     token = _scope.set(scope)
-    # On the fast path, a whole transformer layer is one op that only the host has.
-    fast_path = torch.backends.mha.get_fastpath_enabled()
-    torch.backends.mha.set_fastpath_enabled(False)
     try:
         with (
+            # Such a scope discards what it compiled, which another thread might be about to run.
+            nullcontext() if keep_graphs else TRACING_LOCK,
+            patched_globals(),
             shape_config.patch(use_duck_shape=False),  # type: ignore[attr-defined]
             dynamo_config.patch(
                 allow_rnn=True,
                 assume_static_by_default=True,
                 automatic_dynamic_shapes=False,
+                skip_nnmodule_hook_guards=False,
                 specialize_float=True,
                 suppress_errors=False,
                 recompile_limit=RECOMPILE_LIMIT,
@@ -78,7 +86,6 @@ def capture_scope(keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
             "Spread them over several Simulators, or use togsim.run, which has no limit"
         ) from error
     finally:
-        torch.backends.mha.set_fastpath_enabled(fast_path)
         _scope.reset(token)
         for code in scope.frames:
             # Outside the scope, a function with too many variants would be marked to run eagerly for good.
@@ -86,48 +93,39 @@ def capture_scope(keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
                 reset_code(code)
 
 
-def call_captured(
-    model: Callable[..., Any],
-    inputs: Sequence[Any],
-    backend: Callable[..., Any],
-    place: tuple[str, int],
-    host_op: Callable[[str], None] | None = None,
-) -> Any:
-    """Calls the model for inference, in an open scope.
-
-    Whatever Dynamo leaves to eager PyTorch is told to `host_op`, or without one is refused.
-    The call appears to be at `place`, a file and a line, which is the source of ops in no code of the user's.
-    """
-    call = lambda: model(*inputs)  # noqa: E731
+def compiled_model(model: Callable[..., Any], backend: Callable[..., Any], place: tuple[str, int]) -> Any:
+    """A function that calls the model at `place`, a file and a line, which is the source of ops in no user's code."""
+    call = lambda *inputs: model(*inputs)  # noqa: E731
     # Dynamo keeps its state on code objects, so with a copy of the code nothing of an earlier call applies.
-    code = call.__code__.replace(co_filename=place[0], co_firstlineno=place[1])
+    code = call.__code__.replace(co_filename=place[0], co_firstlineno=place[1], co_name=_ENTRY)
     entry = FunctionType(code, {"__name__": __name__, "__builtins__": __builtins__}, closure=call.__closure__)
-    compiled = torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True)  # type: ignore[call-overload]
+    return torch.compile(entry, backend=backend, isolate_recompiles=True)  # type: ignore[call-overload]
+
+
+def call_captured(compiled: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+    """Calls a `compiled_model` for inference, in an open scope."""
     try:
-        with torch.no_grad(), _without_logged_tracebacks(), watching_a_call(host_op):
-            return compiled()
+        with torch.no_grad(), _without_logged_tracebacks():
+            return compiled(*inputs)
     except (Error, FailOnRecompileLimitHit):
         raise
     except TorchDynamoException as error:
         reason = str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
         raise Error(f"{user_line(error)}: PyTorch cannot trace the model: {reason}") from error
-    finally:
-        reset_code(code)
 
 
 @contextmanager
 def _without_logged_tracebacks() -> Iterator[None]:
-    """PyTorch logs its own stack for each shape error in the model, which the Error then reports anyway."""
+    """PyTorch logs its own stack for a shape error, which the Error reports anyway, and for some graph breaks."""
 
     def keep(record: logging.LogRecord) -> bool:
-        return not record.exc_info
+        return not record.exc_info and not record.getMessage().startswith("Backend compiler exception")
 
-    logger = logging.getLogger(FakeTensor.__module__)
-    logger.addFilter(keep)
-    try:
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, (FakeTensor.__module__, TorchDynamoException.__module__)):
+            logger.addFilter(keep)
+            stack.callback(logger.removeFilter, keep)
         yield
-    finally:
-        logger.removeFilter(keep)
 
 
 @cache

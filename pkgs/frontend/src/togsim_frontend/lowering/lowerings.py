@@ -9,7 +9,7 @@ import sympy
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
-from torch._prims_common import is_non_overlapping_and_dense_or_false
+from torch._prims_common import get_computation_dtype, is_non_overlapping_and_dense_or_false
 
 from togsim_frontend.lowering.own_operator import Build, operator_results, own_operator, traced_result
 from togsim_frontend.origins import origin_of, refusal
@@ -124,6 +124,20 @@ def _pow(base: Box, exponent: Box) -> Box:
     return lowering.make_pointwise(ops.pow)(*operands)
 
 
+def _divide(x: Box, y: Box, *, rounding_mode: str | None = None) -> Box:
+    """Inductor floors a rounded quotient, which is one too many where that rounds up to a whole number."""
+    dtype, sizes = traced_result().dtype, list(traced_result().shape)
+    if rounding_mode != "floor" or not dtype.is_floating_point:
+        return NotImplemented
+    operands = [
+        lowering.expand(lowering.to_dtype(each, dtype), sizes)
+        if isinstance(each, ir.TensorBox)
+        else inductor(aten.full.default, sizes, each, dtype=get_computation_dtype(dtype), device=torch.device("cpu"))
+        for each in (x, y)
+    ]
+    return lowering.make_pointwise(ops.floordiv, override_return_dtype=dtype)(*operands)
+
+
 def _strided_within(as_strided: Callable[..., Box], x: Box, *arguments: Any, **options: Any) -> Box:
     """Eager PyTorch may reach anywhere in a tensor's storage, of which DRAM holds only the tensor's own range."""
     view = as_strided(x, *arguments, **options)
@@ -180,6 +194,7 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.as_strided_scatter: _strided_scatter,
     aten.embedding: _embedding,
     aten.pow: _pow,
+    aten.div: _divide,
     aten.rand: partial(_random, random_uniform),
     aten.randn: partial(_random, random_normal),
     aten.randint: _random_integers,

@@ -86,7 +86,7 @@ class Reader:
         else:
             node = getattr(operation, "fx_node", None)
             raise refusal(origin_of([node]) if node else self.origin, "togsim has no lowering for it")
-        return [evolve(step, origin=self.origin) for step in steps]
+        return [evolve(step, origin=self.origin + step.origin) for step in steps]
 
     def output(self, value: Any) -> Output:
         if isinstance(value, ir.NoneAsConstantBuffer):

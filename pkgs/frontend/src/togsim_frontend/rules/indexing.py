@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, along, aten
+from togsim_frontend.rules.common import Rules, along, aten, widened
 
 
 def _spread(index: Tensor, x: Tensor, dim: int) -> Tensor:
@@ -85,6 +85,8 @@ def _with_corner(x: Tensor, part: Tensor, axis: int = 0) -> Tensor:
 
 
 def _scatter_reduce(x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True) -> Any:
+    if widened(x).dtype != x.dtype:
+        return x.float().scatter_reduce(dim, index, source.float(), reduce, include_self=include_self).to(x.dtype)
     if reduce == "sum" and x.dtype is not torch.bool:
         return NotImplemented
     if index.numel() == 0:
@@ -97,6 +99,13 @@ def _scatter_reduce(x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: 
     counts = torch.full_like(x, include_self, dtype=torch.int32).scatter_add(dim, index, torch.ones_like(index).int())
     means = torch.div(sums, counts.clamp(min=1), rounding_mode=None if x.is_floating_point() else "floor")
     return means.to(x.dtype).view(shape)
+
+
+def _scatter_add(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Any:
+    """As in eager PyTorch, 16-bit floats are summed in fp32, and rounded once."""
+    if widened(x).dtype == x.dtype:
+        return NotImplemented
+    return x.float().scatter_add(dim, index, source.float()).to(x.dtype)
 
 
 def _scatter_with(x: Tensor, dim: int, index: Tensor, source: Tensor | float, *, reduce: str) -> Tensor:
@@ -146,6 +155,7 @@ RULES: Rules = {
     aten.index_fill.int_Tensor: _index_fill,
     aten.index_reduce.default: _index_reduce,
     aten.scatter_reduce.two: _scatter_reduce,
+    aten.scatter_add.default: _scatter_add,
     aten.scatter.reduce: _scatter_with,
     aten.scatter.value_reduce: _scatter_with,
     aten.masked_scatter.default: _masked_scatter,

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._decomp import decompositions
 
 from togsim_frontend.rules.common import Rules, aten, prims, widened
 
@@ -30,11 +31,20 @@ def _bernoulli(x: Tensor, p: Tensor | float | None = None) -> Tensor:
 
 
 def _uniform(x: Tensor, low: float = 0, high: float = 1) -> Tensor:
-    return torch.rand(x.shape, dtype=x.dtype) * (high - low) + low
+    """A 16-bit result that rounds up to `high` becomes `low`, as in eager PyTorch."""
+    value = (_unit(x) * (high - low) + low).to(x.dtype)
+    return value if widened(x).dtype == x.dtype else torch.where(value >= x.new_full([], high), low, value)
+
+
+def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
+    if train is False or p in (0, 1):
+        return decompositions.native_dropout(x, p, train is not False)
+    kept = _unit(x) >= p
+    return x * kept * (1 / (1 - p)), kept
 
 
 def _normal(shape: Sequence[int], *, mean: float, std: float, dtype: torch.dtype, **placement: Any) -> Tensor:
-    return torch.randn(shape, dtype=dtype) * std + mean
+    return (torch.randn(shape, dtype=torch.promote_types(dtype, torch.float32)) * std + mean).to(dtype)
 
 
 def _normal_like(x: Tensor, mean: float = 0, std: float = 1) -> Tensor:
@@ -43,6 +53,19 @@ def _normal_like(x: Tensor, mean: float = 0, std: float = 1) -> Tensor:
 
 def _geometric(x: Tensor, p: float) -> Tensor:
     return (torch.log1p(-_unit(x)) / math.log1p(-p) + 1).floor().to(x.dtype)
+
+
+def _exponential(x: Tensor, lambd: float = 1) -> Tensor:
+    """It is never 0, which a caller may divide by."""
+    return (-torch.log1p(-_unit(x)) / lambd).clamp(min=torch.finfo(x.dtype).tiny).to(x.dtype)
+
+
+def _cauchy(x: Tensor, median: float = 0, sigma: float = 1) -> Tensor:
+    return (median + sigma * torch.tan(math.pi * (_unit(x) - 0.5))).to(x.dtype)
+
+
+def _log_normal(x: Tensor, mean: float = 1, std: float = 2) -> Tensor:
+    return _normal_like(widened(x), mean, std).exp().to(x.dtype)
 
 
 def _permutation(count: int, *, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
@@ -67,6 +90,10 @@ _DRAWS: Rules = {
     aten.uniform.default: _uniform,
     prims.normal.default: _normal,
     aten.normal_functional.default: _normal_like,
+    aten.native_dropout.default: _dropout,
+    aten.exponential.default: _exponential,
+    aten.cauchy.default: _cauchy,
+    aten.log_normal.default: _log_normal,
     aten.geometric.default: _geometric,
     aten.randperm.default: _permutation,
     aten.multinomial.default: _multinomial,

@@ -17,6 +17,7 @@ from togsim_graph_ir.operators.sliding import (
     window_load,
 )
 from togsim_graph_ir.operators.workspace import Workspace
+from togsim_graph_ir.origin import Origin
 from togsim_graph_ir.templates import ARRAY_TYPES, Contraction, ContractionDim, Stencil, Window
 from togsim_graph_ir.view import View
 
@@ -46,7 +47,13 @@ def _group(
         (template_result(work.output_dims, work.accumulator_dtype), ()) if on_array else _on_vector_unit(work)
     )
     value = value if bias is None else apply("add", value, bias)
-    return Group(work.output_dims, reduced, (out.store(positions, value),), work if on_array else None)
+    return Group(
+        work.output_dims,
+        reduced,
+        (out.store(positions, value),),
+        work if on_array else None,
+        origin=Origin(vector_macs=0 if on_array else work.macs),
+    )
 
 
 def matmul(out: View, x: View, w: View, bias: View | None = None, useful: Fraction = Fraction(1)) -> list[Group]:
@@ -93,7 +100,7 @@ def _depthwise(work: Contraction, out: View, positions: Sequence[Dim | Expr], bi
         )
         w = load(work.weights.buffer, work.dtype, linear([(channel.dim, channel.weight_stride)], offset))
         total = apply("fma", x, w, total)
-    return Group(stencil.dims, (), (out.store(positions, total),), stencil)
+    return Group(stencil.dims, (), (out.store(positions, total),), stencil, origin=Origin(vector_macs=work.macs))
 
 
 def convolved(work: Contraction, groups: int, out: View, positions: Sequence[Dim | Expr], bias: Expr | None) -> Group:

@@ -4,7 +4,7 @@ const report = page.report;
 const kernels = report.kernels.map((kernel, index) => ({ ...kernel, index }));
 const megahertz = report.target.core_freq_mhz;
 
-const COLOURS = { array: "#2a6fbb", vector: "#3a9a5c", dram: "#d9822b", latency: "#8a93a0" };
+const COLOURS = { array: "#2a6fbb", vector: "#3a9a5c", dram: "#d9822b", ports: "#b5543c", dma: "#8659b5", latency: "#8a93a0" };
 
 const byId = (id) => document.getElementById(id);
 const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });

@@ -61,6 +61,10 @@ def sqrt(a: TileLike) -> Tile:
     return apply(OPS["sqrt"], a)
 
 
+def rsqrt(a: TileLike) -> Tile:
+    return apply(OPS["rsqrt"], a)
+
+
 def sin(a: TileLike) -> Tile:
     return apply(OPS["sin"], a)
 

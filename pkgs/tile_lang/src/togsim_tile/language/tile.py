@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from togsim_target import DType, Number
 from togsim_tile.definition import Op
@@ -14,6 +14,7 @@ from togsim_tile.language.promotion import as_dtype, as_number
 from togsim_tile.language.recording import make, refusal
 from togsim_tile.shapes import Shape, describe
 from togsim_tile.table import OPS
+from togsim_tile.unknown import unknown_op
 
 type TileLike = Tile | Number
 
@@ -123,6 +124,7 @@ class Tile:
     __truediv__, __rtruediv__ = _both_ways("div")
     __floordiv__, __rfloordiv__ = _both_ways("floordiv")
     __mod__, __rmod__ = _both_ways("rem")
+    __pow__, __rpow__ = _both_ways("pow")
     __and__, __rand__ = _both_ways("and")
     __or__, __ror__ = _both_ways("or")
     __xor__, __rxor__ = _both_ways("xor")
@@ -131,6 +133,11 @@ class Tile:
     __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
     __eq__, __ne__ = _binary("eq"), _binary("ne")  # type: ignore[assignment]
     __neg__, __abs__, __invert__ = _unary("neg"), _unary("abs"), _unary("not")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            raise unknown_op("tile.", name, dir(type(self)))
 
 
 def _in_place(name: str) -> Callable[[Accumulator, TileLike], Accumulator]:

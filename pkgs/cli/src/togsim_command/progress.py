@@ -1,0 +1,29 @@
+"""What the command line shows while it works."""
+
+import sys
+from typing import Self
+
+from togsim_executor import Observer
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Progress(Observer):
+    """It goes to standard error: one line that changes on a terminal, and a line an activity elsewhere."""
+
+    def __init__(self) -> None:
+        self._activity = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if sys.stderr.isatty():
+            print(end=_CLEAR_LINE, file=sys.stderr, flush=True)
+
+    def progress(self, activity: str, done: int, total: int) -> None:
+        if sys.stderr.isatty():
+            print(_CLEAR_LINE + activity, f"{done}/{total}" if total else "", end="", file=sys.stderr, flush=True)
+        elif activity != self._activity:
+            print(activity + (f" ({total})" if total else ""), file=sys.stderr, flush=True)
+        self._activity = activity

@@ -1,0 +1,60 @@
+"""Follows what eager ops do besides giving results: which older tensors they change, and where random numbers go."""
+
+from typing import Any
+from weakref import WeakSet
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+
+def _tensors(nest: Any) -> list[Tensor]:
+    return [leaf for leaf in tree_leaves(nest) if isinstance(leaf, Tensor) and leaf.layout is torch.strided]
+
+
+def _written(func: Any, args: Any, kwargs: dict[str, Any]) -> list[Tensor]:
+    if func is torch.ops.aten.native_batch_norm.default:
+        return _tensors(args[3:5])
+    arguments = func._schema.arguments if hasattr(func, "_schema") else ()
+    given = dict(zip((each.name for each in arguments), args, strict=False)) | kwargs
+    return _tensors([given.get(each.name) for each in arguments if each.is_write])
+
+
+class Effects(TorchDispatchMode):  # type: ignore[no-untyped-call]
+    """`changed` has, for each storage from before that an op wrote, all of it as a tensor and a copy from before.
+
+    Storages in `own` count as new.
+    """
+
+    supports_higher_order_operators = True
+
+    def __init__(self, own: list[Tensor]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.changed: list[tuple[Tensor, Tensor]] = []
+        self._known: WeakSet[Any] = WeakSet(tensor.untyped_storage() for tensor in _tensors(own))
+        self._random: WeakSet[Any] = WeakSet()
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True
+
+    def is_random(self, tensor: Tensor) -> bool:
+        return any(each.untyped_storage() in self._random for each in _tensors(tensor))
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        operands, written = _tensors((args, kwargs)), _written(func, args, kwargs)
+        for tensor in written:
+            if (storage := tensor.untyped_storage()) not in self._known:
+                whole = tensor.new_empty(0).set_(storage)
+                self.changed.append((whole, whole.clone()))
+                self._known.add(storage)
+        # Attention has this tag too, and draws nothing without dropout.
+        state = torch.get_rng_state() if torch.Tag.nondeterministic_seeded in getattr(func, "tags", ()) else None
+        result = func(*args, **kwargs)
+        new = {each.untyped_storage() for each in _tensors(result)} - {each.untyped_storage() for each in operands}
+        self._known.update(new)
+        if any(map(self.is_random, operands)) or (state is not None and not torch.equal(state, torch.get_rng_state())):
+            self._random.update([*new, *(tensor.untyped_storage() for tensor in written)])
+        return result
