@@ -82,7 +82,7 @@ def test_layers_that_do_the_same_are_one_region_and_take_the_kernels_of_any_othe
 
     server.allocate(1, 16)
     session = togsim.Session(togsim.load_target("small8"), Mode.COMPILE, observers=[Keeper()])
-    session.call(server, (torch.zeros(1, 1, dtype=torch.int64), torch.tensor([[15]]), None), (__file__, 1))
+    session.call(server, (torch.zeros(1, 1, dtype=torch.int64), torch.tensor([[15]])), (__file__, 1))
     (graph,) = graphs
     assert len(graph.regions) == len(set(getattr(config, "layer_types", [0])))
     products = [kernel.module for kernel in session.report().kernels if kernel.module.endswith("down_proj")]
@@ -117,5 +117,5 @@ def test_a_config_is_never_timed_as_something_else(tmp_path, settings, message):
     ],
 )
 def test_a_window_that_only_the_mask_knows(tmp_path, settings, windows):
-    server = Server(model_without_weights(load_config(config_file(tmp_path, **settings)), torch.float32))
+    server = Server(model_without_weights(load_config(config_file(tmp_path, **settings)), torch.bfloat16))
     assert {module.kv_window for module in server.modules() if hasattr(module, "kv_window")} == windows

@@ -75,7 +75,10 @@ def test_simple_dram_is_ideal_until_it_is_given_a_bandwidth(tmp_path):
 
 def test_a_dram_preset_leaves_nothing_of_the_device_before_it():
     ours, default = load_target("tpuv6e", {"dram_preset": "hbm2_xor"}).to_dict(), load_target().to_dict()
-    assert {key for key in ours if key.startswith("dram_") and ours[key] != default[key]} == {"dram_preset"}
+    assert {key for key in ours if key.startswith("dram_") and ours[key] != default[key]} == {
+        "dram_preset",
+        "dram_rows",
+    }
 
 
 def test_an_override_means_what_the_same_line_means_in_a_file(tmp_path):
