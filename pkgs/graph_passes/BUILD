@@ -10,7 +10,17 @@ _COMMON = [
 
 # Each pass, with the modules that it needs beyond the base.
 _PASSES = {
+    "assign_layouts": [
+        ":restride",
+        ":simplify",
+    ],
+    "assign_memory_spaces": [":resident_area"],
+    "choose_packed_weights": [],
     "copy_aliased_inputs": [],
+    "depth_first": [
+        ":assign_memory_spaces",
+        ":bands",
+    ],
     "expand_operators": [],
     "find_repeats": [],
     "fuse": [
@@ -19,13 +29,19 @@ _PASSES = {
     ],
     "fuse_prologues": [],
     "fuse_reduction_epilogues": [":fusion"],
+    "inline_masks": [":simplify"],
     "plan_memory": [],
+    "prefetch_weights": [":resident_area"],
     "recompute_pointwise": [
         ":fusion",
         ":reshape",
     ],
     "simplify": [":reshape"],
     "split_k": [":reshape"],
+    "recognise_attention": [":fusion"],
+    "stage_on_chip": [":reshape"],
+    "multiply_on_vector_unit": [":reshape"],
+    "split_keys": [":reshape"],
     "unroll_repeats": [],
 }
 
@@ -49,6 +65,27 @@ py_module(
     name = "fusion",
     srcs = [_SOURCES + "fusion.py"],
     deps = _COMMON + [":reshape"],
+)
+
+py_module(
+    name = "restride",
+    srcs = [_SOURCES + "restride.py"],
+    deps = _COMMON + [":reshape"],
+)
+
+py_module(
+    name = "bands",
+    srcs = [_SOURCES + "bands.py"],
+    deps = _COMMON + [
+        ":reshape",
+        "//pkgs/ir",
+    ],
+)
+
+py_module(
+    name = "resident_area",
+    srcs = [_SOURCES + "resident_area.py"],
+    deps = _COMMON + ["//pkgs/ir"],
 )
 
 [py_module(

@@ -15,16 +15,22 @@ from togsim_target import CompilerTarget
 
 @frozen
 class Cost:
-    """Cycles for which the core is held, and for which the DMA engine is busy."""
+    """Cycles for which the core is held, DRAM is busy, and the DMA engine moves rows through the scratchpad."""
 
     core: float = 0
-    dma: float = 0
+    dram: float = 0
+    rows: float = 0
+
+    @property
+    def dma(self) -> float:
+        """The transfers' own time."""
+        return max(self.dram, self.rows)
 
     def __add__(self, other: Cost) -> Cost:
-        return Cost(self.core + other.core, self.dma + other.dma)
+        return Cost(self.core + other.core, self.dram + other.dram, self.rows + other.rows)
 
     def __mul__(self, times: float) -> Cost:
-        return Cost(self.core * times, self.dma * times)
+        return Cost(self.core * times, self.dram * times, self.rows * times)
 
 
 @cache
@@ -38,9 +44,9 @@ def shared_by(cores: int, target: CompilerTarget) -> CompilerTarget:
     )
 
 
-def latency_cycles(target: CompilerTarget) -> int:
+def latency_cycles(target: CompilerTarget, on_chip: bool = False) -> int:
     """From a transfer's issue to its first data."""
-    return target.dma_setup_cycles + 2 * target.icnt_latency_cycles + target.dram_latency
+    return target.dma_setup_cycles + (0 if on_chip else 2 * target.icnt_latency_cycles + target.dram_latency)
 
 
 def _mean_length(axis: Axis) -> float:
@@ -49,12 +55,17 @@ def _mean_length(axis: Axis) -> float:
     return axis.size if axis.valid is None else min(axis.size, math.ceil((axis.valid[1] - axis.valid[0]) / axis.step))
 
 
-def transfer_cycles(
-    tile: Tile, element_bytes: int, target: CompilerTarget, scattered: Collection[str] = (), num_subtiles: int = 1
-) -> float:
-    """The DMA engine's time for an average tile. Along `scattered` axes, offsets decide the address."""
+def transfer_cost(
+    tile: Tile,
+    element_bytes: int,
+    on_chip: bool,
+    target: CompilerTarget,
+    scattered: Collection[str] = (),
+    num_subtiles: int = 1,
+) -> Cost:
+    """Of an average tile, whose far side may be `on_chip` too. Along `scattered` axes, offsets decide the address."""
     request = target.dram_req_size_byte
-    runs, run_bytes, pitch = 1.0, float(element_bytes), math.inf
+    runs, run_bytes, levels = 1.0, float(element_bytes), list[tuple[int, float]]()
     walks = []
     for name, axis in tile.axes.items():
         length = _mean_length(axis)
@@ -66,12 +77,25 @@ def transfer_cycles(
         if stride <= max(run_bytes, request):
             run_bytes += max(0, length - 1) * stride
         elif length > 1:
-            runs, pitch = runs * length, min(pitch, stride)
-    apart = int(pitch) if math.isfinite(pitch) else None if scattered else 0
-    bandwidth = target.dram_bytes_per_cycle * share_of_peak(run_bytes, apart, target)
+            runs *= length
+            # An axis may go on where the one within it ends.
+            if levels and stride <= levels[-1][0] * levels[-1][1]:
+                levels[-1] = levels[-1][0], levels[-1][1] + (length - 1) * stride / levels[-1][0]
+            else:
+                levels.append((stride, length))
+    rows = tile.slots / target.dma_spad_rows_per_cycle
+    if on_chip:
+        far_rows = runs * math.ceil(run_bytes / (tile.lanes * element_bytes))
+        # All but one core's part of the tensor lies beyond the ports.
+        remote = runs * max(run_bytes, request) * (1 - 1 / target.kernel_cores)
+        ports = remote / (target.icnt_injection_ports_per_core * request)
+        return Cost(rows=max(rows, far_rows / target.dma_spad_rows_per_cycle, ports))
+    bandwidth = target.dram_bytes_per_cycle * share_of_peak(
+        run_bytes if levels or scattered else math.inf, levels, target
+    )
     bandwidth = min(bandwidth, target.icnt_injection_ports_per_core * request)
     # Each transfer breaks into another's stream, and may have to close its rows.
     switching = (
         0 if target.dram_type == "simple" else target.dram_rc_clocks * target.core_freq_mhz / target.dram_freq_mhz
     )
-    return max(switching + runs * (run_bytes + request / 2) / bandwidth, tile.slots / target.dma_spad_rows_per_cycle)
+    return Cost(dram=switching + runs * (run_bytes + request / 2) / bandwidth, rows=rows)

@@ -63,6 +63,12 @@ class Emission:
     at: Mapping[Loop, Scalar] = field(factory=dict)
     first_part: Mapping[ScratchpadBuffer, Scalar] = field(factory=dict)
     origin: Mapping[Dim, Scalar] = field(factory=dict)
+    # For a loop that leaves tiles out: the position of the first that it visits, and how many it does.
+    first: Mapping[Loop, Scalar] = field(factory=dict)
+    visited: Mapping[Loop, Scalar] = field(factory=dict)
+
+    def trips(self, loop: Loop) -> Scalar:
+        return self.visited.get(loop) or self.shapes.trips(loop)
 
     def moved(self, at: Mapping[Loop, Scalar], first_part: Mapping[ScratchpadBuffer, Scalar]) -> Emission:
         return evolve(self, at={**self.at, **at}, first_part={**self.first_part, **first_part})

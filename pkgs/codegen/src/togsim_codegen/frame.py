@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
 from attrs import evolve, field, frozen
@@ -68,7 +69,27 @@ class Frame:
         """Evaluates those of the nodes that no inner loop changes. Operands come first among `nodes`."""
         for node in nodes:
             if node not in self.values and node.dims.issubset(self.within):
-                self.values[node] = self._evaluate(node)
+                deque(self.stages(node), maxlen=0)
+
+    def stages(self, node: Expr) -> Iterator[None]:
+        """Evaluates a node, and pauses between instructions, so that other vectors' can come in between."""
+        match node:
+            case _ if node in self.resident:
+                value = Vec.load_as_stored(self.place(self.resident[node]), self.resident[node].spad.dtype, self.width)
+                yield
+                value = value.cast(self.resident[node].spad.dtype.computed_as)
+            case Cast(bitwise=False):
+                value = self.values[node.operands[0]].cast(node.to)
+                yield
+                value = value.cast(node.dtype)
+            case Apply(primitive="sigmoid"):
+                value = -self.values[node.operands[0]]
+                for step in (PRIMITIVES["exp"], lambda x: x + 1, PRIMITIVES["reciprocal"]):
+                    yield
+                    value = step(value)
+            case _:
+                value = self._evaluate(node)
+        self.values[node] = value
 
     def call(self, function: Expr, *arguments: Vec) -> Vec:
         """Evaluates an expression whose only variables are numbered parameters."""
@@ -88,7 +109,12 @@ class Frame:
         tile, place = value.spad.layout, self.here.place(value.spad) + value.start
         for dim in self.geometry.ordered(value.spad.dims.intersection(self.within)):
             slots = tile.slot_strides[axis_name(dim)] * value.steps.get(dim, 1)
-            place += self.within[dim] * (slots * (1 if dim == self.geometry.layout.lane else tile.lanes))
+            if dim != self.geometry.layout.lane:
+                place += self.within[dim] * (slots * tile.lanes)
+            elif tile.idle_lanes:
+                place += self.within[dim] // tile.active_lanes * (slots * tile.lanes)
+            else:
+                place += self.within[dim] * slots
         return place
 
     def inside(self, dims: Iterable[Dim]) -> Vec | None:
@@ -96,8 +122,10 @@ class Frame:
         masks = []
         for dim in self.geometry.ordered(frozenset(dims)):
             loop = self.geometry.loops[dim]
-            if loop.dynamic or loop.extent % loop.tile or loop.tile % self.geometry.layout.span(dim):
+            if self.geometry.is_ragged(dim):
                 left = (self.here.shapes.extent(loop) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
+                if self.geometry.layout.idle_lanes:
+                    left = left.at_most(self.geometry.layout.span(dim))
                 masks.append(self._steps(dim, DType.I32) < Vec.splat(left, DType.I32, self.width))
         return reduce(Vec.__and__, masks) if masks else None
 
@@ -135,8 +163,6 @@ class Frame:
         return abs(fraction) == 0.5 and abs(exponent) < 100 and not self.here.shapes.generic
 
     def _evaluate(self, node: Expr) -> Vec:
-        if node in self.resident:
-            return Vec.load(self.place(self.resident[node]), self.resident[node].spad.dtype, self.width)
         operands = [self.values[operand] for operand in node.operands]
         match node:
             case Const():
@@ -153,8 +179,6 @@ class Frame:
                 return PRIMITIVES[node.primitive](*operands)
             case Cast(bitwise=True):
                 return operands[0].cast(node.source).bitcast(node.to).cast(node.dtype)
-            case Cast():
-                return operands[0].cast(node.to).cast(node.dtype)
             case InBoundsMask():
                 return self.inside(node.dims) or Vec.constant(True, DType.BOOL, self.width)
         assert isinstance(node, Checked), "loads, reductions and a template's values are resident"

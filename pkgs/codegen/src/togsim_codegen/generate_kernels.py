@@ -23,5 +23,5 @@ class GenerateKernels(GraphPass):
 
     def _launch(self, group: Group, graph: Graph) -> Launch:
         generator = self.generator
-        tuned = None if generator.is_pinned(group, graph) else self.tuned.get(generator.problem(group, graph))
+        tuned = None if generator.is_mapped(group, graph) else self.tuned.get(generator.problem(group, graph))
         return generator.launch(group, graph, tuned)

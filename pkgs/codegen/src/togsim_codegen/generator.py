@@ -6,14 +6,17 @@ from collections.abc import Mapping, Sequence
 from attrs import define, field, frozen
 
 from togsim_codegen.addressing import addressing
+from togsim_codegen.arguments import Argument, Arguments
 from togsim_codegen.kernel import KernelText, spaces_of, write_kernel
-from togsim_codegen.mapping.keys import keys_of
+from togsim_codegen.launch_estimate import estimate_of
+from togsim_codegen.mapping.keys import in_context, keys_of
 from togsim_codegen.mapping.profile import profile_pins
-from togsim_codegen.planner import Arguments
 from togsim_codegen.search import Choice, Pins, admits, best_of, plan_bytes, searches
 from togsim_codegen.space import Space
+from togsim_codegen.templates.routing import even_routing
 from togsim_graph_ir import (
     Checked,
+    Contraction,
     Expr,
     Graph,
     Group,
@@ -31,12 +34,13 @@ from togsim_target import CompilerTarget, Error
 
 @frozen(eq=False)
 class TilingProblem:
-    """The mappings of any number of equal groups, with the heuristic's choice among them."""
+    """The mappings of any number of equal groups, with the heuristic's choice among those that fit `spad_bytes`."""
 
     arguments: Arguments
     spaces: Sequence[Space]
     heuristic: Choice
     generic: bool
+    spad_bytes: int
 
 
 @frozen
@@ -71,9 +75,11 @@ def _offsets(group: Group, graph: Graph) -> list[Expr]:
     return [walk.offsets for walk in walks if walk.offsets is not None]
 
 
-def _arguments(group: Group, graph: Graph) -> Arguments:
-    buffers = (graph.buffers[name] for name in group.buffers)
-    return {f"arg{number}": (buffer.dtype, buffer.elements) for number, buffer in enumerate(buffers)}
+def _is_an_operand(name: str, group: Group) -> bool:
+    """Whether the group uses the buffer as one operand of its matmul, and in no other way."""
+    work = group.template
+    operands = work.operands if isinstance(work, Contraction) and not work.routing else ()
+    return [each.buffer for each in operands].count(name) == 1 and all(load.buffer != name for load in group.loads)
 
 
 @define
@@ -81,12 +87,15 @@ class KernelGenerator:
     """Searches once for equal groups, and writes their kernel once for each source line.
 
     It is also the graph passes' `Estimator`. `pinned` is the user's mapping file. The groups in `generic` belong to a
-    graph with dynamic shapes.
+    graph with dynamic shapes, whose kernels `ignore_spaces` so that they are the same at every size.
     """
 
     target: CompilerTarget
     pinned: Mapping[str, Pins] = field(factory=dict)
     generic: dict[Group, GenericKernel] = field(factory=dict)
+    ignore_spaces: bool = False
+    _spaces: dict[object, Sequence[Space]] = field(factory=dict)
+    _least: dict[object, int] = field(factory=dict)
     _problems: dict[object, TilingProblem] = field(factory=dict)
     _external: dict[tuple[TilingProblem, str], Choice] = field(factory=dict)
     _texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
@@ -95,70 +104,127 @@ class KernelGenerator:
         """The user's pins do not count here, so that they never change what is fused."""
         return self.target.kernel_launch_cycles + self._problem(group, graph, spad_bytes).heuristic.cycles
 
+    def least_bytes(self, group: Group, graph: Graph) -> int:
+        target = self.target
+        if self.ignore_spaces:
+            return plan_bytes(self._problem(group, graph, target.spad_bytes).heuristic.plan, target)
+        key, spaces = self._spaces_of(group, graph)
+        if key not in self._least:
+            plans = (search.smallest() for search in searches(spaces, {}, target, target.spad_bytes))
+            self._least[key] = min(plan_bytes(plan, target) for plan in plans)
+        return self._least[key]
+
+    def pinned_bytes(self, group: Group, graph: Graph, spad_bytes: int) -> int:
+        if (key := self._pin(group, graph, spad_bytes)) is None:
+            return 0
+        problem = self._problem(group, graph, spad_bytes)
+        return plan_bytes(self._pinned_choice(problem, key, group.origin.source).plan, self.target)
+
     def is_pinned(self, group: Group, graph: Graph) -> bool:
         return bool(self.pinned) and any(key in self.pinned for key in self._keys(group, graph))
 
+    def is_mapped(self, group: Group, graph: Graph) -> bool:
+        """Whether the user's file has a mapping for this group's kernel."""
+        return self._pin(group, graph, self._budget(group)) is not None
+
     def problem(self, group: Group, graph: Graph) -> TilingProblem:
-        return self._problem(group, graph, self.target.spad_bytes)
+        return self._problem(group, graph, self._budget(group))
 
     def launch(self, group: Group, graph: Graph, decision: Decision | None = None) -> Launch:
         """Without a `decision`, the mapping is the user's if there is one, and otherwise the heuristic's."""
-        problem, keys, (ops, source) = (
-            self.problem(group, graph),
-            self._keys(group, graph),
-            (group.origin.ops, group.origin.source),
-        )
-        decision = decision or self._decide(group, problem, keys)
-        choice = decision.choice
+        problem, target, ops, source = self.problem(group, graph), self.target, group.origin.ops, group.origin.source
+        decision = decision or self._decide(group, graph, problem)
+        choice, pipeline = decision.choice, decision.choice.plan.pipeline
         if (choice, source) not in self._texts:
-            self._texts[choice, source] = write_kernel(
-                choice.plan, problem.arguments, self.target, source, problem.generic
-            )
+            self._texts[choice, source] = write_kernel(choice.plan, problem.arguments, target, source, problem.generic)
         text = self._texts[choice, source]
         offsets, checks = _offsets(group, graph), [node for node in group.nodes if isinstance(node, Checked)]
         stored = {name: [store for store in group.stores if store.buffer == name] for name in group.writes}
+        names = dict(zip(problem.arguments, group.buffers, strict=True))
+        assumed = even_routing(group.template) if isinstance(group.template, Contraction) else {}
+        key = in_context(self._keys(group, graph)[0], problem.arguments, self._budget(group))
         return Launch(
             name=ops[0].strip("_") if ops else "copy",
-            kernel=Kernel(text.mlir, text.located_mlir, text.checks),
+            kernel=Kernel(text.mlir, text.located_mlir, text.checks, plan_bytes(choice.plan, target)),
             arguments=tuple(map(Operand, group.buffers)) if group in self.generic else group.arguments,
             writes=group.writes,
             origin=group.origin,
             scalars=text.scalars,
-            cores=choice.plan.pipeline.cores,
+            cores=pipeline.cores,
             macs=(group.template.macs if group.template else 0) + group.origin.vector_macs,
-            gathers=bool(offsets),
-            address_sources=_sources(group, [*offsets, *checks]),
+            gathers=bool(offsets or assumed),
+            address_sources=_sources(group, [*offsets, *checks]).union(assumed),
+            assumed=assumed,
             sources={
                 name: _sources(group, [root for store in stores for root in (store.index, store.value)])
                 for name, stores in stored.items()
             },
-            mapping=KernelMapping(keys[0], decision.chosen_by, dict(choice.mapping)),
+            packed={names[move.buffer.name]: move.packing for move in pipeline.prefetched if move.packing},
+            mapping=KernelMapping(key, decision.chosen_by, dict(choice.mapping)),
+            estimate=estimate_of(group, graph, pipeline, target),
         )
 
+    def _budget(self, group: Group) -> int:
+        return group.spad_bytes or self.target.spad_bytes
+
+    def _arguments(self, group: Group, graph: Graph) -> Arguments:
+        arguments, sees_spaces = {}, not self.ignore_spaces
+        for number, name in enumerate(group.buffers):
+            each, own = graph.buffers[name], f"arg{number}"
+            packs = (
+                each.packable
+                and sees_spaces
+                and self.target.optimizes("weight_packing")
+                and _is_an_operand(name, group)
+            )
+            arguments[own] = Argument(own, each.dtype, each.elements, each.on_chip and sees_spaces, packs)
+        return arguments
+
     def _keys(self, group: Group, graph: Graph) -> list[str]:
-        return keys_of(group.numbered(), _arguments(group, graph))
+        return keys_of(group.numbered(), self._arguments(group, graph))
+
+    def _pin(self, group: Group, graph: Graph, spad_bytes: int) -> str | None:
+        """The most particular key in the user's file. The kernel's entry for another context is the last resort."""
+        if not self.pinned:
+            return None
+        keys = self._keys(group, graph)
+        elsewhere = (key for key in self.pinned if key.startswith(f"{keys[0]}@"))
+        ranked = (in_context(keys[0], self._arguments(group, graph), spad_bytes), *keys, *elsewhere)
+        return next((key for key in ranked if key in self.pinned), None)
+
+    def _spaces_of(self, group: Group, graph: Graph) -> tuple[object, Sequence[Space]]:
+        kernel, arguments = self.generic.get(group), self._arguments(group, graph)
+        canonical = group.numbered(kernel.dynamic) if kernel else group.canonical
+        key = canonical, tuple(arguments.values()), kernel is not None
+        if key not in self._spaces:
+            self._spaces[key] = spaces_of(canonical, arguments, self.target)
+        return key, self._spaces[key]
 
     def _problem(self, group: Group, graph: Graph, spad_bytes: int) -> TilingProblem:
-        kernel, target, arguments = self.generic.get(group), self.target, _arguments(group, graph)
-        canonical = group.numbered(kernel.dynamic) if kernel else group.canonical
-        pins, generic = kernel.mapping if kernel else profile_pins(group, graph.computed, target), kernel is not None
-        key = canonical, tuple(arguments.values()), tuple(pins.items()), generic, spad_bytes
+        """Under a budget, the choice is the one made without it if that fits, so that like groups share a kernel."""
+        kernel, target, (identity, spaces) = self.generic.get(group), self.target, self._spaces_of(group, graph)
+        pins = kernel.mapping if kernel else profile_pins(group, graph.computed, target)
+        key = identity, tuple(pins.items()), spad_bytes
         if key not in self._problems:
-            spaces = spaces_of(canonical, arguments, target)
-            choice = best_of(searches(spaces, pins if admits(spaces, pins, target) else {}, target, spad_bytes))
+            choice = (
+                self._problem(group, graph, target.spad_bytes).heuristic if spad_bytes < target.spad_bytes else None
+            )
+            if choice is None or plan_bytes(choice.plan, target) > spad_bytes:
+                choice = best_of(searches(spaces, pins if admits(spaces, pins, target) else {}, target, spad_bytes))
             if pins and math.isinf(choice.cycles):
                 choice = best_of(searches(spaces, {}, target, spad_bytes))
-            self._problems[key] = TilingProblem(arguments, spaces, choice, generic)
+            self._problems[key] = TilingProblem(self._arguments(group, graph), spaces, choice, bool(kernel), spad_bytes)
         return self._problems[key]
 
-    def _decide(self, group: Group, problem: TilingProblem, keys: Sequence[str]) -> Decision:
+    def _decide(self, group: Group, graph: Graph, problem: TilingProblem) -> Decision:
         source, ops = group.origin.source, ", ".join(group.origin.ops)
-        if (key := next((key for key in keys if key in self.pinned), None)) is not None:
+        if (key := self._pin(group, graph, problem.spad_bytes)) is not None:
             return Decision(self._pinned_choice(problem, key, source), "external")
         if group.template and self.target.codegen_mapping_strategy == "external":
             raise Error(
                 f"{source}: {self.target.codegen_external_mapping_file} has no mapping for {ops}. Add one named "
-                f"{' or '.join(keys[1:])}, or set codegen_mapping_strategy to external-then-heuristic."
+                f"{' or '.join(self._keys(group, graph)[1:])}, or set codegen_mapping_strategy to "
+                "external-then-heuristic."
             )
         if math.isinf(problem.heuristic.cycles):
             raise Error(

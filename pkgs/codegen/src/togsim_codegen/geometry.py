@@ -21,16 +21,20 @@ def loop_over(dim: Dim, tile: int) -> Loop:
 
 @frozen
 class VectorLayout:
-    """One vector covers a lane's worth of `lane` by some positions of `row`; with no `row`, a longer run of `lane`."""
+    """One vector covers a lane's worth of `lane` by some positions of `row`; with no `row`, a longer run of `lane`.
+
+    Beside an array that is narrower than the lanes, the last `idle_lanes` of each row hold nothing.
+    """
 
     shape: VectorShape
     lane: Dim
     row: Dim | None
+    idle_lanes: int = 0
 
     def span(self, dim: Dim) -> int:
         """How many positions of a dimension one vector covers."""
         if dim == self.lane:
-            return self.shape.lanes * (self.shape.rows if self.row is None else 1)
+            return (self.shape.lanes - self.idle_lanes) * (self.shape.rows if self.row is None else 1)
         return self.shape.rows if dim == self.row else 1
 
     @property
@@ -60,6 +64,16 @@ class Geometry:
         """How many vectors a step visits along these dimensions."""
         return math.prod(ceil_div(self.block.get(dim) or self.size(dim), self.layout.span(dim)) for dim in dims)
 
+    def is_ragged(self, dim: Dim) -> bool:
+        """Whether some vector has elements that are no positions of the dimension."""
+        loop, layout = self.loops[dim], self.layout
+        return bool(
+            loop.dynamic
+            or loop.extent % loop.tile
+            or loop.tile % layout.span(dim)
+            or (dim == layout.lane and layout.idle_lanes)
+        )
+
     def ordered(self, dims: frozenset[Dim]) -> Sequence[Dim]:
         return [dim for dim in self.loops if dim in dims]
 
@@ -79,7 +93,9 @@ class Geometry:
                 axes[axis_name(dim)] = Axis(self.layout.span(dim), 0, valid=(0, 1) if stored else None)
         inner = [axis_name(dim) for dim in self.layout.dims]
         order = [axis for axis in axes if axis not in inner] + inner
-        return build_tile(name, self.layout.shape.lanes, axes, order, inner[0], dram_offset=offset)
+        return build_tile(
+            name, self.layout.shape.lanes, axes, order, inner[0], dram_offset=offset, idle_lanes=self.layout.idle_lanes
+        )
 
     def sharing(self, tile: Tile, dims: frozenset[Dim], name: str) -> Tile:
         """A tile with the strides of another, and only the slots that a value over `dims` reaches."""
@@ -87,5 +103,7 @@ class Geometry:
         for dim in self.ordered(dims):
             span = self.layout.span(dim)
             positions = (ceil_div(self.size(dim), span) - 1) * span
-            last += positions * tile.slot_strides[axis_name(dim)] // (tile.lanes if dim == self.layout.lane else 1)
+            last += (
+                positions * tile.slot_strides[axis_name(dim)] // (tile.active_lanes if dim == self.layout.lane else 1)
+            )
         return evolve(tile, name=name, slots=last + self.layout.shape.rows)

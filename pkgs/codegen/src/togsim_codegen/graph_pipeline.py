@@ -15,4 +15,4 @@ def optimise(graph: Graph, generator: KernelGenerator) -> Graph:
 def estimated_cycles(optimised: Graph, generator: KernelGenerator) -> float:
     graph = UnrollRepeats().run(optimised)
     groups = (step for step in graph.steps if isinstance(step, Group))
-    return sum(generator.cycles(group, graph, generator.target.spad_bytes) for group in groups)
+    return sum(generator.cycles(group, graph, group.spad_bytes or generator.target.spad_bytes) for group in groups)

@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from attrs import frozen
 
 from togsim_codegen.addressing import fill_for_select
+from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Emission
-from togsim_codegen.planner import Arguments, Plan
+from togsim_codegen.planner import Plan
 from togsim_codegen.shape_arguments import ShapeArguments
 from togsim_codegen.space import Space
 from togsim_codegen.templates.attention import attention_spaces
@@ -51,7 +52,7 @@ def write_kernel(
     plan: Plan, arguments: Arguments, target: CompilerTarget, source: str, generic: bool = False
 ) -> KernelText:
     """A `generic` kernel takes its sizes, strides and offsets as arguments, and declares its buffers with no size."""
-    signature = [(dtype, 0 if generic else elements) for dtype, elements in arguments.values()]
+    signature = [(each.dtype, 0 if generic else each.elements) for each in arguments.values()]
     with build_kernel(target, signature, source) as builder:
         buffers, tags = {}, {}
         for spad in plan.buffers:

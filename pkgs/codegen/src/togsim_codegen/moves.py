@@ -1,14 +1,34 @@
 """The actions that move a tile between DRAM and the scratchpad."""
 
+import math
+from typing import Protocol
+
 from attrs import evolve, frozen
 
-from togsim_codegen.cost import Cost, latency_cycles, transfer_cycles
+from togsim_codegen.arguments import Argument
+from togsim_codegen.cost import Cost, latency_cycles, transfer_cost
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.geometry import axis_name
-from togsim_ir import Tile
+from togsim_graph_ir import Packing
+from togsim_ir import Loop, Tile
 from togsim_ir.builder import tile_transfer
+from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import STORE_CHANNEL, Direction
 from togsim_target import CompilerTarget, Number
+
+# The scalar code that fills in a descriptor, and the axes that one has. A transfer with more is a loop of several.
+_SCALAR_CYCLES, _RANK = 8, 4
+
+
+class Lookup(Protocol):
+    """A part of a tile's address that the kernel reads from a table."""
+
+    @property
+    def fresh_share(self) -> float:
+        """Of the trips, on which it is expected to differ from the one before."""
+
+    def offset(self, here: Emission) -> Scalar:
+        """In elements."""
 
 
 @frozen(eq=False)
@@ -16,7 +36,7 @@ class Move:
     """One transfer, to or from element `start` of a buffer's current copy."""
 
     direction: Direction
-    buffer: str
+    buffer: Argument
     tile: Tile
     spad: ScratchpadBuffer
     start: int = 0
@@ -26,23 +46,41 @@ class Move:
     offset_stride: int = 1
     accumulates: bool = False
     sub_tile: tuple[int, ...] | None = None
+    packing: Packing | None = None
+    # In a packed buffer, each position of this loop moves the tile by so many elements more than its stride.
+    panel_step: tuple[Loop, int] | None = None
+    lookup: Lookup | None = None
 
     @property
     def _scattered(self) -> set[str]:
         return {axis_name(dim) for dim in self.offsets.dims} if self.offsets else set()
 
     def cost(self, target: CompilerTarget) -> Cost:
-        cuts = self.tile.axes[self.tile.lane].size // self.tile.lanes if self.sub_tile else 1
-        busy = transfer_cycles(self.tile, self.spad.dtype.bytes, target, self._scattered, max(1, cuts))
+        cuts = self.tile.axes[self.tile.lane].size // self.tile.active_lanes if self.sub_tile else 1
+        busy = transfer_cost(
+            self.tile, self.spad.dtype.bytes, self.buffer.on_chip, target, self._scattered, max(1, cuts)
+        )
+        pieces = math.prod(
+            sorted(axis.size for name, axis in self.tile.axes.items() if name != self.tile.lane)[
+                : max(0, len(self.tile.axes) - _RANK)
+            ]
+        )
         # A gather cannot be issued ahead of its offsets, so the core sits it out.
-        stall = busy + latency_cycles(target) if self.offsets and self.direction is Direction.LOAD else 0
-        return Cost(target.dma_issue_cycles * self.spad.num_subtiles + stall, busy * (1 + self.accumulates))
+        stall = busy.dma + latency_cycles(target) if self.offsets and self.direction is Direction.LOAD else 0
+        return Cost((target.dma_issue_cycles + _SCALAR_CYCLES) * self.spad.num_subtiles * pieces + stall) + busy * (
+            1 + self.accumulates
+        )
 
     def emit(self, here: Emission) -> None:
         place, tag = here.place(self.spad) + self.start, here.tag(self.spad)
-        transfer = tile_transfer(self.direction, self.tile, here.drams[self.buffer], place, tag, here.at)
+        transfer = tile_transfer(self.direction, self.tile, here.drams[self.buffer.name], place, tag, here.at)
         if here.shapes.generic:
             transfer = here.shapes.generalised(transfer, self.tile, here.at)
+        if self.lookup is not None:
+            transfer = evolve(transfer, dram_index=transfer.dram_index + self.lookup.offset(here))
+        if self.panel_step is not None:
+            loop, elements = self.panel_step
+            transfer = evolve(transfer, dram_index=transfer.dram_index + here.at[loop] * elements)
         if self.offsets is not None:
             pairs = zip(self.tile.axes, transfer.walks, strict=True)
             walks = tuple(evolve(walk, shares_offsets=name not in self._scattered) for name, walk in pairs)

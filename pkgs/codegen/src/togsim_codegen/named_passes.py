@@ -6,18 +6,28 @@ from togsim_codegen.generate_kernels import GenerateKernels
 from togsim_codegen.generator import KernelGenerator
 from togsim_codegen.mapping.file import read_mappings
 from togsim_graph_ir import parse_graph, print_graph
+from togsim_graph_passes.assign_layouts import AssignLayouts
+from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.base import GraphPass
+from togsim_graph_passes.choose_packed_weights import ChoosePackedWeights
 from togsim_graph_passes.copy_aliased_inputs import CopyAliasedInputs
+from togsim_graph_passes.depth_first import DepthFirst
 from togsim_graph_passes.expand_operators import ExpandOperators
 from togsim_graph_passes.find_repeats import FindRepeats
 from togsim_graph_passes.fuse import Fuse
 from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
+from togsim_graph_passes.inline_masks import InlineMasks
+from togsim_graph_passes.multiply_on_vector_unit import MultiplyOnVectorUnit
 from togsim_graph_passes.pipeline import run_graph_passes
 from togsim_graph_passes.plan_memory import PlanMemory
+from togsim_graph_passes.prefetch_weights import PrefetchWeights
+from togsim_graph_passes.recognise_attention import RecogniseAttention
 from togsim_graph_passes.recompute_pointwise import RecomputePointwise
 from togsim_graph_passes.simplify import Simplify
 from togsim_graph_passes.split_k import SplitK
+from togsim_graph_passes.split_keys import SplitKeys
+from togsim_graph_passes.stage_on_chip import StageOnChip
 from togsim_graph_passes.unroll_repeats import UnrollRepeats
 from togsim_target import CompilerTarget, Error, Target, suggestion
 
@@ -28,12 +38,22 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     Simplify.name: lambda *_: Simplify(),
     RecomputePointwise.name: lambda target, _: RecomputePointwise(target),
     Fuse.name: Fuse,
+    RecogniseAttention.name: RecogniseAttention,
+    InlineMasks.name: lambda *_: InlineMasks(),
+    AssignLayouts.name: AssignLayouts,
+    StageOnChip.name: StageOnChip,
     FusePrologues.name: FusePrologues,
     FuseReductionEpilogues.name: FuseReductionEpilogues,
+    MultiplyOnVectorUnit.name: MultiplyOnVectorUnit,
     SplitK.name: SplitK,
+    SplitKeys.name: SplitKeys,
+    DepthFirst.name: DepthFirst,
+    ChoosePackedWeights.name: lambda *_: ChoosePackedWeights(),
+    AssignMemorySpaces.name: AssignMemorySpaces,
     FindRepeats.name: lambda *_: FindRepeats(),
     GenerateKernels.name: lambda _, generator: GenerateKernels(generator),
     UnrollRepeats.name: lambda *_: UnrollRepeats(),
+    PrefetchWeights.name: lambda _, generator: PrefetchWeights(generator.target),
     PlanMemory.name: lambda target, _: PlanMemory(target),
 }
 GRAPH_PASS_NAMES = tuple(_MAKERS)

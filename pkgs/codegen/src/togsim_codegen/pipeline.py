@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from functools import partial
+from typing import Protocol
 
 from attrs import define, evolve, field, frozen
 
@@ -12,17 +13,20 @@ from togsim_codegen.moves import Move
 from togsim_graph_ir import Dim
 from togsim_ir import Loop, Tile
 from togsim_ir.axis import ceil_div
-from togsim_ir.control import branch, repeat_between
+from togsim_ir.control import branch, fold_between, repeat_between
 from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import CompilerTarget, DType
+
+# The scalar code that works out where a trip stands.
+_TRIP_CYCLES = 16
 
 
 def total_cost(actions: Sequence[Action], target: CompilerTarget) -> Cost:
     return sum((action.cost(target) for action in actions), Cost())
 
 
-def _burst_stalls(bursts: Sequence[tuple[float, int]], total: Cost, trips: int) -> float:
+def _burst_stalls(bursts: Sequence[tuple[float, float]], total: Cost, trips: float) -> float:
     """A tile that moves only now and then has just one trip to hide behind. Each burst is its cycles and its count."""
     slack = (total.core - total.dma + sum(dma * times for dma, times in bursts)) / trips
     return sum(max(0, dma - slack) * (times - 1) for dma, times in bursts)
@@ -40,25 +44,41 @@ class OnTrip:
     loops: Sequence[Loop]
     last: bool
     actions: Sequence[Action]
+    # The share of those loops' trips that a limit leaves.
+    visited: float = 1
 
     @property
     def share(self) -> float:
         """Of all trips, on which it is due."""
-        return 1 / math.prod(loop.trips for loop in self.loops)
+        return 1 / (self.visited * math.prod(loop.trips for loop in self.loops))
 
     def cost(self, target: CompilerTarget) -> Cost:
         return total_cost(self.actions, target) * self.share
 
     def is_due(self, here: Emission) -> Condition:
         # Positions only grow, so their sum tells both ends.
-        end = sum(((here.shapes.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
-        reached = sum((here.at[loop] for loop in self.loops), Scalar(0))
+        end = sum(((here.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
+        reached = sum((here.at[loop] - here.first.get(loop, 0) for loop in self.loops), Scalar(0))
         if not self.last and here.trips_done is not None:
             reached = reached.at_most(here.trips_done)
         return reached.equals(end)
 
     def emit(self, here: Emission) -> None:
         branch(self.is_due(here), partial(emit_all, self.actions, here))
+
+
+class Limit(Protocol):
+    """The tiles of one loop that have any work. They follow each other, and depend only on the loops around it."""
+
+    @property
+    def loop(self) -> Loop: ...
+
+    @property
+    def share(self) -> float:
+        """Of all its tiles, on average."""
+
+    def tiles(self, here: Emission) -> tuple[Scalar, Scalar]:
+        """The number of the first, and one past the last. There is at least one."""
 
 
 @frozen
@@ -74,7 +94,8 @@ class Pipeline:
     """Runs `body` for every tile. Meanwhile the next tile's `prefetched` loads fill their buffers' other copy.
 
     A tile that the inner loops do not move is loaded only when it does move. The trips of the first `independent` loops
-    do not need each other, and each core takes a run of them.
+    do not need each other, and each core takes a run of them. A `limit` is on the loop after those. The
+    `prologue` comes before all else.
     """
 
     loops: Sequence[Loop]
@@ -82,6 +103,8 @@ class Pipeline:
     independent: int = 0
     prefetched: list[Move] = field(factory=list)
     body: list[Action] = field(factory=list)
+    limit: Limit | None = None
+    prologue: list[Action] = field(factory=list)
     _periods: dict[ScratchpadBuffer, int] = field(factory=dict)
 
     @property
@@ -124,30 +147,61 @@ class Pipeline:
         self._periods[spad] = period
         return spad
 
+    @property
+    def _own_trips(self) -> float:
+        """Those of the busiest core."""
+        each = self.trips // self._items
+        return ceil_div(self._items, self.cores) * (each * self.limit.share if self.limit else each)
+
+    def _times(self, move: Move) -> float:
+        """How often the busiest core makes a prefetched load."""
+        period = self._periods[move.spad]
+        if self.limit and period >= self.trips // self._items:
+            period *= self.limit.share
+        times = math.ceil(self._own_trips / period - 1e-9)
+        return times * move.lookup.fresh_share if move.lookup and self._is_looked_up(move.spad) else times
+
+    def _is_looked_up(self, spad: ScratchpadBuffer) -> bool:
+        """Whether the tile stays where it is for as long as its lookup gives the same."""
+        has_lookup = any(move.lookup for move in self.prefetched if move.spad is spad)
+        return (
+            has_lookup
+            and self.limit is not None
+            and self._periods[spad] * self.limit.loop.trips == self.trips // self._items
+        )
+
+    def loads(self, target: CompilerTarget) -> list[tuple[Move, Cost, float]]:
+        """Each prefetched load, its cost, and how often a core makes it."""
+        return [(move, move.cost(shared_by(self.cores, target)), self._times(move)) for move in self.prefetched]
+
+    def work(self, target: CompilerTarget) -> Cost:
+        """How long each unit is busy."""
+        body = total_cost(self.body, shared_by(self.cores, target)) * self._own_trips
+        return sum((cost * times for _, cost, times in self.loads(target)), body)
+
     def cost(self, target: CompilerTarget) -> Cost:
+        trips, loads = self._own_trips, self.loads(target)
         target = shared_by(self.cores, target)
-        trips = ceil_div(self._items, self.cores) * (self.trips // self._items)
-        loads = [(move, move.cost(target)) for move in self.prefetched]
-        loading = sum((cost * ceil_div(trips, self._periods[move.spad]) for move, cost in loads), Cost())
-        total = total_cost(self.body, target) * trips + loading
+        total = sum(
+            (cost * times for _, cost, times in loads), (total_cost(self.body, target) + Cost(_TRIP_CYCLES)) * trips
+        )
+        latency = latency_cycles(target, all(move.buffer.on_chip for move in self.prefetched))
         if self.schedule.buffers == 1:
-            return Cost(total.core + total.dma + (trips + 1) * latency_cycles(target), total.dma)
+            return evolve(total, core=total.core + total.dma + (trips + 1) * latency)
         actions = [
             inner for action in self.body for inner in (action.actions if isinstance(action, OnTrip) else [action])
         ]
         stores = [action for action in actions if isinstance(action, Move) and action.direction is Direction.STORE]
         # Nothing overlaps the first loads, one trip's work, or the last stores.
-        trip, first = total.core / trips, sum(cost.dma for _, cost in loads)
+        trip, first = total.core / trips, sum((cost for _, cost, _ in loads), Cost()).dma
         # Work on sub-tiles starts with the first piece, and cannot end before the last.
-        ends = (
-            max(sum(cost.dma / move.spad.num_subtiles for move, cost in loads), first - trip)
-            + total_cost(stores, target).dma
-        )
-        transfers = [(cost.dma, ceil_div(trips, self._periods[move.spad])) for move, cost in loads]
-        late = _burst_stalls([(dma, times) for dma, times in transfers if dma and times < trips], total, trips)
+        pieces = sum((cost * (1 / move.spad.num_subtiles) for move, cost, _ in loads), Cost()).dma
+        ends = max(pieces, first - trip) + total_cost(stores, target).dma
+        late = _burst_stalls([(cost.dma, times) for _, cost, times in loads if times < trips], total, trips)
         busy = max(total.core + late, total.dma - ends + (trip if ends < total.dma else 0))
-        stalls = 0 if trips == 1 else max(0, latency_cycles(target) - busy / trips) * trips
-        return Cost(ends + busy + stalls + 2 * latency_cycles(target), total.dma)
+        stalls = 0 if trips == 1 else max(0, latency - busy / trips) * trips
+        last = latency_cycles(target, all(move.buffer.on_chip for move in stores))
+        return evolve(total, core=total_cost(self.prologue, target).core + ends + busy + stalls + latency + last)
 
     def _number(self, here: Emission, value: int, *role: Hashable) -> Scalar:
         return here.shapes(value, self, *role) if any(loop.dynamic for loop in self.loops) else Scalar(value)
@@ -168,6 +222,7 @@ class Pipeline:
                 branch((trip % self._period(here, move.spad)).equals(0), partial(move.emit, ahead))
 
     def emit(self, here: Emission) -> None:
+        emit_all(self.prologue, here)
         if self.cores == 1:
             self._emit_between(here, Scalar(0), self._number(here, self.trips, "trips"))
             return
@@ -177,6 +232,9 @@ class Pipeline:
         branch(first < end, partial(self._emit_between, here, first, end))
 
     def _emit_between(self, here: Emission, first: Scalar, end: Scalar) -> None:
+        if self.limit is not None:
+            self._emit_limited(here, first, end, self.limit)
+            return
         emit_all(self.prefetched, self._on_trip(here, first))
         with repeat_between(first, end) as trip:
             following = trip + 1
@@ -187,3 +245,59 @@ class Pipeline:
             emit_all(self.body, evolve(now, trips_done=trip - first) if self.cores > 1 else now)
             if self.schedule.buffers == 1:
                 prefetch()
+
+    def _emit_limited(self, here: Emission, first: Scalar, end: Scalar, limit: Limit) -> None:
+        """Trips keep their numbers, and some are passed over. So the loops carry which copy of a buffer is in use."""
+        each = self._number(here, self.trips // self._items, "each")
+        below = self._number(here, self.trips // self._items // limit.loop.trips, "below")
+        moving = [spad for spad in self._periods if not spad.layout.loops.isdisjoint(self.loops)]
+
+        def span(item: Scalar) -> tuple[Scalar, Scalar]:
+            low, high = limit.tiles(self._on_trip(here, item * each))
+            return item * each + low * below, item * each + high * below
+
+        def on_trip(trip: Scalar, copies: Sequence[Scalar]) -> Emission:
+            parts = {
+                spad: copy * spad.num_subtiles
+                for spad, copy in zip(moving, copies, strict=True)
+                if spad.num_buffers > 1
+            }
+            return self._on_trip(here, trip).moved({}, parts)
+
+        def moves(spad: ScratchpadBuffer, trip: Scalar, following: Scalar) -> Scalar:
+            """1 if its tile is another on the following trip, and otherwise 0."""
+            if not self._is_looked_up(spad):
+                period = self._period(here, spad)
+                return (following // period - trip // period).at_most(1)
+            (lookup,) = (move.lookup for move in self.prefetched if move.spad is spad and move.lookup)
+            now, then = (lookup.offset(self._on_trip(here, at)) for at in (trip, following))
+            return now.equals(then).select((following // each - trip // each).at_most(1), 1)
+
+        def item_body(item: Scalar, copies: Sequence[Scalar]) -> Sequence[Scalar]:
+            (low, high), (next_low, _) = span(item), span(item + 1)
+            place = {limit.loop: (low - item * each) // below * limit.loop.tile}, {limit.loop: (high - low) // below}
+
+            def body(trip: Scalar, copies: Sequence[Scalar]) -> Sequence[Scalar]:
+                following = (trip + 1 < high).select(trip + 1, next_low)
+                moved = {spad: moves(spad, trip, following) for spad in moving}
+                after = [(copy + moved[spad]) & 1 for spad, copy in zip(moving, copies, strict=True)]
+
+                def load() -> None:
+                    ahead = on_trip(following, after)
+                    for move in self.prefetched:
+                        if move.spad in moved:
+                            branch(moved[move.spad].equals(1), partial(move.emit, ahead))
+
+                if self.schedule.buffers > 1:
+                    branch(following < end, load)
+                done = trip - start if self.cores > 1 else None
+                emit_all(self.body, evolve(on_trip(trip, copies), first=place[0], visited=place[1], trips_done=done))
+                if self.schedule.buffers == 1:
+                    branch(following < end, load)
+                return after
+
+            return fold_between(low, high, copies, body)
+
+        start, zeros = span(first // each)[0], [Scalar(0)] * len(moving)
+        emit_all(self.prefetched, on_trip(start, zeros))
+        fold_between(first // each, end // each, zeros, item_body)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.addressing import Addressing, addressing
+from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry
@@ -18,8 +19,6 @@ from togsim_graph_ir import Dim, Expr, Group, Load, Reduce, Store, linear, posto
 from togsim_ir import Tile
 from togsim_ir.transfer import Direction
 from togsim_target import DType
-
-type Arguments = Mapping[str, tuple[DType, int]]
 
 
 @frozen(eq=False)
@@ -89,7 +88,7 @@ class Scope:
         return self.geometry.tile(name, dims, walk.strides, walk.constant, walk.box, stored=kind == "out")
 
     def _load(self, load: Load) -> ScratchpadBuffer:
-        walk = addressing(load.index, load.guard, self.arguments[load.buffer][1])
+        walk = addressing(load.index, load.guard, self.arguments[load.buffer].elements)
         if walk.offsets is not None:
             self.require([walk.offsets])
         tile = self._tile("in", load.dims, walk)
@@ -97,7 +96,7 @@ class Scope:
             spad = self.keep(self.pipeline.allocate(tile, load.stored, load.dims, loaded=True))
         else:
             spad = self.keep(ScratchpadBuffer(tile, load.stored, load.dims, loaded=True))
-        move = Move(Direction.LOAD, load.buffer, tile, spad, channel=2, fill=load.fill or 0)
+        move = Move(Direction.LOAD, self.arguments[load.buffer], tile, spad, channel=2, fill=load.fill or 0)
         if walk.offsets is None:
             self.pipeline.prefetched.append(move)
         else:
@@ -114,7 +113,7 @@ class Scope:
             value, stride = linear([(value, stride)]), 1
         resident, dims = self.require([value]), value.dims
         layout = self.geometry.sharing(move.tile, dims, f"offsets{len(self.buffers)}")
-        narrow = self.arguments[move.buffer][1] < 1 << 31
+        narrow = move.buffer.elements < 1 << 31
         offsets = self.keep(ScratchpadBuffer(layout, DType.I32 if narrow else DType.I64, dims))
         self.actions.append(MapStep(self.geometry, resident, [(value, offsets)]))
         return evolve(move, offsets=offsets, offset_stride=stride)
@@ -128,11 +127,11 @@ class Scope:
             resident = self.require(store.value for store in together)
             results, moves = [], []
             for store in together:
-                walk = addressing(store.index, true(), self.arguments[store.buffer][1])
+                walk = addressing(store.index, true(), self.arguments[store.buffer].elements)
                 tile = self._tile("out", dims, walk)
                 spad = self.keep(self.pipeline.allocate(tile, store.dtype, dims, loaded=False))
                 results.append((store.value, spad))
-                move = Move(Direction.STORE, store.buffer, tile, spad, accumulates=store.accumulates)
+                move = Move(Direction.STORE, self.arguments[store.buffer], tile, spad, accumulates=store.accumulates)
                 moves.append(self._with_offsets(move, walk))
             self.actions += [MapStep(self.geometry, resident, results), *moves]
 

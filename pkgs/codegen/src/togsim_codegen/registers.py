@@ -1,6 +1,6 @@
-"""How many vector registers some expressions need."""
+"""In which order to evaluate expressions, and how many vector registers that needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from attrs import frozen
@@ -16,14 +16,41 @@ def is_leaf(node: Expr) -> bool:
     return isinstance(node, Load | Reduce | TemplateResult) and not isinstance(node, InBoundsMask)
 
 
-def _bytes(values: set[Expr]) -> int:
-    return sum(4 if isinstance(value, Index) else value.dtype.bytes for value in values)
+@lru_cache(maxsize=1024)
+def in_order(roots: tuple[Expr, ...]) -> Sequence[Expr]:
+    """Each expression after its operands, the deepest of which comes first, so that few values are live at once."""
+    depths: dict[Expr, int] = {}
+    for node in postorder(roots, is_leaf):
+        depths[node] = 0 if is_leaf(node) else 1 + max((depths[operand] for operand in node.operands), default=0)
+    order: dict[Expr, None] = {}
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded or is_leaf(node):
+            order.setdefault(node)
+        elif node not in order:
+            stack += [
+                (node, True),
+                *((each, False) for each in sorted(node.operands, key=lambda each: -depths[each])[::-1]),
+            ]
+    return list(order)
+
+
+def element_bytes(node: Expr) -> int:
+    return 4 if isinstance(node, Index) and node.is_affine else node.dtype.bytes
+
+
+def _bytes(values: Iterable[Expr]) -> int:
+    return sum(map(element_bytes, values))
 
 
 def _temporary_bytes(node: Expr) -> int:
     """A remainder of floats is worked out in fp64, in many steps."""
-    is_remainder = isinstance(node, Apply) and node.primitive in ("fmod", "remainder", "floordiv")
-    return 64 if is_remainder and node.dtype.is_float else 3 * node.dtype.bytes
+    primitive = node.primitive if isinstance(node, Apply) and node.dtype.is_float else ""
+    if primitive in ("fmod", "remainder", "floordiv"):
+        return 64
+    size = element_bytes(node)
+    return size * (3 if primitive in ("pow", "atan2", "hypot", "nextafter") or size == 8 else 2)
 
 
 @frozen
@@ -31,23 +58,25 @@ class Pressure:
     """In bytes for each element. Constants travel in scalar registers.
 
     Each vector in flight has its `own` live values. All vectors share those that are computed outside the inner loop,
-    and the temporaries of the one operation at hand.
+    and the temporaries of the one operation at hand. They also share some `leaves`, which can be loaded on every trip
+    instead.
     """
 
     own: int
     shared: int
+    leaves: int
 
     @staticmethod
     def of(roots: Sequence[Expr]) -> "Pressure":
         return _pressure(tuple(roots))
 
-    def fits(self, width: int, vectors: int = 1) -> bool:
-        return (vectors * self.own + self.shared) * width <= _ROOM
+    def fits(self, width: int, vectors: int = 1, keeps_leaves: bool = False) -> bool:
+        return (vectors * self.own + self.shared + keeps_leaves * self.leaves) * width <= _ROOM
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _pressure(roots: tuple[Expr, ...]) -> Pressure:
-    every = postorder(roots, is_leaf)
+    every = in_order(roots)
     nodes = [node for node in every if node.dims]
     computed = [(when, node) for when, node in enumerate(nodes) if not is_leaf(node)]
     last_use = {operand: when for when, node in computed for operand in node.operands} | dict.fromkeys(
@@ -61,4 +90,5 @@ def _pressure(roots: tuple[Expr, ...]) -> Pressure:
     for when, node in enumerate(nodes):
         live = {value for value in live if last_use[value] > when} | {node}
         own = max(own, _bytes(live - hoisted))
-    return Pressure(own, _bytes(hoisted) + max(map(_temporary_bytes, every), default=0))
+    leaves = _bytes(filter(is_leaf, hoisted))
+    return Pressure(own, _bytes(hoisted) - leaves + max(map(_temporary_bytes, every), default=0), leaves)

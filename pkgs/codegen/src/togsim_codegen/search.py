@@ -16,6 +16,8 @@ type Pins = Mapping[str, int]
 
 # Transfers that the estimate hides behind compute still collide now and then, so the leaner of two plans wins a tie.
 _TRAFFIC_WEIGHT = 0.08
+# Room that tiles leave can hold other tensors, so all of the scratchpad has to gain this share of the time.
+_FOOTPRINT_WEIGHT = 0.03
 # The estimate is not monotonic in a tile's size, so tiles keep growing until they are this much worse than the best.
 _GROWTH_SLACK = 1.25
 # A second starting point is refined too if it is this close to the first.
@@ -41,7 +43,8 @@ def plan_cycles(plan: Plan, target: CompilerTarget, spad_bytes: int) -> float:
     if not _fits(plan, target, spad_bytes):
         return math.inf
     cost = plan.pipeline.cost(target)
-    return cost.core + _TRAFFIC_WEIGHT * cost.dma
+    footprint = _FOOTPRINT_WEIGHT * plan_bytes(plan, target) / target.spad_bytes
+    return (cost.core + _TRAFFIC_WEIGHT * cost.dram) * (1 + footprint)
 
 
 @frozen(eq=False)
@@ -124,6 +127,10 @@ class Search:
             if self._cycles(nearby) >= (1 - _LEAST_GAIN) * self._cycles(point):
                 return point
             point = nearby
+
+    def smallest(self) -> Plan:
+        *own, buffers, cores = (options[0] for options in self._options.values())
+        return self.space.make(Schedule(buffers, cores), own)
 
     def best(self) -> Choice:
         origin = (0,) * len(self._options)

@@ -15,6 +15,7 @@ from togsim_codegen.pipeline import Schedule
 from togsim_codegen.search import Pins, Search, best_of, plan_cycles
 from togsim_codegen.space import Space
 from togsim_graph_ir import Graph, Group, Launch
+from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.fuse import Fuse
 from togsim_graph_passes.pipeline import preparing_passes, run_graph_passes
 
@@ -36,12 +37,16 @@ class SizeClass:
         return Fuse(target, generator).with_cuts(graph, self.cuts) if target.optimizes("fusion") else graph
 
     def optimise(self, graph: Graph, generator: KernelGenerator) -> Graph:
-        """Also tells the generator which of the graph's groups are to be generic kernels."""
+        """Also tells the generator which of the graph's groups are to be generic kernels.
+
+        Tensors are placed for the call's own sizes, in the room that the class's tiles leave.
+        """
         graph = self.fused(graph, generator)
         for outline, group in _outlined_groups(graph):
             if outline in self.kernels:
                 generator.generic[group] = self.kernels[outline]
-        return graph
+        generator.ignore_spaces, target = True, generator.target
+        return AssignMemorySpaces(target, generator).run(graph) if target.optimizes("memory_spaces") else graph
 
     def mapped_as(self, optimised: Graph, generated: Graph) -> "SizeClass":
         """The class with the mappings that the groups of one of its graphs were given."""

@@ -12,6 +12,9 @@ from togsim_codegen.planner import Plan
 from togsim_graph_ir import Dim
 from togsim_ir.axis import ceil_div, round_up
 
+# Tiles of a multiple of so many elements mostly start on a DRAM request.
+_ALIGNED_ELEMENTS = 16
+
 
 @frozen(eq=False)
 class Parameter:
@@ -69,28 +72,65 @@ def tile(dim: Dim, quantum: int) -> Parameter:
     return Parameter(_sizes(extent, quantum), f"a multiple of {quantum}, or at least the extent of {extent}", admit)
 
 
-def array_tile(dim: Dim, side: int, lanes: int, rows: int = 1) -> Parameter:
-    """For a matmul's K or N. An array narrower than the lanes reaches only the first of them.
+@frozen
+class ArraySide:
+    """A dimension that runs along one side of an array, which has `size` cells and reaches only so many lanes.
 
     If the dimension also runs along the rows of vectors, a partial tile is a multiple of `rows`.
     """
-    extent = dim.extent
-    if dim.dynamic:
-        return tile(dim, math.lcm(lanes, rows)) if side == lanes else among(side)
-    whole = min(extent, side) if extent <= side or side < lanes else round_up(extent, lanes)
-    options = [size for size in _sizes(whole, lanes) if size == whole or size % rows == 0]
 
-    def admit(value: int) -> int | None:
-        if value >= extent and whole >= extent:
-            return whole
-        return (
-            value
-            if value in options or (value % rows == 0 and (value <= side or value % lanes == 0 < whole - value))
-            else None
+    dim: Dim
+    size: int
+    lanes: int
+    rows: int = 1
+
+    @property
+    def _step(self) -> int:
+        """What one array pass covers in a tile of several. It spreads the extent evenly over the fewest passes."""
+        if self.size == self.lanes:
+            return self.lanes
+        most = self.size // self.rows * self.rows or 1 << self.size.bit_length() - 1
+        if self.dim.dynamic or self.rows > self.size:
+            return most
+        even = round_up(ceil_div(self.dim.extent, ceil_div(self.dim.extent, most)), self.rows)
+        return aligned if (aligned := round_up(even, _ALIGNED_ELEMENTS)) <= most else even
+
+    @property
+    def _whole(self) -> int:
+        """The tile that covers all of it. Along rows, padding is work for the vector unit, so there is little."""
+        extent, passes = self.dim.extent, ceil_div(self.dim.extent, self._step)
+        if extent <= self.size:
+            return extent
+        return passes * (
+            round_up(ceil_div(extent, passes), self.rows) if self._step % self.rows == 0 < self.rows - 1 else self._step
         )
 
-    rule = f"at most the array's side of {side}" + (f", or a multiple of {lanes}" if side == lanes else "")
-    return Parameter(options, rule + (f", and a multiple of {rows}" if rows > 1 else ""), admit)
+    def idle_lanes(self, tile: int) -> int:
+        if tile > self.size and tile == self._whole and not self.dim.dynamic:
+            return self.lanes - tile // ceil_div(self.dim.extent, self._step)
+        return self.lanes - self._step if tile > self.size else 0
+
+    @property
+    def tile(self) -> Parameter:
+        extent, side, rows, step = self.dim.extent, self.size, self.rows, self._step
+        if self.dim.dynamic:
+            return tile(self.dim, math.lcm(step, rows))
+        whole = self._whole
+        options = (
+            [size for size in _sizes(whole, step) if size == whole or size % rows == 0] if extent > side else [whole]
+        )
+
+        def admit(value: int) -> int | None:
+            return (
+                whole
+                if value >= extent
+                else value
+                if value % rows == 0 and (value <= side or value % step == 0)
+                else None
+            )
+
+        rule = f"at most the array's side of {side}, or a multiple of {step}"
+        return Parameter(options, rule + (f", and a multiple of {rows}" if rows > 1 else ""), admit)
 
 
 def all_of(parameter: Parameter) -> Parameter:

@@ -1,142 +1,124 @@
-"""The actions that run on the vector unit. Each is one compute tile."""
+"""The actions that run on the vector unit."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial, reduce
 
 from attrs import field, frozen
-from mlir import ir
 
 from togsim_codegen.cost import Cost
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout
-from togsim_codegen.registers import Pressure
-from togsim_graph_ir import Apply, Checked, Dim, Expr, Reduce, identity_of, postorder
-from togsim_ir.control import compute_tile, fold
-from togsim_ir.primitives import PRIMITIVES, SPECIAL_FUNCTIONS
-from togsim_ir.scalars import Scalar
+from togsim_codegen.issue import of_primitive, of_store
+from togsim_codegen.vector_loop import Carried, Ends, VectorLoop
+from togsim_graph_ir import Dim, Expr, Reduce, identity_of
+from togsim_ir.control import compute_tile
+from togsim_ir.lanes import VectorShape
+from togsim_ir.primitives import PRIMITIVES
+from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import Vec
 from togsim_target import CompilerTarget
 
-type Carried = Sequence[ir.Value]
-
-# Cycles for a tile's call and set-up, for one trip of a loop, and for one instruction that waits for the one before.
-ENTRY_CYCLES, _TRIP_CYCLES, OPERATION_CYCLES = 16, 3, 2
-# Below so many vectors in a tile, and above so many expressions, longer code buys little.
-_WORTH_INTERLEAVING, _MOST_INTERLEAVED_NODES = 32, 40
-
-_SLOW = frozenset(
-    {*SPECIAL_FUNCTIONS, "truediv", "reciprocal", "sqrt", "rsqrt", "sigmoid", "floordiv", "remainder", "pow"}
-)
+# For the scalar code before a compute tile, its call, and its own start and end.
+ENTRY_CYCLES = 22
 
 
-def _cycles(node: Expr) -> int:
-    if not isinstance(node, Apply):
-        return OPERATION_CYCLES
-    return OPERATION_CYCLES * (6 if node.primitive in _SLOW else 3 if node.primitive in ("maximum", "minimum") else 1)
+class Step(ABC):
+    """Work on the vector unit. Alone, it is a compute tile of its own."""
 
+    @abstractmethod
+    def cycles(self) -> float:
+        """An estimate, without the tile's entry."""
 
-@frozen(eq=False)
-class VectorLoop:
-    """Visits every vector of a tile, evaluating each expression in the outermost loop that it varies with."""
+    @abstractmethod
+    def wait(self, here: Emission) -> None:
+        """For the loads that it reads."""
 
-    geometry: Geometry
-    resident: Mapping[Expr, Resident]
-    roots: Sequence[Expr]
+    @abstractmethod
+    def emit_within_tile(self, here: Emission) -> None:
+        """Writes its loops."""
 
-    @cached_property
-    def nodes(self) -> list[Expr]:
-        return postorder(self.roots, self.resident.__contains__)
+    def cost(self, target: CompilerTarget) -> Cost:
+        return Cost(ENTRY_CYCLES + self.cycles())
 
-    def _abreast(self, dims: frozenset[Dim]) -> int:
-        """How many vectors are evaluated in lockstep, so that an in-order core has work while one's results are due."""
-        if self.geometry.vectors(dims) < _WORTH_INTERLEAVING or len(self.nodes) > _MOST_INTERLEAVED_NODES:
-            return 1
-        if any(isinstance(node, Checked) for node in self.nodes):
-            return 1
-        pressure, width = Pressure.of(self.roots), self.geometry.layout.shape.width
-        return next((vectors for vectors in (4, 2) if pressure.fits(width, vectors)), 1)
-
-    def cycles(self, dims: frozenset[Dim]) -> float:
-        work = sum(self.geometry.vectors(node.dims) * _cycles(node) for node in self.nodes)
-        return (work + self.geometry.vectors(dims) * _TRIP_CYCLES) / math.sqrt(self._abreast(dims))
-
-    def start(self, here: Emission) -> Frame:
-        """Waits for the loads that the sweep reads."""
-        for spad in dict.fromkeys(self.resident[node].spad for node in self.nodes if node in self.resident):
-            if spad.loaded:
-                here.tag(spad).wait()
-        return Frame(self.geometry, here, self.resident)
-
-    def visit(
-        self, frame: Frame, dims: frozenset[Dim], carried: Carried, body: Callable[[Frame, Carried], Carried]
-    ) -> Carried:
-        frame.settle(self.nodes)
-        if not dims:
-            return body(frame, carried)
-        # Single trips first, as they cost nothing; then the dimension that the most work depends on.
-        dim = min(
-            self.geometry.ordered(dims),
-            key=lambda dim: (self.geometry.vectors([dim]) > 1, -sum(dim in node.dims for node in self.nodes)),
-        )
-
-        count = self.geometry.vectors([dim])
-        swept = dims.union(frame.within)
-        abreast = min(count, self._abreast(swept)) if len(dims) == 1 and self.nodes else 1
-
-        def trip(vectors: int, number: Scalar, values: Carried) -> Carried:
-            frames = [frame.entered(dim, number * abreast + vector) for vector in range(vectors)]
-            for node in self.nodes if vectors > 1 else ():
-                for each in frames:
-                    each.settle([node])
-            for each in frames:
-                values = self.visit(each, dims - {dim}, values, body)
-            return values
-
-        trips, left = divmod(count, abreast)
-        return trip(left, Scalar(trips), fold(trips, carried, partial(trip, abreast)))
+    def emit(self, here: Emission) -> None:
+        self.wait(here)
+        with compute_tile():
+            self.emit_within_tile(here)
 
 
 @frozen(eq=False)
-class MapStep:
+class Steps(Step):
+    """Several in one compute tile."""
+
+    steps: Sequence[Step]
+
+    def cycles(self) -> float:
+        return sum(step.cycles() + 4 for step in self.steps)
+
+    def wait(self, here: Emission) -> None:
+        for step in self.steps:
+            step.wait(here)
+
+    def emit_within_tile(self, here: Emission) -> None:
+        for step in self.steps:
+            step.emit_within_tile(here)
+
+
+type Results = Sequence[tuple[Expr, ScratchpadBuffer]]
+
+
+def _stores(results: Results) -> Ends:
+    return tuple((value, of_store(spad.dtype)) for value, spad in results)
+
+
+def _store(results: Results, frames: Sequence[Frame], carried: Carried) -> Carried:
+    for value, spad in results:
+        converted = [frame.values[value].cast(spad.dtype) for frame in frames]
+        for frame, vector in zip(frames, converted, strict=True):
+            vector.store(frame.place(Resident(spad)), spad.dtype)
+    return carried
+
+
+@frozen(eq=False)
+class MapStep(Step):
     """Fills buffers, all over the same dimensions, with the values of expressions."""
 
     geometry: Geometry
     resident: Mapping[Expr, Resident]
-    results: Sequence[tuple[Expr, ScratchpadBuffer]]
+    results: Results
 
     @cached_property
     def _loop(self) -> VectorLoop:
-        return VectorLoop(self.geometry, self.resident, [value for value, _ in self.results])
+        return VectorLoop(self.geometry, self.resident, _stores(self.results))
 
-    def cost(self, target: CompilerTarget) -> Cost:
-        return Cost(ENTRY_CYCLES + self._loop.cycles(self.results[0][1].dims))
+    def cycles(self) -> float:
+        return self._loop.cycles(self.results[0][1].dims)
 
-    def emit(self, here: Emission) -> None:
-        def store(frame: Frame, carried: Carried) -> Carried:
-            for value, spad in self.results:
-                frame.values[value].store(frame.place(Resident(spad)), spad.dtype)
-            return carried
+    def wait(self, here: Emission) -> None:
+        self._loop.wait(here)
 
-        frame = self._loop.start(here)
-        with compute_tile():
-            self._loop.visit(frame, self.results[0][1].dims, [], store)
+    def emit_within_tile(self, here: Emission) -> None:
+        self._loop.visit(self._loop.frame(here), self.results[0][1].dims, [], partial(_store, self.results))
 
 
-def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim]) -> int:
-    """Roughly what it takes to finish a reduction within one vector."""
+def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim], instructions: int = 1) -> int:
+    """Roughly what it takes to finish a reduction within one vector, by a primitive of so many instructions."""
     rows = layout.shape.rows.bit_length() - 1 if layout.dims[-1] in reduced else 0
     lanes = layout.shape.lanes.bit_length() - 1 if layout.lane in reduced else 0
-    return 6 * OPERATION_CYCLES * rows + (layout.shape.rows + 7 * OPERATION_CYCLES) * lanes
+    crossing = layout.shape.rows // (layout.shape.width if rows else 1)
+    return (4 + instructions) * rows + (crossing + 9 + instructions) * lanes
 
 
 @frozen(eq=False)
-class ReduceStep:
+class ReduceStep(Step):
     """Works on reductions over the same dimensions, whose partial results are whole vectors in their buffers.
 
     It starts from those if it `resumes`, adds the current tile if it `accumulates`, and if it `finishes`, combines the
-    elements of each vector so that all of them hold the result.
+    elements of each vector so that all of them hold the result. On its way through the tile, it also `stores` some
+    values. It leaves out whatever lies beyond the tensor, unless the values there are `neutral` already.
     """
 
     geometry: Geometry
@@ -145,28 +127,37 @@ class ReduceStep:
     resumes: bool = field(default=False, kw_only=True)
     accumulates: bool = field(default=False, kw_only=True)
     finishes: bool = field(default=False, kw_only=True)
+    stores: Results = field(default=(), kw_only=True)
+    neutral: bool = field(default=False, kw_only=True)
 
     @cached_property
     def _loop(self) -> VectorLoop:
-        return VectorLoop(self.geometry, self.resident, [node.operands[0] for node in self.results if self.accumulates])
+        masks = "aa" * (not self.neutral and any(map(self.geometry.is_ragged, self._first.over)))
+        combined = tuple((node.operands[0], masks + of_primitive(node.primitive, node.dtype)) for node in self.results)
+        return VectorLoop(self.geometry, self.resident, combined + _stores(self.stores) if self.accumulates else ())
 
     @property
     def _first(self) -> Reduce:
         return next(iter(self.results))
 
-    def cost(self, target: CompilerTarget) -> Cost:
-        each = 2 * OPERATION_CYCLES + self.finishes * combining_cycles(self.geometry.layout, self._first.over)
-        swept = self._first.dims | self._first.over if self.accumulates else self._first.dims
-        return Cost(
-            ENTRY_CYCLES + self._loop.cycles(swept) + self.geometry.vectors(self._first.dims) * each * len(self.results)
+    def cycles(self) -> float:
+        layout, first = self.geometry.layout, self._first
+        each = sum(
+            3 + self.finishes * combining_cycles(layout, first.over, len(of_primitive(node.primitive, node.dtype)))
+            for node in self.results
+        )
+        return (
+            self._loop.cycles(first.over if self.accumulates else frozenset(), first.dims)
+            + self.geometry.vectors(first.dims) * each
         )
 
-    def emit(self, here: Emission) -> None:
-        frame = self._loop.start(here)
-        with compute_tile():
-            self._loop.visit(frame, self._first.dims, [], self._one_result)
+    def wait(self, here: Emission) -> None:
+        self._loop.wait(here)
 
-    def _one_result(self, frame: Frame, carried: Carried) -> Carried:
+    def emit_within_tile(self, here: Emission) -> None:
+        self._loop.visit_singly(self._loop.frame(here), self._first.dims, self._one_result)
+
+    def _one_result(self, frame: Frame) -> None:
         places = {node: frame.place(Resident(spad)) for node, spad in self.results.items()}
         partials: Carried = [
             Vec.load(place, node.dtype, frame.width).value
@@ -181,17 +172,40 @@ class ReduceStep:
             result = Vec(so_far, node.dtype)
             if self.finishes and layout.dims[-1] in node.over:
                 result = layout.shape.fold_rows(result, PRIMITIVES[node.primitive])
+            if self.finishes and layout.lane in node.over and layout.dims[-1] in node.over:
+                _finish_one_row(result, place, node, layout.shape)
+                continue
             if self.finishes and layout.lane in node.over:
                 result = layout.shape.reduce_lanes(result, PRIMITIVES[node.primitive])
             result.store(place, node.dtype)
-        return carried
 
-    def _combine(self, frame: Frame, partials: Carried) -> Carried:
+    def _combine(self, frames: Sequence[Frame], partials: Carried) -> Carried:
+        _store(self.stores, frames, partials)
         # The tail is masked here, not by the loads' fill, which anything between a load and this would change.
-        inside = frame.inside(self._first.over)
+        masks = [None if self.neutral else frame.inside(self._first.over) for frame in frames]
         combined = []
         for node, so_far in zip(self.results, partials, strict=True):
-            value = frame.values[node.operands[0]]
-            value = value if inside is None else inside.select(value, identity_of(node))
-            combined.append(PRIMITIVES[node.primitive](Vec(so_far, node.dtype), value).value)
+            values = [frame.values[node.operands[0]] for frame in frames]
+            values = [
+                each if mask is None else mask.select(each, identity_of(node))
+                for each, mask in zip(values, masks, strict=True)
+            ]
+            combined.append(_fold(node, [Vec(so_far, node.dtype), *values]).value)
         return combined
+
+
+def _fold(node: Reduce, values: Sequence[Vec]) -> Vec:
+    """Of floats, an extreme that heeds NaNs takes five instructions. This takes fewer where there are several."""
+    if node.primitive != "maximum" or not node.dtype.is_float or len(values) < 3:
+        return reduce(PRIMITIVES[node.primitive], values)
+    is_number = reduce(Vec.__and__, [value.compare("eq", value) for value in values])
+    return is_number.select(reduce(PRIMITIVES["fmax"], values), math.nan)
+
+
+def _finish_one_row(rows: Vec, place: Place, node: Reduce, shape: VectorShape) -> None:
+    """The rows are all alike. Crossing lanes takes a cycle for each, so the narrowest vector does it for all."""
+    narrow = VectorShape(1, shape.rows // shape.width, shape.lanes)
+    rows.store(place, node.dtype)
+    result = narrow.reduce_lanes(Vec.load(place, node.dtype, 1), PRIMITIVES[node.primitive])
+    for part in range(shape.width):
+        result.store(place + part * narrow.rows * narrow.lanes, node.dtype)

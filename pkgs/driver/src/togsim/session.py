@@ -148,6 +148,7 @@ class Session:
         self._watch.before_call(arguments)
         graph, with_values = program.graph, self._needs_values(program, arguments, is_whole_model)
         bindings, outputs = self._allocations.bind(graph, arguments, with_values)
+        program = self._simulation.suited(program, bindings)
         with all_of(each.call(work, program, arguments) for each in self._inspectors):
             self._simulation.runner.run(program, bindings, draw_random_key(graph), with_values)
         updated = [x for name, x in zip(graph.inputs, arguments, strict=True) if name in graph.written]

@@ -44,7 +44,10 @@ def launch_of(graph: Graph, compiled: Compiled, buffers: Sequence[str]) -> Launc
     return Launch(
         name=identifier(graph.name),
         kernel=graph_ir.Kernel(
-            compiled.mlir, compiled.located_mlir, tuple(Check(each.source, each.complaint) for each in compiled.checks)
+            compiled.mlir,
+            compiled.located_mlir,
+            tuple(Check(each.source, each.complaint) for each in compiled.checks),
+            compiled.spad_bytes,
         ),
         arguments=tuple(map(graph_ir.Operand, buffers)),
         writes=tuple(dict.fromkeys(buffer for parameter, buffer in named.items() if parameter.is_output)),

@@ -20,17 +20,25 @@ def autotune(optimised: Graph, generator: KernelGenerator, measure: Callable[[Gr
     heuristic, graph = GenerateKernels(generator).run(optimised), UnrollRepeats().run(optimised)
     groups: dict[TilingProblem, list[Group]] = {}
     for step in graph.steps:
-        if isinstance(step, Group) and not generator.is_pinned(step, graph):
+        if isinstance(step, Group) and not generator.is_mapped(step, graph):
             groups.setdefault(generator.problem(step, graph), []).append(step)
 
     def cycles_of(group: Group, choice: Choice) -> int:
         launch = generator.launch(group, graph, Decision(choice, "autotune"))
         buffers = {name: graph.buffers[name] for name in launch.reads}
-        return measure(Graph(buffers=buffers, inputs=launch.reads, steps=(launch,)))
+        return measure(
+            Graph(
+                buffers=buffers,
+                inputs=tuple(name for name, each in buffers.items() if not each.on_chip),
+                steps=(launch,),
+            )
+        )
 
     decisions, in_time = {}, True
     for problem in sorted(groups, key=lambda problem: -problem.heuristic.cycles * len(groups[problem])):
-        tuner = Tuner(problem.spaces, generator.target, partial(cycles_of, groups[problem][0]), deadline)
+        tuner = Tuner(
+            problem.spaces, generator.target, problem.spad_bytes, partial(cycles_of, groups[problem][0]), deadline
+        )
         choice = tuner.best(problem.heuristic)
         decisions[problem] = Decision(choice, "autotune, out of time" if tuner.out_of_time else "autotune")
         in_time &= not tuner.out_of_time

@@ -6,7 +6,7 @@ from typing import Self
 from attrs import evolve, frozen
 
 from togsim_codegen import Pins, read_mappings
-from togsim_target import Target
+from togsim_target import Optimization, Target
 from togsim_toolchain import PluginFile, read_plugins
 
 
@@ -31,3 +31,7 @@ class Design:
         kb = (self.target.spad_bytes - size_bytes) // (1024 * lanes)
         target = evolve(self.target, vpu_spad_size_kb_per_lane=kb, core_spad_size_kb=kb * lanes)
         return evolve(self, target=target) if target.spad_bytes > target.stack_bytes else None
+
+    def without(self, optimisation: Optimization) -> Self:
+        rest = tuple(each for each in self.target.codegen_compiler_optimization if each != optimisation)
+        return evolve(self, target=evolve(self.target, codegen_compiler_optimization=rest))

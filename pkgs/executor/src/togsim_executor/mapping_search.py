@@ -16,6 +16,7 @@ class Tuner:
 
     spaces: Sequence[Space]
     target: CompilerTarget
+    spad_bytes: int
     time_of: Callable[[Choice], int]
     deadline: float
     out_of_time: bool = False
@@ -23,7 +24,7 @@ class Tuner:
 
     def best(self, heuristic: Choice) -> Choice:
         """Times the best few by the estimate, then climbs from the fastest so far, one parameter at a time."""
-        every = searches(self.spaces, {}, self.target, self.target.spad_bytes)
+        every = searches(self.spaces, {}, self.target, self.spad_bytes)
         runners_up = sorted((search.best() for search in every), key=lambda choice: choice.cycles)
         runners_up += sorted((choice for search in every for choice in search.tried), key=lambda choice: choice.cycles)
         self._time_first([heuristic])
@@ -62,7 +63,7 @@ class Tuner:
     def _neighbours(self, choice: Choice) -> Iterator[Choice]:
         for change in self._changes(choice.mapping):
             try:
-                yield best_of(searches(self.spaces, {**choice.mapping, **change}, self.target, self.target.spad_bytes))
+                yield best_of(searches(self.spaces, {**choice.mapping, **change}, self.target, self.spad_bytes))
             except Error:
                 # Another vector width, say, that these tiles are no multiple of.
                 continue

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from togsim_executor.memory import Allocation, Bindings
 from togsim_executor.program import Program
+from togsim_graph_ir import Packing
 from togsim_target import Chip, Error
 
 
@@ -24,11 +25,25 @@ class Occupancy:
         self._ranges: WeakKeyDictionary[Allocation, set[tuple[int, int]]] = WeakKeyDictionary()
         # Partitions run side by side, so each has room for its largest call's intermediates.
         self._working_bytes: dict[int, int] = {}
+        self._layouts: WeakKeyDictionary[Allocation, dict[int, Packing | None]] = WeakKeyDictionary()
+        self._has_second_layouts = False
+
+    @property
+    def notes(self) -> list[str]:
+        note = (
+            "Some weights are read in several packed layouts. Each is taken to exist before the run, and "
+            "peak_dram_bytes counts only one."
+        )
+        return [note] * self._has_second_layouts
 
     def admit(self, program: Program, bindings: Bindings, partition: int) -> None:
         """Refuses a call that does not fit beside what earlier ones have left."""
         graph = program.graph
         self._keep(program, {name: bindings[name] for name in filter(None, graph.inputs)} | dict(program.constants))
+        for name, packing in ((name, launch.packed.get(name)) for launch in graph.launches for name in launch.reads):
+            if graph.buffers[name].packable:
+                layouts = self._layouts.setdefault(bindings[name].allocation, {})
+                self._has_second_layouts |= layouts.setdefault(bindings[name].offset_bytes, packing) != packing
         changes = [0] * (len(graph.steps) + 2)
         for name in program.addresses.keys() - set(graph.given):
             changes[program.lifetimes[name].first] += graph.buffers[name].size_bytes

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from togsim_executor.memory import Allocation, Binding, Bindings
 from togsim_graph_ir import Graph, Launch, Lifetime, View, lifetimes_of
 from togsim_graph_passes.plan_memory import PlanMemory
+from togsim_graph_passes.prefetch_weights import PrefetchWeights
 from togsim_graph_passes.unroll_repeats import UnrollRepeats
+from togsim_runtime import ON_CHIP_BASE
 from togsim_spike import Blank, IndexTrap, Machine, Region
-from togsim_target import Chip, Core, Error
+from togsim_target import CompilerTarget, Error, Target
 from togsim_toolchain import Binary, Builder
 
 # The element offsets of a launch's indirect transfers, for each of its cores.
@@ -32,7 +34,37 @@ class Program:
 
     @cached_property
     def addresses(self) -> Mapping[str, int]:
-        return {name: each.address for name, each in self.graph.buffers.items() if each.address is not None}
+        """Of the buffers in DRAM."""
+        buffers = self.graph.buffers.items()
+        return {name: each.address for name, each in buffers if each.address is not None and not each.on_chip}
+
+    @cached_property
+    def on_chip(self) -> Mapping[str, range]:
+        """The addresses by which kernels reach the buffers in the scratchpad."""
+        return {
+            name: range(start := ON_CHIP_BASE + (each.address or 0), start + each.size_bytes)
+            for name, each in self.graph.buffers.items()
+            if each.on_chip
+        }
+
+    @cached_property
+    def copied(self) -> Mapping[str, slice]:
+        """For each prefetch's destination, the bytes of its source that it gets."""
+        return {
+            each.destination: slice(start := each.first * buffer.dtype.bytes, start + buffer.size_bytes)
+            for launch in self.graph.launches
+            for each in launch.prefetches
+            for buffer in [self.graph.buffers[each.destination]]
+        }
+
+    @cached_property
+    def residents(self) -> Sequence[Sequence[str]]:
+        """For each launch, the buffers in the scratchpad that are live during it."""
+        live: list[list[str]] = [[] for _ in self.binaries]
+        for name in self.on_chip:
+            for index in range(self.lifetimes[name].first, self.lifetimes[name].last + 1):
+                live[index].append(name)
+        return live
 
     @cached_property
     def lifetimes(self) -> Mapping[str, Lifetime]:
@@ -52,15 +84,23 @@ class Program:
             for name, contents in self.graph.constants.items()
         }
 
-    def overflow(self, core: Core) -> tuple[Launch, int] | None:
-        """A launch whose stack does not fit beside its tiles, and by how much the stack exceeds the usual room."""
-        for launch, binary in zip(self.graph.launches, self.binaries, strict=True):
-            if binary.stack_bytes > core.stack_bytes and binary.executable.spad_bytes > core.spad_bytes:
-                return launch, binary.stack_bytes - core.stack_bytes
+    def overflow(self, target: Target) -> tuple[Launch, int] | None:
+        """A launch whose stack does not fit beside all else, and by how much the stack exceeds the usual room."""
+        for launch, binary, live in zip(self.graph.launches, self.binaries, self.residents, strict=True):
+            depth = max((self.on_chip[name].stop - ON_CHIP_BASE for name in live), default=0) / target.kernel_cores
+            if binary.stack_bytes > target.stack_bytes and binary.executable.spad_bytes + depth > target.spad_bytes:
+                return launch, binary.stack_bytes - target.stack_bytes
         return None
 
+    def addresses_for(self, launch: Launch, in_dram: Mapping[str, int]) -> dict[str, int]:
+        """Where a launch finds each of its buffers, when those in DRAM lie at these addresses."""
+        addresses = {name: self.on_chip[name].start if name in self.on_chip else in_dram[name] for name in launch.reads}
+        return addresses | {
+            name: self.on_chip[copy].start - self.copied[copy].start for name, copy in launch.prefetched.items()
+        }
+
     def arguments(self, launch: Launch, addresses: Mapping[str, int]) -> list[int]:
-        """What the kernel is passed when its buffers lie at these addresses."""
+        """What the kernel is passed when it finds its buffers at these addresses."""
         buffers = self.graph.buffers
         pointers = (
             addresses[each.buffer] + each.offset * buffers[each.buffer].dtype.bytes for each in launch.arguments
@@ -73,7 +113,7 @@ class Program:
         `regions` has each of the launch's buffers that is not empty.
         """
         launch, executable = self.graph.launches[index], self.binaries[index].executable
-        addresses = {name: regions[name].address if name in regions else self.addresses[name] for name in launch.reads}
+        addresses = self.addresses_for(launch, self.addresses)
         offsets = []
         for core in range(launch.cores):
             arguments = [*self.arguments(launch, addresses), *([core] if launch.cores > 1 else [])]
@@ -84,13 +124,15 @@ class Program:
         return offsets
 
 
-def planned(generated: Graph, chip: Chip) -> Graph:
+def planned(generated: Graph, target: Target) -> Graph:
     """A graph of launches with its repeats written out, each launch numbered, and its memory planned."""
     graph = UnrollRepeats().run(generated)
     if len(graph.steps) > 1 or graph.outputs or not all(map(is_hand_written, graph.launches)):
         numbered = (evolve(launch, name=f"k{index}_{launch.name}") for index, launch in enumerate(graph.launches))
         graph = evolve(graph, steps=tuple(numbered))
-    return PlanMemory(chip).run(graph)
+    if target.optimizes("prefetch"):
+        graph = PrefetchWeights(target.only(CompilerTarget)).run(graph)
+    return PlanMemory(target).run(graph)
 
 
 def is_hand_written(launch: Launch) -> bool:

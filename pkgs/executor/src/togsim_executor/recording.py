@@ -59,7 +59,7 @@ def time_recording(recording: Recording, design: Design) -> Report:
             name: Binding(allocations[each.allocation], each.offset_bytes, each.data)
             for name, each in call.bindings.items()
         }
-        simulation.runner.run(programs[call.graph], bindings, call.random_key)
+        simulation.runner.run(simulation.suited(programs[call.graph], bindings), bindings, call.random_key)
         for number in {each.allocation for each in call.bindings.values()}.difference(recording.names.values()):
             if last_use[number] is call:
                 del allocations[number]

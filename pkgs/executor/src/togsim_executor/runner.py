@@ -1,14 +1,10 @@
 """Runs built programs on Spike for their values, and on the timing engine for their cycles."""
 
-from collections.abc import Mapping
 from functools import cached_property, partial
-from hashlib import sha1
 from weakref import WeakSet
 
-from attrs import asdict
-
 from togsim_executor.address_space import AddressSpace
-from togsim_executor.dram import Dram
+from togsim_executor.contents import Contents
 from togsim_executor.indices.finder import Found, IndexFinder
 from togsim_executor.memory import Allocation, Bindings
 from togsim_executor.mode import Mode
@@ -16,10 +12,9 @@ from togsim_executor.observer import Observer
 from togsim_executor.occupancy import Occupancy
 from togsim_executor.program import Program, failed_check
 from togsim_executor.stopwatch import Stopwatch
-from togsim_executor.timeline import Timeline, Work
-from togsim_graph_ir import Launch
+from togsim_executor.timeline import Timeline
+from togsim_executor.work import entry_of, work_of
 from togsim_report import Kernel
-from togsim_runtime import Job
 from togsim_spike import IndexTrap, Machine
 from togsim_target import Target
 from togsim_toolchain import Builder
@@ -38,6 +33,8 @@ class Runner:
         self.occupancy = Occupancy(target)
         # The allocations that lack an update, because a call computed no values.
         self.uncomputed: WeakSet[Allocation] = WeakSet()
+        # The allocations that any call has written.
+        self.updated: WeakSet[Allocation] = WeakSet()
         self._target = target
         self._mode = mode
         self._fast_handlers = fast_handlers
@@ -59,6 +56,8 @@ class Runner:
         """Runs one call, `with_values` even if the mode has none. Its random ops draw from `random_key`."""
         launches, found = program.graph.launches, dict[int, Found]()
         self.occupancy.admit(program, bindings, self.timeline.partition)
+        written = [each.allocation for name, each in bindings.items() if name in program.graph.written]
+        self.updated.update(written)
         if with_values or self._mode.computes_values:
             with self.stopwatch.phase("functional"):
                 found = self._compute(program, bindings, random_key)
@@ -68,14 +67,14 @@ class Runner:
                 with self.stopwatch.phase("functional"):
                     progress = partial(self._observer.progress, "Finding indices")
                     found = self._indices.find(program, bindings, stale, random_key, progress)
-            self.uncomputed.update(each.allocation for name, each in bindings.items() if name in program.graph.written)
+            self.uncomputed.update(written)
         if self._mode.counts_cycles:
             with self.stopwatch.phase("timing"):
                 addresses = self.addresses.place(program, bindings, self.timeline.partition)
-                work = [self._work(program, index, addresses, found.get(index)) for index in range(len(launches))]
+                work = list(work_of(program, addresses, found, self._builder, self._target))
             self.timeline.add(work)
         else:
-            self.timeline.kernels += map(_kernel, launches)
+            self.timeline.kernels += (entry_of(program, index, self._target) for index in range(len(launches)))
 
     @cached_property
     def _machine(self) -> Machine:
@@ -83,45 +82,15 @@ class Runner:
 
     def _compute(self, program: Program, bindings: Bindings, random_key: int) -> dict[int, Found]:
         """Returns the offsets of the launches that gather, if they are to be timed."""
-        dram, found = Dram(program, bindings, random_key), {}
+        contents, found = Contents(program, bindings, random_key, self._target), {}
         for index, launch in enumerate(program.graph.launches):
             record = launch.gathers and self._mode.counts_cycles
-            regions = dram.regions(launch)
             try:
-                with self._observer.launch(program, index, regions):
+                with contents.launch(index) as (regions, buffers), self._observer.launch(program, index, buffers):
                     offsets = program.run(index, self._machine, regions, record)
             except IndexTrap as trap:
                 raise failed_check(launch, trap) from None
             if record:
                 found[index] = Found(offsets)
-            dram.release(index)
             self._observer.progress("Running on Spike", index + 1, len(program.binaries))
         return found
-
-    def _work(self, program: Program, index: int, addresses: Mapping[str, int], found: Found | None) -> Work:
-        launch, binary = program.graph.launches[index], program.binaries[index]
-        arguments = program.arguments(launch, addresses)
-        costs, offsets = self._builder.tile_costs(binary), None if found is None else found.offsets
-        job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets, starts_graph=index == 0)
-        kind = (
-            binary.key,
-            index == 0 and self._target.graph_launch_cycles,
-            launch.scalars,
-            launch.cores,
-            *(sha1(each.data).digest() for each in offsets or ()),
-        )
-        return Work(_kernel(launch, seeded_indices=found is not None and found.seeded), job, kind)
-
-
-def _kernel(launch: Launch, seeded_indices: bool = False) -> Kernel:
-    return Kernel(
-        name=launch.name,
-        ops=launch.origin.ops,
-        source=launch.origin.source,
-        macs=launch.macs,
-        timing=None,
-        module=launch.origin.module,
-        cores=launch.cores,
-        mapping=asdict(launch.mapping) if launch.mapping else {},
-        seeded_indices=seeded_indices,
-    )

@@ -1,18 +1,21 @@
 """One timeline on one design: compiles graphs, runs them, and reports on all that has run."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from typing import get_args
+from weakref import WeakKeyDictionary
 
 from togsim_executor.compiler import ClassEnds, Compiled, compile_graph
 from togsim_executor.design import Design
 from togsim_executor.host_memory import require_memory_for
+from togsim_executor.memory import Bindings
 from togsim_executor.mode import Mode
 from togsim_executor.observer import Observer
 from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
 from togsim_report import Kernel, Report
-from togsim_target import Error
+from togsim_target import Error, Optimization, Target
 from togsim_toolchain import Builder, Cache, load_plugins
 
 _LINES_NAMED = 3
@@ -32,6 +35,7 @@ class Simulation:
         self.host_ops: list[str] = []
         self.host_reads: dict[str, None] = {}
         self._design = design
+        self._unpacked: WeakKeyDictionary[Program, Callable[[], Program]] = WeakKeyDictionary()
         self._mode = mode
         self._observer = observer or Observer()
         with_traces = mode is not Mode.FUNCTIONAL or target.autotunes
@@ -41,8 +45,21 @@ class Simulation:
 
     def load(self, imported: str, size_classes: Iterable[ClassEnds] = ()) -> Program:
         """Compiles a graph's text, and builds its kernels."""
+        program = self._load(imported, self._design, list(size_classes))
+        if any(launch.packed for launch in program.graph.launches):
+            self._unpacked[program] = cache(partial(self._load, imported, self._design.without("weight_packing"), []))
+        return program
+
+    def suited(self, program: Program, bindings: Bindings) -> Program:
+        """The program for one call. Weights that the NPU has written cannot have been packed before the run."""
+        if program in self._unpacked:
+            packed = (bindings[name] for launch in program.graph.launches for name in launch.packed)
+            if any(each.allocation in self.runner.updated for each in packed):
+                return self._unpacked[program]()
+        return program
+
+    def _load(self, imported: str, design: Design, classes: Sequence[ClassEnds]) -> Program:
         with self.runner.stopwatch.phase("compile"):
-            design, classes = self._design, list(size_classes)
             compiled, program = self._build(imported, design, classes)
             # The stack is known only from the machine code. Tiles that leave it too little room are chosen again.
             while overflow := program.overflow(self._design.target):
@@ -59,7 +76,7 @@ class Simulation:
 
     def _build(self, imported: str, design: Design, size_classes: Iterable[ClassEnds]) -> tuple[Compiled, Program]:
         compiled = compile_graph(imported, design, self._builder, self.cache, size_classes)
-        graph = planned(compiled.generated, self._design.target)
+        graph = planned(compiled.generated, design.target)
         if self._mode.computes_values:
             require_memory_for(graph)
         return compiled, Program.build(graph, self._builder, partial(self._observer.progress, "Building kernels"))
@@ -84,7 +101,7 @@ class Simulation:
             host_ops=tuple(dict.fromkeys(self.host_ops)),
             requests=tuple(self.runner.timeline.requests),
             peak_dram_bytes=self.runner.occupancy.peak_bytes,
-            notes=tuple(_notes(kernels, list(self.host_reads))),
+            notes=(*_notes(kernels, list(self.host_reads), self._design.target), *self.runner.occupancy.notes),
             reused=(reuse,) if copied else (),
         )
 
@@ -94,10 +111,12 @@ def _listed(lines: Iterable[str]) -> str:
     return ", ".join(distinct[:_LINES_NAMED]) + ", ..." * (len(distinct) > _LINES_NAMED)
 
 
-def _notes(kernels: Sequence[Kernel], host_reads: Sequence[str]) -> Iterator[str]:
+def _notes(kernels: Sequence[Kernel], host_reads: Sequence[str], target: Target) -> Iterator[str]:
     """A sentence for each thing that this run had to assume."""
     if not kernels:
         yield "Nothing ran on the NPU. Only a function compiled with backend='togsim' does, and views cost nothing."
+    if off := [name for name in get_args(Optimization) if name not in target.codegen_compiler_optimization]:
+        yield f"These optimisations are off, since codegen_compiler_optimization leaves them out: {', '.join(off)}."
     if seeded := [kernel.source for kernel in kernels if kernel.seeded_indices]:
         yield (
             f"The indices of {len(seeded):,} kernel{'s' * (len(seeded) > 1)} ({_listed(seeded)}) had no values, so "

@@ -1,15 +1,16 @@
 """Puts launches on the timing engine: one after another, or as requests that share the chip."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
-from attrs import define, evolve, field, fields_dict, frozen
+from attrs import define, evolve, field, fields_dict
 
 from togsim_executor.observer import Observer
 from togsim_executor.steady_state import LEAST_SAMPLES, is_settled
 from togsim_executor.stopwatch import Stopwatch
+from togsim_executor.work import Work
 from togsim_graph_ir import Run, find_runs
 from togsim_report import Kernel, Request, Timing, Track, UnitTime
 from togsim_runtime import Engine, Job, KernelTiming
@@ -18,18 +19,6 @@ from togsim_target import Error, Target
 # The spans of one track that pictures get: for one kernel, and roughly for all of them together.
 _KERNEL_SPANS = range(2, 513)
 _TIMELINE_SPANS = 8192
-
-
-@frozen(eq=False)
-class Work:
-    """A launch for the engine, and its entry in the report, which still lacks its timing.
-
-    Launches of one `kind` differ only in where their buffers are.
-    """
-
-    kernel: Kernel
-    job: Job
-    kind: Hashable
 
 
 @define(eq=False)
@@ -98,7 +87,7 @@ class Timeline:
         assert sample.timing is not None
         timing = evolve(sample.timing, start_cycle=self.engine.cycle)
         self.kernels.append(evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, reused_from=index))
-        self.engine.advance_to(timing.end_cycle)
+        self.engine.skip_to(timing.end_cycle)
 
     @contextmanager
     def request(self, name: str, stream: int, at_ns: float | None) -> Iterator[None]:

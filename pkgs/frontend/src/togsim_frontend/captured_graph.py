@@ -18,11 +18,13 @@ class CapturedGraph:
     the bottom and at the top of that class. The widest class comes first.
 
     No Python code sees the results of a graph that `is_whole_model`, so a mode without values need not compute them.
+    In a graph for inference, `weights` numbers the inputs that are the model's parameters and buffers.
     """
 
     module: torch.fx.GraphModule
     size_classes: Callable[[], Iterator[tuple[CapturedGraph, CapturedGraph]]] | None = None
     is_whole_model: bool = False
+    weights: tuple[int, ...] = ()
 
 
 def has_integers(graph: CapturedGraph) -> bool:

@@ -2,6 +2,8 @@
 
 import sys
 
+from attrs import evolve
+
 from togsim_frontend.capture.globals import TRACING_LOCK
 from togsim_frontend.record import GraphRecord
 from togsim_graph_ir import View, print_graph
@@ -15,7 +17,10 @@ def import_graph(record: GraphRecord) -> str:
     from togsim_frontend.lowering.reader import read_graph
 
     with TRACING_LOCK:
-        return print_graph(read_graph(record))
+        graph = read_graph(record)
+    weights = {graph.inputs[number] for number in record.weights} - graph.written
+    buffers = {name: evolve(buffer, packable=name in weights) for name, buffer in graph.buffers.items()}
+    return print_graph(evolve(graph, buffers=buffers))
 
 
 def has_foreign_lowerings(record: GraphRecord) -> bool:

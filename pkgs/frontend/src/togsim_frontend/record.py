@@ -76,12 +76,18 @@ class GraphRecord:
     constants: Mapping[str, ConstantRecord]
     regions: Mapping[str, GraphRecord]
     dynamic: bool = False
+    weights: tuple[int, ...] = ()
     torch_settings: Mapping[str, object] | None = None
 
 
 def record_graph(graph: CapturedGraph) -> GraphRecord:
     """Refuses, by its op and line, whatever plain data cannot describe."""
-    return evolve(_record(graph.module), dynamic=graph.size_classes is not None, torch_settings=_torch_settings())
+    return evolve(
+        _record(graph.module),
+        dynamic=graph.size_classes is not None,
+        weights=graph.weights,
+        torch_settings=_torch_settings(),
+    )
 
 
 def _torch_settings() -> dict[str, object]:

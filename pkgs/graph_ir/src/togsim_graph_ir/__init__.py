@@ -1,5 +1,6 @@
 """The graph IR: a whole program as buffers, and the steps that run over them. docs/graph_ir.md describes it."""
 
+from togsim_graph_ir.accesses import Access, accesses_of, dense_elements, reach
 from togsim_graph_ir.algebra import (
     after,
     apply,
@@ -16,6 +17,7 @@ from togsim_graph_ir.algebra import (
     nonzero,
     padded,
     reduction,
+    rewrite,
     template_result,
     true,
     value_of,
@@ -39,13 +41,25 @@ from togsim_graph_ir.expr import (
 from togsim_graph_ir.graph import Graph, Iteration, Output, Repeat, Step
 from togsim_graph_ir.group import Group, Store
 from togsim_graph_ir.guards import Box, Guard, is_direct
-from togsim_graph_ir.launch import Check, Kernel, KernelMapping, Launch
+from togsim_graph_ir.launch import Check, DenseRead, Estimate, Kernel, KernelMapping, Launch, Packing, Prefetch
 from togsim_graph_ir.lifetimes import Lifetime, lifetimes_of
-from togsim_graph_ir.operators import AttentionOp, ConvolutionOp, ExternalOp, Operator, ScanOp, SortOp
-from togsim_graph_ir.operators.contractions import matmul
+from togsim_graph_ir.masks import band_of, within_band, without_scale
+from togsim_graph_ir.operators import (
+    AttentionOp,
+    ConvolutionOp,
+    ExternalOp,
+    Operator,
+    RoutedMatmulOp,
+    ScanOp,
+    SortOp,
+    WeightGradientOp,
+)
+from togsim_graph_ir.operators.attention import attention_template
+from togsim_graph_ir.operators.contractions import as_reduction, matmul
 from togsim_graph_ir.operators.pooling import average_pool, max_pool
 from togsim_graph_ir.operators.random import random_integers, random_normal, random_uniform
 from togsim_graph_ir.operators.sliding import Sliding
+from togsim_graph_ir.operators.weight_gradient import padded_copy
 from togsim_graph_ir.operators.workspace import Workspace
 from togsim_graph_ir.origin import Origin
 from togsim_graph_ir.runs import Run, find_runs
@@ -57,6 +71,7 @@ from togsim_graph_ir.templates import (
     Scan,
     SortingNetwork,
     Stencil,
+    Template,
     Window,
 )
 from togsim_graph_ir.text.parser import parse_graph
@@ -66,6 +81,7 @@ from togsim_graph_ir.verifier.graphs import verify_graph
 from togsim_graph_ir.view import Buffer, View, fresh_name
 
 __all__ = [
+    "Access",
     "Apply",
     "Attention",
     "AttentionOp",
@@ -78,7 +94,9 @@ __all__ = [
     "Contraction",
     "ContractionDim",
     "ConvolutionOp",
+    "DenseRead",
     "Dim",
+    "Estimate",
     "Expr",
     "ExternalOp",
     "Graph",
@@ -96,8 +114,11 @@ __all__ = [
     "Operator",
     "Origin",
     "Output",
+    "Packing",
+    "Prefetch",
     "Reduce",
     "Repeat",
+    "RoutedMatmulOp",
     "Run",
     "Scan",
     "ScanOp",
@@ -107,21 +128,28 @@ __all__ = [
     "Stencil",
     "Step",
     "Store",
+    "Template",
     "TemplateResult",
     "View",
+    "WeightGradientOp",
     "Window",
     "Workspace",
+    "accesses_of",
     "after",
     "align",
     "apply",
     "as_index",
+    "as_reduction",
     "at_least_zero",
+    "attention_template",
     "average_pool",
+    "band_of",
     "bitcast",
     "bounds",
     "cast",
     "checked",
     "const",
+    "dense_elements",
     "find_runs",
     "fresh_name",
     "identity_of",
@@ -135,16 +163,21 @@ __all__ = [
     "max_pool",
     "nonzero",
     "padded",
+    "padded_copy",
     "parse_graph",
     "postorder",
     "print_graph",
     "random_integers",
     "random_normal",
     "random_uniform",
+    "reach",
     "reduction",
+    "rewrite",
     "row_major",
     "template_result",
     "true",
     "value_of",
     "verify_graph",
+    "within_band",
+    "without_scale",
 ]

@@ -229,7 +229,7 @@ def padded(node: Expr, dim: Dim, fill: Number) -> Expr:
 
 def identity_of(reduction: Reduce) -> Number:
     least, greatest = reduction.dtype.limits
-    return {"maximum": least, "minimum": greatest, "mul": 1}.get(reduction.primitive, 0)
+    return {"maximum": least, "fmax": least, "minimum": greatest, "mul": 1}.get(reduction.primitive, 0)
 
 
 def _rebuild(node: Expr, operands: Sequence[Expr], dims: Mapping[Dim, Index]) -> Expr:

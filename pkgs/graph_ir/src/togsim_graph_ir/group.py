@@ -31,7 +31,8 @@ class Store:
 class Group:
     """Stores over a nest of parallel dimensions, whose values may reduce over further ones or come from a template.
 
-    `feeds` are the expressions that the template takes in, by the names that it knows them by.
+    `feeds` are the expressions that the template takes in, by the names that it knows them by. `spad_bytes` is
+    the scratchpad that resident tensors leave for its tiles and stack on each core, if that is less than all of it.
     """
 
     parallel: tuple[Dim, ...]
@@ -40,6 +41,7 @@ class Group:
     template: Template | None = None
     feeds: tuple[tuple[str, Expr], ...] = ()
     origin: Origin = field(factory=Origin, eq=False)
+    spad_bytes: int | None = field(default=None, eq=False)
 
     @property
     def dims(self) -> tuple[Dim, ...]:
@@ -156,6 +158,7 @@ class Group:
             self.template.relocated(renamed, moves) if self.template else None,
             group.feeds,
             self.origin,
+            self.spad_bytes,
         )
 
     @cached_property

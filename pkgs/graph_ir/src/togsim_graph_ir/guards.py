@@ -11,10 +11,10 @@ from togsim_ir.axis import ceil_div
 type Box = Mapping[Dim, tuple[int, int]]
 
 
-def _conjuncts(guard: Expr) -> Iterator[Expr]:
+def conjuncts(guard: Expr) -> Iterator[Expr]:
     if isinstance(guard, Apply) and guard.primitive == "and":
         for operand in guard.operands:
-            yield from _conjuncts(operand)
+            yield from conjuncts(operand)
     elif value_of(guard) is not True:
         yield guard
 
@@ -30,7 +30,7 @@ class Guard:
     def of(guard: Expr) -> "Guard":
         box: dict[Dim, tuple[int, int]] = {}
         rest = []
-        for condition in _conjuncts(guard):
+        for condition in conjuncts(guard):
             match condition:
                 case Apply(primitive="ge", operands=(Index(terms=((dim, factor),), operands=()) as index, zero)) if (
                     value_of(zero) == 0

@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from togsim_graph_ir.graph import Graph
+from togsim_graph_ir.launch import Launch
 from togsim_graph_ir.view import View
 
 
@@ -22,7 +23,7 @@ def lifetimes_of(graph: Graph) -> dict[str, Lifetime]:
     end = len(graph.steps)
     lifetimes = dict.fromkeys(graph.given, Lifetime(-1, end))
     for index, step in enumerate(graph.steps):
-        for name in (*step.reads, *step.writes):
+        for name in (*step.reads, *step.writes, *(step.copies if isinstance(step, Launch) else ())):
             known = lifetimes.get(name, Lifetime(index, index))
             lifetimes[name] = Lifetime(known.first, max(known.last, index))
     for output in graph.outputs:

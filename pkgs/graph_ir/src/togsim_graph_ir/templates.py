@@ -56,6 +56,18 @@ class Window:
 
 
 @frozen
+class Routing:
+    """Data chooses the weights of each position of a contraction's first batch, from among so many `groups`.
+
+    The int32 `table` has how many positions are in use, and then the group of each. The results of the others are
+    undefined, and cost nothing.
+    """
+
+    table: Operand
+    groups: int
+
+
+@frozen
 class Contraction:
     """out[batches, windows, n] = the sum, over k and every filter position, of inputs x weights.
 
@@ -73,6 +85,7 @@ class Contraction:
     k: ContractionDim
     # The share of the work that is not padding.
     useful: Fraction = Fraction(1)
+    routing: Routing | None = None
 
     @property
     def output_dims(self) -> tuple[Dim, ...]:
@@ -84,7 +97,13 @@ class Contraction:
 
     @property
     def operands(self) -> tuple[Operand, ...]:
-        return tuple(operand for operand in (self.inputs, self.weights) if operand)
+        return tuple(operand for operand in (self.inputs, self.weights, self.routing and self.routing.table) if operand)
+
+    @property
+    def weight_axes(self) -> list[tuple[int, int]]:
+        """The sizes and strides of the weights' batches, N and K."""
+        first, *others = ((dim.extent, stride) for dim, stride in self.strides_of("weights"))
+        return [(self.routing.groups, first[1]) if self.routing else first, *others]
 
     def strides_of(self, role: str) -> list[tuple[Dim, int]]:
         """The dimensions of "inputs" or "weights", apart from filter positions."""
@@ -118,6 +137,7 @@ class Contraction:
             moved(self.n),
             moved(self.k),
             self.useful,
+            self.routing and evolve(self.routing, table=self.routing.table.relocated(moves)),
         )
 
 
@@ -159,13 +179,17 @@ class Stencil:
         )
 
 
+def _triangle(side: int) -> int:
+    return max(0, side) * (side + 1) // 2
+
+
 @frozen
 class Attention:
     """A softmax between two matmuls. The second one's missing operand is the probabilities.
 
     The feed `scores` is an expression of the first matmul, which is given under the number SCORES. The results are the
     second matmul, each query's total, and each query's largest score, of which the first two are not yet normalised.
-    With `causal`, that feed hides every key after its query.
+    That feed hides at least the keys that are more than `behind` positions before their query, or `ahead` after it.
     """
 
     SCORES: ClassVar[int] = 3
@@ -173,7 +197,8 @@ class Attention:
     scoring: Contraction
     weighing: Contraction
     queries: Dim
-    causal: bool
+    behind: int | None = None
+    ahead: int | None = None
 
     @property
     def keys(self) -> Dim:
@@ -201,13 +226,24 @@ class Attention:
     def macs(self) -> int:
         """Hidden scores are no useful work."""
         queries, keys = self.queries.extent, self.keys.extent
-        seen = min(queries, keys)
-        visible = seen * (seen + 1) // 2 + (queries - seen) * keys if self.causal else queries * keys
-        return (self.scoring.macs + self.weighing.macs) // (queries * keys) * visible
+
+        def up_to(distance: int) -> int:
+            """The pairs in which the key is at most so far after the query."""
+            return (
+                _triangle(queries + distance)
+                - _triangle(distance)
+                - _triangle(queries + distance - keys)
+                + _triangle(distance - keys)
+            )
+
+        visible = up_to(keys if self.ahead is None else self.ahead) - (
+            0 if self.behind is None else up_to(-self.behind - 1)
+        )
+        return (self.scoring.macs + self.weighing.macs) * max(0, visible) // (queries * keys)
 
     def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Attention:
         products = (product.relocated(dims, moves) for product in (self.scoring, self.weighing))
-        return Attention(next(products), next(products), dims[self.queries], self.causal)
+        return Attention(next(products), next(products), dims[self.queries], self.behind, self.ahead)
 
 
 @frozen

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from itertools import count
+from typing import Literal
 
 from attrs import frozen
 
@@ -14,14 +15,23 @@ from togsim_target import DType
 
 @frozen
 class Buffer:
-    """A flat range of DRAM, which has an `address` once memory is planned.
+    """A flat range of one memory `space`, which has an `address` there once that space is planned.
 
-    An input's buffer starts at the tensor's first element, wherever the tensor's storage starts.
+    An input's buffer starts at the tensor's first element, wherever the tensor's storage starts. A buffer in the
+    scratchpad is cut into equal parts, one for each core. Its address counts through all of the cores' scratchpads at
+    once, from the end that is farthest from the kernels' tiles. A `packable` buffer holds weights that may be
+    rearranged before the run.
     """
 
     dtype: DType
     elements: int
     address: int | None = None
+    space: Literal["dram", "scratchpad"] = "dram"
+    packable: bool = False
+
+    @property
+    def on_chip(self) -> bool:
+        return self.space == "scratchpad"
 
     @property
     def size_bytes(self) -> int:

@@ -4,17 +4,27 @@ This module imports none of them, so a tool that needs one pass depends on no ot
 """
 
 __all__ = [
+    "assign_layouts",
+    "assign_memory_spaces",
     "base",
+    "choose_packed_weights",
     "copy_aliased_inputs",
+    "depth_first",
     "expand_operators",
     "find_repeats",
     "fuse",
     "fuse_prologues",
     "fuse_reduction_epilogues",
+    "inline_masks",
+    "multiply_on_vector_unit",
     "pipeline",
     "plan_memory",
+    "prefetch_weights",
+    "recognise_attention",
     "recompute_pointwise",
     "simplify",
     "split_k",
+    "split_keys",
+    "stage_on_chip",
     "unroll_repeats",
 ]

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from attrs import evolve, frozen
 
-from togsim_graph_ir import Graph, Group, Iteration, Operand, Repeat, Step, find_runs
+from togsim_graph_ir import Buffer, Graph, Group, Iteration, Operand, Repeat, Step, find_runs
 from togsim_graph_passes.base import GraphPass
 
 _LEAST_ITERATIONS = 3
@@ -37,8 +37,12 @@ class FindRepeats(GraphPass):
 
 def _kind(group: Group, graph: Graph) -> Hashable:
     """All that a group's kernel and its key in a mapping file depend on."""
-    buffers = tuple((graph.buffers[name], name in graph.computed) for name in group.buffers)
-    return group.canonical, len(group.nodes), buffers, group.origin.ops, group.origin.source
+    buffers = tuple((_unplaced(name, graph), name in graph.computed) for name in group.buffers)
+    return group.canonical, len(group.nodes), buffers, group.spad_bytes, group.origin.ops, group.origin.source
+
+
+def _unplaced(name: str, graph: Graph) -> Buffer:
+    return evolve(graph.buffers[name], address=None)
 
 
 def _arguments(block: Sequence[Group]) -> Iterator[Operand]:
@@ -65,7 +69,7 @@ def _rolled(blocks: Sequence[Sequence[Group]], graph: Graph) -> Sequence[Step]:
     first = blocks[0]
     inputs = {argument: f"in{number}" for number, argument in enumerate(_distinct(_arguments(first)))}
     region = Graph(
-        buffers={name: graph.buffers[argument.buffer] for argument, name in inputs.items()},
+        buffers={name: _unplaced(argument.buffer, graph) for argument, name in inputs.items()},
         inputs=tuple(inputs.values()),
         steps=tuple(
             group.relocated({each.buffer: Operand(inputs[each]) for each in group.arguments}) for group in first

@@ -1,6 +1,5 @@
 """The pass that makes the fusions that always pay."""
 
-import math
 from collections.abc import Collection
 
 from attrs import evolve, frozen
@@ -30,7 +29,7 @@ class Fuse(CostDrivenPass):
             chains = self._chains(graph, cuts)
             fused = Simplify().rewrite(chains)
             groups = (step for step in fused.steps if isinstance(step, Group))
-            too_large = {name for group in groups if math.isinf(self.cycles(graph, group)) for name in group.writes}
+            too_large = {name for group in groups if not self.fits(graph, group) for name in group.writes}
             halves = {
                 each.writes[len(each.writes) // 2] for each in chains.steps if too_large.intersection(each.writes)
             }

@@ -49,7 +49,7 @@ class FusePrologues(CostDrivenPass):
     ) -> tuple[int, Group] | None:
         """Where among the earlier steps this operand's producer is, and the group with that producer inside it."""
         work = group.template
-        if not isinstance(work, Contraction) or not all(window.is_plain for window in work.windows):
+        if not isinstance(work, Contraction) or work.routing or not all(window.is_plain for window in work.windows):
             return None
         operand = work.inputs if role == "inputs" else work.weights
         if operand is None or operand.buffer not in private:

@@ -24,17 +24,17 @@ class FuseReductionEpilogues(CostDrivenPass):
 
         def join(producer: Group, consumer: Group) -> Group | None:
             work = producer.template
-            if not isinstance(work, Contraction) or producer.reduced or not consumer.reduced:
+            if not isinstance(work, Contraction) or work.routing or producer.reduced or not consumer.reduced:
                 return None
             joined = fused_pair(producer, consumer, target)
-            exceeds_array = target.sa_cols < min(target.lanes, work.n.dim.extent)
-            if joined is None or (exceeds_array and work.n.dim in joined.reduced):
+            if joined is None:
                 return None
             private = {name for name in consumer.reads if readers[name] == 1 and name in producer.writes}
             private -= graph.live_out
             joined = evolve(joined, stores=tuple(store for store in joined.stores if store.buffer not in private))
+            bands = target.optimizes("memory_spaces") and target.optimizes("depth_first")
             always = target.profile.always_fuses_reduction_epilogues
-            limit = math.inf if always else self.cycles(graph, producer, consumer)
+            limit = math.inf if always else self.cycles(graph, producer, consumer, kept=private if bands else ())
             return joined if self.cycles(graph, joined) < limit else None
 
         return evolve(graph, steps=join_all(graph.steps, join))

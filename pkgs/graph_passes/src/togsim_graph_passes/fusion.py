@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from togsim_graph_ir import Expr, Group, Load, Step, align, cast, is_direct, row_major
+from togsim_graph_ir import Expr, Group, Load, Step, align, cast, is_direct, linear, row_major
 from togsim_graph_passes.reshape import simplified
 from togsim_target import CompilerTarget
 
@@ -21,6 +21,8 @@ def _aligned(producer: Group, consumer: Group) -> tuple[Group, Group] | None:
     stores = {store.buffer: store for store in producer.stores}
     read = max((load for load in consumer.loads if load.buffer in stores), key=lambda load: len(load.dims))
     written = stores[read.buffer].index
+    if backwards := {dim: linear([(dim, -1)], dim.extent - 1) for dim, stride in read.index.terms if stride < 0}:
+        return _aligned(producer, consumer.rewritten(backwards)) if not consumer.reduced else None
     if not (read.index.is_affine and written.is_affine) or read.index.constant != written.constant:
         return None
     # A consumer that reads a reduction's result over and over does so along the reduced dimensions.

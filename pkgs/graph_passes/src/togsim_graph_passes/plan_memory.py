@@ -30,6 +30,9 @@ class PlanMemory(GraphPass):
     def rewrite(self, graph: Graph) -> Graph:
         buffers, occupied, size_bytes = {}, list[tuple[int, int, Lifetime]](), 0
         for name, lifetime in sorted(lifetimes_of(graph).items(), key=lambda item: item[1].first):
+            if graph.buffers[name].on_chip:
+                buffers[name] = graph.buffers[name]
+                continue
             occupied = sorted((block for block in occupied if block[2].overlaps(lifetime)), key=lambda block: block[0])
             needed, address = padded_bytes(graph.buffers[name].size_bytes, self.chip), 0
             for start, end, _ in occupied:

@@ -35,7 +35,7 @@ def _split(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | None:
     The second also multiplies the few rows of K that do not divide.
     """
     work = group.template
-    if not isinstance(work, Contraction) or not (work.inputs and work.weights) or group.reduced:
+    if not isinstance(work, Contraction) or not (work.inputs and work.weights) or group.reduced or work.routing:
         return None
     k, dtype = work.k, work.accumulator_dtype
     each, left = divmod(k.dim.extent, parts)
@@ -87,8 +87,7 @@ class SplitK(CostDrivenPass):
             for parts in sorted({min(cores, most) for most in _PARTS}):
                 if (split := _split(step, parts, name)) is not None:
                     partial_sums = Buffer(work.accumulator_dtype, parts * outputs)
-                    trial = Graph(buffers={**buffers, name: partial_sums}, carried=graph.computed | {name})
-                    if (cycles := self.cycles(trial, *split)) < least:
+                    if (cycles := self.cycles(graph, *split, new={name: partial_sums})) < least:
                         least, best, buffers[name] = cycles, list(split), partial_sums
             steps += best
         return evolve(graph, buffers=buffers, steps=tuple(steps))

@@ -133,5 +133,6 @@ def tile_transfer(
         tuple(walks),
         lane_axis=list(tile.axes).index(tile.lane),
         lane_stride=tile.lane_stride,
+        idle_lanes=tile.idle_lanes,
         channel=STORE_CHANNEL if direction is Direction.STORE else 0,
     )

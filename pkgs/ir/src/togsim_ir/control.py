@@ -71,3 +71,16 @@ def compute_tile() -> Iterator[None]:
     with ir.InsertionPoint(new_block(emit(COMPUTE, regions=1))):
         yield
         emit(END)
+
+
+def fold_between(
+    first: Scalar, end: Scalar, initial: Sequence[Scalar], body: Callable[[Scalar, Sequence[Scalar]], Sequence[Scalar]]
+) -> Sequence[Scalar]:
+    """Like `fold`, for bounds that may be known only at run time, and with indices as its values."""
+    types = [ir.IndexType.get()] * len(initial)
+    loop = emit("scf.for", [each.value for each in (first, end, Scalar(1), *initial)], types, regions=1)
+    block = new_block(loop, [ir.IndexType.get(), *types])
+    counter, *carried = (Scalar(block.arguments[position]) for position in range(1 + len(types)))
+    with ir.InsertionPoint(block):
+        emit("scf.yield", [each.value for each in body(counter, carried)])
+    return [Scalar(loop.results[position]) for position in range(len(types))]

@@ -11,7 +11,7 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir.control import END
-from togsim_ir.operations import body_of, emit, new_block, operands_of, read_int, read_ints, require_op
+from togsim_ir.operations import body_of, emit, new_block, operands_of, read_bool, read_int, read_ints, require_op
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
@@ -54,6 +54,7 @@ class Matmul:
 
     Each `summed` consecutive array passes add to the same block of the accumulator. `finish` emits the epilogue for the
     block of a given number, which runs once that block is complete, while the arrays go on with later ones.
+    One that `overwrites` ignores what the accumulator held.
     """
 
     inputs: MatmulOperand
@@ -65,6 +66,7 @@ class Matmul:
     k: int
     summed: int = 1
     finish: Callable[[Scalar], None] | None = None
+    overwrites: bool = False
 
     @property
     def pass_count(self) -> int:
@@ -89,6 +91,7 @@ class Matmul:
                 "rows": tuple(run.count for run in self.rows),
                 "input_strides": tuple(run.input_stride for run in self.rows),
                 "sum_strides": tuple(run.accumulator_stride for run in self.rows),
+                **({"overwrites": True} if self.overwrites else {}),
             },
             regions=self.finish is not None,
         )
@@ -113,6 +116,7 @@ class Matmul:
             rows=tuple(RowRun(*run) for run in runs),
             k=read_int(op, "depth"),
             summed=read_int(op, "summed") if "summed" in op.attributes else 1,
+            overwrites="overwrites" in op.attributes and read_bool(op, "overwrites"),
             finish=partial(_move_here, body_of(op)) if len(op.regions) else None,
         )
 

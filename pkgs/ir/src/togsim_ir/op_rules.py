@@ -82,7 +82,7 @@ def _overrun(moved: Transfer, place: Place, lanes: int) -> Faults:
     for axis, walk in enumerate(moved.walks):
         steps = walk.extent
         if axis == moved.lane_axis:
-            steps = min(steps, period * ceil_div(steps, period * lanes))
+            steps = min(steps, period * ceil_div(steps, period * (lanes - moved.idle_lanes)))
         if place is moved.place or not walk.shares_offsets:
             last_slot += (steps - 1) * walk.slot_stride
     yield from _part(place)
@@ -105,6 +105,8 @@ def transfer(op: ir.Operation, target: Core) -> Faults:
         yield "the DRAM and scratchpad elements differ in size"
     if (moved.channel == STORE_CHANNEL) != stores:
         yield f"a {moved.direction} cannot use channel {moved.channel}"
+    if moved.idle_lanes and (moved.idle_lanes >= target.lanes or moved.lane_stride > 1):
+        yield f"idle_lanes must be fewer than the {target.lanes} lanes, and needs a lane_stride of 1"
     if moved.accumulate and not stores:
         yield "only a store can accumulate"
     if moved.offsets and not ir.IntegerType.isinstance(moved.offsets.element_type):
@@ -117,7 +119,7 @@ def transfer(op: ir.Operation, target: Core) -> Faults:
 def sub_tiles(op: ir.Operation, target: Core) -> Faults:
     if "sub_tile" not in op.attributes:
         return
-    period = read_int(op, "lane_stride") * target.lanes
+    period = read_int(op, "lane_stride") * (target.lanes - Transfer.read(op).idle_lanes)
     for axis, (size, extent) in enumerate(zip(read_ints(op, "sub_tile"), read_ints(op, "extents"), strict=True)):
         if extent % size:
             yield f"sub-tile size {size} does not divide extent {extent}"
@@ -154,6 +156,8 @@ def matmul(op: ir.Operation, target: Core) -> Faults:
         yield f"it has {work.pass_count} array passes, and the limit is {INT32_MAX}"
     if work.pass_count % work.summed:
         yield f"its {work.pass_count} array passes do not make blocks of {work.summed}"
+    if work.overwrites and target.num_systolic_array_per_core % work.summed:
+        yield "it can overwrite its accumulator only if each block's array passes are all in one round"
     if work.finish and find(op, MATMUL):
         yield "its region cannot hold another matmul"
     places = (work.inputs.place, work.weights.place, work.accumulator)
@@ -189,6 +193,13 @@ def access(op: ir.Operation, target: Core) -> Faults:
         yield f"the elements of {vector.type} and of {found.place.symbol} differ in size"
     yield from _part(found.place)
     yield from _length(op, vector, target)
+
+
+def read(op: ir.Operation, target: Core) -> Faults:
+    place = Place.take(iter(operands_of(op)))
+    if str(place.element_type) != "i32":
+        yield f"it reads an i32, and {place.symbol} holds {place.element_type}"
+    yield from _part(place)
 
 
 def one_type(op: ir.Operation, target: Core) -> Faults:

@@ -35,8 +35,8 @@ from togsim_ir.schema import (
     one_of,
     vector_of,
 )
-from togsim_ir.scratchpad import LOAD, STORE
-from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, RUN_TILE, USES, USES_REGION
+from togsim_ir.scratchpad import LOAD, READ, STORE
+from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, USES, USES_REGION
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction
 
 _COUNT = integer(1, INT32_MAX)
@@ -86,7 +86,13 @@ _TOGSIM_OPS = {
             "accumulate": BOOLEAN,
             "async": BOOLEAN,
         },
-        optional={"offset_stride": integer(0), "shared_axes": _AXES, "strided_axes": _AXES, "sub_tile": _COUNTS},
+        optional={
+            "offset_stride": integer(0),
+            "shared_axes": _AXES,
+            "strided_axes": _AXES,
+            "sub_tile": _COUNTS,
+            "idle_lanes": integer(0, INT32_MAX),
+        },
         scope=Scope.CONTROL,
         rules=(op_rules.transfer_axes, op_rules.transfer, op_rules.sub_tiles),
     ),
@@ -112,7 +118,7 @@ _TOGSIM_OPS = {
             "sum_strides": integers(-INT32_MAX, INT32_MAX),
             **dict.fromkeys(("inputs_start", "weights_start", "sums_start"), AFFINE_MAP),
         },
-        optional={"summed": _COUNT},
+        optional={"summed": _COUNT, "overwrites": BOOLEAN},
         regions=Regions(1, END, optional=1, arguments=("index",)),
         scope=Scope.CONTROL,
         rules=(op_rules.matmul_shape, op_rules.matmul, op_rules.definitions_precede_uses),
@@ -127,6 +133,7 @@ _TOGSIM_OPS = {
         optional={"length": _COUNT},
         rules=(op_rules.access,),
     ),
+    READ: OpDefinition(operands=(_place("scratchpad"),), results=(INDEX,), scope=Scope.CONTROL, rules=(op_rules.read,)),
     SPECIAL: OpDefinition(
         operands=(Operands({"operand": FLOATS}),),
         results=(FLOATS,),
@@ -183,9 +190,10 @@ _TRACE_OPS = {
             "shared_axes": integer(0, (1 << DMA_AXES) - 1),
             **dict.fromkeys(("store", "accumulate", "indirect", "async"), BOOLEAN),
         },
-        optional={"strided_axes": integers(0, DMA_AXES - 1, 0, DMA_AXES)},
+        optional={"strided_axes": integers(0, DMA_AXES - 1, 0, DMA_AXES), "idle_lanes": integer(0, INT32_MAX)},
     ),
     USES_REGION: evolve(_event(_numbers("region")), required={"writes": BOOLEAN}),
+    READ_REGION: evolve(_event(_numbers("region")), results=(INDEX,)),
     RUN_TILE: evolve(_event(), required={"tile": integer(0, INT32_MAX)}),
     MEMORY_BARRIER: _event(_numbers("tag")),
 }
@@ -222,7 +230,7 @@ _UPSTREAM_OPS = {
     **_family("arith", "divsi divui remsi remui", OpDefinition(rules=(op_rules.division,))),
     **_family("arith", "andi ori xori shrsi shrui minsi minui maxsi maxui select", _upstream()),
     **_family("arith", "extsi extui trunci sitofp uitofp fptosi fptoui bitcast index_cast index_castui", _upstream()),
-    **_family("arith", "addf subf mulf divf negf minimumf maximumf extf truncf", _upstream("fastmath")),
+    **_family("arith", "addf subf mulf divf negf minimumf maximumf maxnumf extf truncf", _upstream("fastmath")),
     "arith.cmpi": _upstream("predicate"),
     "arith.cmpf": _upstream("predicate", "fastmath"),
     **_family("math", "absf sqrt fma copysign floor ceil trunc roundeven", _upstream("fastmath")),

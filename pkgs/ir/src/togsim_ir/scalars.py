@@ -73,10 +73,10 @@ class Scalar:
         return Scalar(0) if zero else self._apply("arith.muli", operator.mul, factor, 1)
 
     def __floordiv__(self, divisor: ScalarLike) -> "Scalar":
-        return self._apply("arith.divsi", operator.floordiv, divisor, 1)
+        return self._apply("arith.divui", operator.floordiv, divisor, 1)
 
     def __mod__(self, divisor: ScalarLike) -> "Scalar":
-        return Scalar(0) if Scalar.of(divisor).known == 1 else self._apply("arith.remsi", operator.mod, divisor, None)
+        return Scalar(0) if Scalar.of(divisor).known == 1 else self._apply("arith.remui", operator.mod, divisor, None)
 
     def __and__(self, other: ScalarLike) -> "Scalar":
         return self._apply("arith.andi", operator.and_, other, -1)

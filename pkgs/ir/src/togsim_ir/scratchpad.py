@@ -5,11 +5,21 @@ from collections.abc import Iterator
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_ir.operations import emit, emit_value, operands_of, producer_of, read_int, read_symbol, require_op
+from togsim_ir.operations import (
+    emit,
+    emit_value,
+    index_type,
+    operands_of,
+    producer_of,
+    read_int,
+    read_symbol,
+    require_op,
+)
 from togsim_ir.scalars import Scalar, ScalarLike
 
 LOAD = "togsim.load"
 STORE = "togsim.store"
+READ = "togsim.read"
 SYMBOL_PREFIX = "spad_"
 
 
@@ -83,3 +93,8 @@ def load(place: Place, vector: ir.Type, length: int | None = None) -> ir.Value:
 
 def store(place: Place, value: ir.Value, length: int | None = None) -> None:
     emit(STORE, [*place.operands(), value], attributes={} if length is None else {"length": length})
+
+
+def read(place: Place) -> Scalar:
+    """An int32 in the scratchpad, as an index for loops and addresses."""
+    return Scalar(emit_value(READ, place.operands(), index_type()))

@@ -24,6 +24,12 @@ class Tile:
     dram_offset: int
     slot_strides: Mapping[str, int]
     slots: int
+    idle_lanes: int = 0
+
+    @property
+    def active_lanes(self) -> int:
+        """How many positions of the lane axis a slot holds."""
+        return self.lanes - self.idle_lanes
 
     @property
     def elements(self) -> int:
@@ -49,6 +55,7 @@ def build_tile(
     lane: str,
     lane_stride: int = 1,
     dram_offset: int = 0,
+    idle_lanes: int = 0,
 ) -> Tile:
     """Lays `axes` out in the scratchpad, outermost first as in `sram_order`, with `lane` dealt across the lanes."""
     if sorted(sram_order) != sorted(axes):
@@ -61,5 +68,5 @@ def build_tile(
     for axis in reversed(sram_order):
         strides[axis] = slots
         size = axes[axis].size
-        slots *= lane_stride * ceil_div(size, lane_stride * lanes) if axis == lane else size
-    return Tile(name, lanes, dict(axes), lane, lane_stride, dram_offset, strides, slots)
+        slots *= lane_stride * ceil_div(size, lane_stride * (lanes - idle_lanes)) if axis == lane else size
+    return Tile(name, lanes, dict(axes), lane, lane_stride, dram_offset, strides, slots, idle_lanes)

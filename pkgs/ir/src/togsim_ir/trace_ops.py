@@ -3,6 +3,7 @@
 USES = "togsim.uses"
 DMA = "togsim.dma"
 USES_REGION = "togsim.uses_region"
+READ_REGION = "togsim.read_region"
 RUN_TILE = "togsim.run_tile"
 MEMORY_BARRIER = "togsim.memory_barrier"
 

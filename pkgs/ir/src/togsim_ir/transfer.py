@@ -82,7 +82,8 @@ class Transfer:
     """Moves one tile. Strides and indices count elements, and `fill` is raw bits.
 
     With `offsets`, each position's DRAM index gains its offset times `offset_stride`. An accumulating store adds in the
-    tile's element type. `sub_tile` asks for the transfer to be issued in pieces of that shape.
+    tile's element type. `sub_tile` asks for the transfer to be issued in pieces of that shape. The lane axis
+    passes over the last `idle_lanes` of every row, which an array that is narrower than the lanes does not reach.
     """
 
     direction: Direction
@@ -100,6 +101,7 @@ class Transfer:
     accumulate: bool = False
     sub_tile: tuple[int, ...] | None = None
     is_async: bool = True
+    idle_lanes: int = 0
 
     @property
     def element_bytes(self) -> int:
@@ -127,6 +129,8 @@ class Transfer:
             operands += self.offsets.operands()
             attributes["offset_stride"] = self.offset_stride
             attributes["shared_axes"] = tuple(axis for axis, walk in enumerate(self.walks) if walk.shares_offsets)
+        if self.idle_lanes:
+            attributes["idle_lanes"] = self.idle_lanes
         if self.sub_tile is not None:
             attributes["sub_tile"] = self.sub_tile
         strides = {axis: walk.run_time_stride for axis, walk in enumerate(self.walks) if walk.run_time_stride}
@@ -164,16 +168,19 @@ class Transfer:
             accumulate=read_bool(op, "accumulate"),
             sub_tile=read_ints(op, "sub_tile") if "sub_tile" in op.attributes else None,
             is_async=read_bool(op, "async"),
+            idle_lanes=read_int(op, "idle_lanes") if "idle_lanes" in op.attributes else 0,
         )
 
     def with_walk(self, axis: int, walk: Walk) -> "Transfer":
         return evolve(self, walks=(*self.walks[:axis], walk, *self.walks[axis + 1 :]))
 
     def sliced(self, axis: int, start: Scalar, extent: int, lanes: int) -> "Transfer":
-        """The piece from `start` along one axis. On the lane axis, `start` is a multiple of lanes x lane stride."""
+        """The piece from `start` along one axis. On the lane axis, `start` is a whole number of rounds."""
         walk = self.walks[axis]
         # A whole round of the lane axis is `lanes` times as many positions as it is slots.
         elements = start * (walk.slot_stride * (1 if axis == self.lane_axis else lanes))
+        if axis == self.lane_axis and self.idle_lanes:
+            elements = start // (lanes - self.idle_lanes) * (walk.slot_stride * lanes)
         clamp = walk.clamp and ((walk.clamp[0] - start).at_least(0), (walk.clamp[1] - start).at_most(extent))
         return evolve(
             self.with_walk(axis, evolve(walk, extent=extent, clamp=clamp)),

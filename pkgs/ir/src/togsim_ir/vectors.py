@@ -60,8 +60,13 @@ class Vec:
     @staticmethod
     def load(place: Place, dtype: DType, width: int) -> Vec:
         """Gives a value of `dtype.computed_as`."""
+        return Vec.load_as_stored(place, dtype, width).cast(dtype.computed_as)
+
+    @staticmethod
+    def load_as_stored(place: Place, dtype: DType, width: int) -> Vec:
+        """Bools come as bytes."""
         loaded = scratchpad.load(place, vector_type(width, memory_type(dtype)))
-        return Vec(loaded, DType.U8 if dtype is DType.BOOL else dtype).cast(dtype.computed_as)
+        return Vec(loaded, DType.U8 if dtype is DType.BOOL else dtype)
 
     def store(self, place: Place, dtype: DType) -> None:
         converted = self.cast(dtype)

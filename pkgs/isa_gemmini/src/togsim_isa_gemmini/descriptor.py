@@ -68,6 +68,7 @@ FIELDS = (
     Field("offset_stride", 128, "H", 1, "DRAM elements for each unit of offset"),
     Field("offset_element_bytes", 130, "H", 1, "Width of an offset: 1, 2, 4 or 8"),
     Field("shared_axes", 132, "B", 1, "Bit i set: every position along axis i uses the offset at position 0"),
+    Field("idle_lanes", 134, "H", 1, "The last lanes of every row that the lane axis passes over"),
     Field("fill", 136, "Q", 1, "Raw bits that a masked load writes outside the box"),
 )
 
@@ -114,6 +115,7 @@ class Descriptor:
     offset_stride: int = 0
     offset_element_bytes: int = 0
     shared_axes: int = 0
+    idle_lanes: int = 0
     fill: int = 0
 
     def pack(self) -> bytes:

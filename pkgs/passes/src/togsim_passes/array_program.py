@@ -11,6 +11,7 @@ from functools import partial
 from itertools import batched
 
 from attrs import frozen
+from mlir import ir
 
 from togsim_ir import scratchpad
 from togsim_ir.affine import apply_map
@@ -30,8 +31,12 @@ from togsim_target import Core
 
 # Four registers of fp32: a popped vector and the accumulator rows that it joins then leave room for the next array's.
 _WIDEST = 8
-# How many such vectors are loaded before the first is pushed, so that one's latency hides behind the others.
-_LOADED_TOGETHER = 4
+# Vectors are loaded or popped together, so that one's latency hides behind the others. So many fit the registers.
+_REGISTERS, _MOST_TOGETHER = 24, 8
+_POPPED_ARRAYS = 4
+
+# Each is a first row, and how many rows follow from there.
+type Vectors = Sequence[tuple[Scalar, int]]
 
 
 @frozen
@@ -77,9 +82,9 @@ class ArrayProgram:
             with repeat_between(first, end) as block:
                 matmul.finish(block)
 
-    def _coordinates(self, number: Scalar, arrays: int) -> list[list[Scalar]]:
+    def _coordinates(self, number: Scalar, arrays: int, step: int = 1) -> list[list[Scalar]]:
         first = number * self.target.num_systolic_array_per_core
-        return [(first + array).digits(self.matmul.passes) for array in range(arrays)]
+        return [(first + array).digits(self.matmul.passes) for array in range(0, arrays, step)]
 
     def _feed(self, number: Scalar, arrays: int) -> None:
         passes = self._coordinates(number, arrays)
@@ -91,64 +96,123 @@ class ArrayProgram:
         )
 
     def _push_round(self, weights: Sequence[Place], inputs: Sequence[Place], slot: int) -> None:
+        bits = 8 * element_bytes(self.matmul.inputs.place.element_type)
         with compute_tile():
-            head = min(self.matmul.k, rows_of(_WIDEST, self.target))
-            starting = push_immediate(self._element, slot, first=True)
-            self._push(WEIGHT_PUSH, starting, weights, Scalar(0), head)
+            head, together = (
+                min(self.matmul.k, rows_of(_WIDEST, self.target)),
+                self._together(self.matmul.k, bits, len(weights)),
+            )
+            self._push(WEIGHT_PUSH, push_immediate(self._element, slot, first=True), weights, [(Scalar(0), head)])
             push = partial(self._push, WEIGHT_PUSH, push_immediate(self._element, slot), weights)
-            self._in_vectors(self.matmul.k - head, lambda row, rows: push(row + head, rows))
-            push_inputs = partial(self._push, INPUT_PUSH, push_immediate(self._element, slot), inputs)
-            self._over_rows([run.input_stride for run in self.matmul.rows], push_inputs)
+            self._in_vectors(Scalar(head), self.matmul.k - head, together, push)
+            push = partial(self._push, INPUT_PUSH, push_immediate(self._element, slot), inputs)
+            together = self._together(self.matmul.rows[-1].count, bits, len(inputs))
+            self._over_rows([run.input_stride for run in self.matmul.rows], together, push)
 
-    def _push(self, port: Instruction, immediate: int, sources: Sequence[Place], row: Scalar, rows: int) -> None:
-        lanes = self.target.lanes
-        raw = vector_type(self._width(rows), integer_type(8 * element_bytes(sources[0].element_type)))
-        for together in batched(enumerate(sources), _LOADED_TOGETHER):
-            loaded = {array: scratchpad.load(source + row * lanes, raw, rows * lanes) for array, source in together}
-            for array, vector in loaded.items():
-                vcix.push(port, array, immediate, vector, rows * lanes)
+    def _push(self, port: Instruction, immediate: int, sources: Sequence[Place], vectors: Vectors) -> None:
+        lanes, bits = self.target.lanes, 8 * element_bytes(sources[0].element_type)
+        pushes = [(array, source + row * lanes, rows) for row, rows in vectors for array, source in enumerate(sources)]
+        for some in batched(pushes, self._together(vectors[0][1], bits, 1)):
+            loaded = [
+                scratchpad.load(place, vector_type(self._width(rows), integer_type(bits)), rows * lanes)
+                for _, place, rows in some
+            ]
+            for (array, _, rows), vector in zip(some, loaded, strict=True):
+                vcix.push(port, array, immediate, vector, self._length(rows))
 
     def _drain(self, number: Scalar, arrays: int) -> None:
-        starts = [apply_map(self.matmul.accumulator_start, point) for point in self._coordinates(number, arrays)]
-        with compute_tile():
-            accumulators = [self.matmul.accumulator + start for start in starts]
-            self._over_rows([run.accumulator_stride for run in self.matmul.rows], partial(self._pop, accumulators))
-
-    def _pop(self, accumulators: Sequence[Place], row: Scalar, rows: int) -> None:
-        vector = vector_type(self._width(rows), self.matmul.accumulator.element_type)
-        add = "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
-        length = rows * self.target.lanes
-        sharing = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
         # Arrays that are known to add to the same rows do so in a register. Others may too, so they take turns.
-        for arrays in batched(range(len(accumulators)), sharing):
-            place = accumulators[arrays[0]] + row * self.target.lanes
-            total = scratchpad.load(place, vector, length)
-            for array in arrays:
-                total = emit_value(add, [total, vcix.pop(array, self._element, vector, length)], vector)
-            scratchpad.store(place, total, length)
+        sharing = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
+        starts = [apply_map(self.matmul.accumulator_start, each) for each in self._coordinates(number, arrays, sharing)]
+        together = self._together(self.matmul.rows[-1].count, 32, min(arrays, _POPPED_ARRAYS) + 1)
+        with compute_tile():
+            pop = partial(self._pop, [self.matmul.accumulator + start for start in starts], sharing)
+            self._over_rows([run.accumulator_stride for run in self.matmul.rows], together, pop)
 
-    def _over_rows(self, strides: Sequence[int], action: Callable[[Scalar, int], None]) -> None:
+    def _pop(self, accumulators: Sequence[Place], sharing: int, vectors: Vectors) -> None:
+        lanes, add = self.target.lanes, "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
+        types = [vector_type(self._width(rows), self.matmul.accumulator.element_type) for _, rows in vectors]
+        totals: list[ir.Value] = []
+        for arrays in batched(range(len(accumulators) * sharing), _POPPED_ARRAYS):
+            popped = [
+                [vcix.pop(array, self._element, kind, self._length(rows)) for array in arrays]
+                for (_, rows), kind in zip(vectors, types, strict=True)
+            ]
+            for array, results in zip(arrays, zip(*popped, strict=True), strict=True):
+                places = [(accumulators[array // sharing] + row * lanes, rows * lanes) for row, rows in vectors]
+                if array % sharing == 0 and self.matmul.overwrites:
+                    totals = list(results)
+                else:
+                    if array % sharing == 0:
+                        totals = [
+                            scratchpad.load(place, kind, length)
+                            for (place, length), kind in zip(places, types, strict=True)
+                        ]
+                    totals = [emit_value(add, pair, pair[0].type) for pair in zip(totals, results, strict=True)]
+                if (array + 1) % sharing == 0:
+                    for (place, length), total in zip(places, totals, strict=True):
+                        scratchpad.store(place, total, length)
+
+    def _together(self, rows: int, bits: int, arrays: int) -> int:
+        """How many vectors of a run of rows can be in the registers at once, for each of so many arrays."""
+        registers = max(1, self._width(min(rows, rows_of(_WIDEST, self.target))) * bits // 64)
+        return max(1, min(_MOST_TOGETHER, _REGISTERS // registers) // arrays)
+
+    def _over_rows(self, strides: Sequence[int], together: int, action: Callable[[Vectors], None]) -> None:
+        """Takes several short runs at a time, or several vectors of a long one."""
         *outer, inner = self.matmul.rows
-        with repeat_nest([run.count for run in outer]) as positions:
-            start = sum((position * stride for position, stride in zip(positions, strides, strict=False)), Scalar(0))
-            self._in_vectors(inner.count, lambda row, rows: action(start + row, rows))
-
-    def _in_vectors(self, rows: int, action: Callable[[Scalar, int], None]) -> None:
-        """Calls `action(first row, rows)` for each vector's worth."""
         most = rows_of(_WIDEST, self.target)
-        whole, rest = divmod(rows, most)
-        if whole:
-            with repeat(whole) as number:
-                action(number * most, most)
-        if rest:
-            action(Scalar(whole * most), rest)
+        runs = together // ceil_div(inner.count, most) if outer else 0
+        looped = outer[:-1] if runs > 1 else outer
+        with repeat_nest([run.count for run in looped]) as positions:
+            start = sum((position * stride for position, stride in zip(positions, strides, strict=False)), Scalar(0))
+            if runs <= 1:
+                self._in_vectors(start, inner.count, together, action)
+                return
+
+            def take(first: Scalar, count: int) -> None:
+                origin = start + first * strides[-2]
+                action(
+                    [
+                        (origin + (run * strides[-2] + row), min(most, inner.count - row))
+                        for run in range(count)
+                        for row in range(0, inner.count, most)
+                    ]
+                )
+
+            _in_parts(outer[-1].count, runs, take)
+
+    def _in_vectors(self, start: Scalar, rows: int, together: int, action: Callable[[Vectors], None]) -> None:
+        most = rows_of(_WIDEST, self.target)
+
+        def take(first: Scalar, count: int) -> None:
+            origin = start + first
+            action([(origin + row, min(most, count - row)) for row in range(0, count, most)])
+
+        _in_parts(rows, most * together, take)
+
+    def _length(self, rows: int) -> int:
+        return vcix.WHOLE if rows == rows_of(self._width(rows), self.target) else rows * self.target.lanes
 
     def _width(self, rows: int) -> int:
         return next(width for width in (1, 2, 4, _WIDEST) if rows_of(width, self.target) >= rows)
 
 
+def _in_parts(count: int, size: int, action: Callable[[Scalar, int], None]) -> None:
+    """Calls `action(first, count)` in a loop over the whole parts, and once more for what is left."""
+    whole, rest = divmod(count, size)
+    if whole:
+        with repeat(whole) as number:
+            action(number * size, size)
+    if rest:
+        action(Scalar(whole * size), rest)
+
+
 def _wait_for_operand(operand: MatmulOperand, coordinates: Sequence[Scalar]) -> Place:
     """Waits for the part of an operand that an array pass reads, and returns the place where it starts."""
     place = operand.place + apply_map(operand.start, coordinates)
+    if place.parts == 1:
+        operand.tag.wait()
+        return place
     Tag(operand.tag.flags, operand.tag.index + place.offset // place.part_elements).wait()
     return place.normalized()

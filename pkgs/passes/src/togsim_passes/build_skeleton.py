@@ -9,12 +9,12 @@ from togsim_ir.added import INSTRUCTION
 from togsim_ir.control import COMPUTE
 from togsim_ir.diagnostics import error_at
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
-from togsim_ir.operations import by_name, emit, producer_of, read_bool, read_int, read_str, read_symbol
+from togsim_ir.operations import by_name, emit, operands_of, producer_of, read_bool, read_int, read_str, read_symbol
 from togsim_ir.primitives import SPECIAL
 from togsim_ir.scalars import Scalar
-from togsim_ir.scratchpad import LOAD, STORE, Place
+from togsim_ir.scratchpad import LOAD, READ, STORE, Place
 from togsim_ir.signature import signature_of
-from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, RUN_TILE, TILE_PREFIX, USES, USES_REGION
+from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, TILE_PREFIX, USES, USES_REGION
 from togsim_ir.transfer import TAG, TRANSFER, WAIT, Direction, Tag, Transfer, Walk
 from togsim_passes.base import OpsByName, Pass, Precondition, erase, replacing, run_upstream
 from togsim_passes.llvm_ops import base_address
@@ -55,6 +55,9 @@ class BuildSkeleton(Pass):
         for op in replacing(ops[USES]):
             region = numbering.region(Place(op.operands[0], Scalar.of(op.operands[1])))
             emit(USES_REGION, [region.value], attributes={"writes": read_bool(op, "writes")})
+        for op in replacing(ops[READ]):
+            region = numbering.region(Place.take(iter(operands_of(op))))
+            op.result.replace_all_uses_with(emit(READ_REGION, [region.value], [op.result.type]).result)
         for op in replacing(ops["func.call"]):
             callee = read_symbol(op, "callee")
             emit(RUN_TILE, attributes={"tile": int(callee.removeprefix(TILE_PREFIX))})
@@ -126,6 +129,7 @@ def _emit_dma(transfer: Transfer, numbering: _Numbering) -> None:
             "accumulate": transfer.accumulate,
             "indirect": transfer.offsets is not None,
             "async": transfer.is_async,
+            **({"idle_lanes": transfer.idle_lanes} if transfer.idle_lanes else {}),
             **({"strided_axes": tuple(strides)} if strides else {}),
         },
     )

@@ -22,6 +22,7 @@ _NAMES: Mapping[str, str] = {
     **{f"arith.{name[:3]}{sign}i": name for name in ("div", "rem", "shr", "maximum", "minimum") for sign in "su"},
     **{f"arith.{name}f": name for name in ("div", "neg", "maximum", "minimum")},
     **{f"math.{name}": "round" for name in ("floor", "ceil", "trunc", "roundeven")},
+    "arith.maxnumf": "maximum",
     "math.absf": "abs",
     "math.sqrt": "sqrt",
     "math.fma": "fma",

@@ -18,7 +18,7 @@ from togsim_ir.operations import (
     unstubbed,
 )
 from togsim_ir.signature import ENTRY, signature_of
-from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, RUN_TILE, TRACE_ENTRY, USES_REGION
+from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, TRACE_ENTRY, USES_REGION
 from togsim_ir.transfer import strided_axes
 from togsim_passes.base import OpsByName, Pass, Precondition, before, replacing, run_upstream
 from togsim_passes.preconditions import TRANSFERS_NOT_LOWERED
@@ -34,7 +34,7 @@ _PREAMBLE = (
 )
 _ADDRESS_OF = "memref.extract_aligned_pointer_as_index"
 _FLAGS = ("store", "accumulate", "indirect", "async")
-_EVENTS = (DMA, MEMORY_BARRIER, RUN_TILE, USES_REGION)
+_EVENTS = (DMA, READ_REGION, MEMORY_BARRIER, RUN_TILE, USES_REGION)
 _NOT_IN_A_SKELETON = (
     *(name for name in OPS if name.startswith("togsim.") and name not in _EVENTS),
     *("func.call", "memref.get_global", "memref.global"),
@@ -119,10 +119,13 @@ def _lower_events(ops: OpsByName, host: ir.Value) -> None:
         fields += [given.get(axis, stride) for axis, stride in enumerate(read_ints(op, "dram_strides"))]
         fields += [read_int(op, "element_bytes"), read_int(op, "lane_axis"), flags]
         fields += [region, offset_region, read_int(op, "shared_axes"), tag]
+        fields += [read_int(op, "idle_lanes")] if "idle_lanes" in op.attributes else []
         transfer = _call("TOGSIM_TRANSFER", fields, [ir.Type.parse('!emitc.opaque<"togsim_transfer">')])
         _call("togsim_dma", [host, transfer.result])
     for op in replacing(ops[USES_REGION]):
         _call("togsim_uses", [host, op.operands[0], int(read_bool(op, "writes"))])
+    for op in replacing(ops[READ_REGION]):
+        op.result.replace_all_uses_with(_call("togsim_read", [host, op.operands[0]], [op.result.type]).result)
     for op in replacing(ops[RUN_TILE]):
         _call("togsim_compute", [host, read_int(op, "tile")])
     for op in replacing(ops[MEMORY_BARRIER]):

@@ -7,7 +7,7 @@ from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
 from togsim_ir.matmul import MATMUL
 from togsim_ir.operations import children_of
 from togsim_ir.primitives import SPECIAL
-from togsim_ir.scratchpad import LOAD, STORE
+from togsim_ir.scratchpad import LOAD, READ, STORE
 from togsim_ir.trace_ops import USES
 from togsim_ir.transfer import TAG, TRANSFER, WAIT
 from togsim_passes.base import OpsByName, Pass, Precondition, run_upstream
@@ -18,6 +18,9 @@ from togsim_passes.preconditions import (
     TILES_OUTLINED,
     TRANSFERS_PEELED,
 )
+
+# LLVM has no model of this pipeline. Of those that it has, this one orders instructions best for it.
+_SCHEDULING_MODEL = "generic-ooo"
 
 
 @frozen
@@ -31,7 +34,7 @@ class LowerToLlvm(Pass):
         Precondition((MATMUL, SPECIAL), after="lower_to_vcix"),
         TILES_OUTLINED,
         Precondition((TRANSFER, WAIT, TAG, USES), after="lower_transfer_to_gemmini"),
-        Precondition((LOAD, STORE, ROTATE, SHUFFLE, CHECK), after="lower_vector_ops"),
+        Precondition((LOAD, STORE, READ, ROTATE, SHUFFLE, CHECK), after="lower_vector_ops"),
         NOT_A_SKELETON,
     )
 
@@ -56,3 +59,4 @@ class LowerToLlvm(Pass):
         for op in children_of(module.body):
             if op.name == "llvm.func":
                 op.attributes["vscale_range"] = exact
+                op.attributes["passthrough"] = ir.Attribute.parse(f'[["tune-cpu", "{_SCHEDULING_MODEL}"]]')

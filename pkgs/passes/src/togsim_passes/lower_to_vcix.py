@@ -4,11 +4,9 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import MATMUL, Matmul
 from togsim_ir.operations import read_str
 from togsim_ir.primitives import SPECIAL
-from togsim_ir.vectors import width_of
 from togsim_isa_gemmini import SPECIAL_FUNCTIONS
 from togsim_passes import vcix
 from togsim_passes.array_program import ArrayProgram
@@ -25,5 +23,4 @@ class LowerToVcix(Pass):
         for op in replacing(ops[SPECIAL]):
             name, argument = read_str(op, "function"), op.operands[0]
             bits = 8 * element_bytes(ir.VectorType(argument.type).element_type)
-            length = rows_of(width_of(argument), self.target) * self.target.lanes
-            op.result.replace_all_uses_with(vcix.special(SPECIAL_FUNCTIONS[name], argument, bits, length))
+            op.result.replace_all_uses_with(vcix.special(SPECIAL_FUNCTIONS[name], argument, bits))

@@ -83,6 +83,7 @@ def _constant_fields(transfer: Transfer) -> Descriptor:
         offset_stride=transfer.offset_stride if transfer.offsets else 0,
         offset_element_bytes=element_bytes(transfer.offsets.element_type) if transfer.offsets else 0,
         shared_axes=sum(walk.shares_offsets << axis for axis, walk in enumerate(walks)),
+        idle_lanes=transfer.idle_lanes,
         fill=transfer.fill,
     )
 

@@ -6,12 +6,13 @@ from mlir import ir
 from togsim_ir.control import branch
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
-from togsim_ir.operations import emit, emit_value, integer_type, operands_of, read_int
+from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type, operands_of, read_int
 from togsim_ir.scalars import Scalar
-from togsim_ir.scratchpad import LOAD, STORE, Access
+from togsim_ir.scratchpad import LOAD, READ, STORE, Access, Place
 from togsim_ir.vectors import Vec
 from togsim_passes.base import OpsByName, Pass, replacing
 from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
+from togsim_passes.vcix import WHOLE
 from togsim_target import DType
 
 _TAIL_AGNOSTIC = 1
@@ -28,11 +29,15 @@ class LowerVectorOps(Pass):
             access = Access.read(op)
             assert access.stored is not None
             self._access("store", access, access.stored.type)
+        for op in replacing(ops[READ]):
+            op.result.replace_all_uses_with(_read(Place.take(iter(operands_of(op)))))
         for op in replacing(ops[ROTATE]):
-            op.result.replace_all_uses_with(_rotate(op.operands[0], read_int(op, "by"), read_int(op, "length")))
+            length = read_int(op, "length")
+            moved = WHOLE if length == self._length(op.result.type) else length
+            op.result.replace_all_uses_with(_rotate(op.operands[0], read_int(op, "by"), length, moved))
         for op in replacing(ops[SHUFFLE]):
             vector, sources = operands_of(op)
-            operands = [_undefined(vector), vector, sources, i64(self._length(vector.type))]
+            operands = [_undefined(vector), vector, sources, i64(WHOLE)]
             op.result.replace_all_uses_with(intrinsic("vrgatherei16.vv", operands, [vector.type]).result)
         for op in replacing(ops[CHECK]):
             failed, indices, *bound = operands_of(op)
@@ -62,11 +67,25 @@ class LowerVectorOps(Pass):
         branch(Scalar(emit_value("arith.index_cast", [first], ir.IndexType.get())) >= 0, trap)
 
 
+def _read(place: Place) -> ir.Value:
+    """A hint follows the load, at which Spike records the number for the trace."""
+    loaded = emit_value("llvm.load", [pointer_to(address_of(place))], integer_type(32))
+    hint: dict[str, AttributeLike] = {
+        "asm_string": "slti x0, $0, 0",
+        "constraints": "=r,0",
+        "has_side_effects": ir.UnitAttr.get(),
+    }
+    marked = emit_value(
+        "llvm.inline_asm", [emit_value("arith.extsi", [loaded], integer_type(64))], integer_type(64), hint
+    )
+    return emit_value("arith.index_cast", [marked], ir.IndexType.get())
+
+
 def _undefined(like: ir.Value) -> ir.Value:
     return emit_value("llvm.mlir.poison", [], like.type)
 
 
-def _rotate(vector: ir.Value, by: int, length: int) -> ir.Value:
-    tail = [i64(length), i64(_TAIL_AGNOSTIC)]
+def _rotate(vector: ir.Value, by: int, length: int, moved: int) -> ir.Value:
+    tail = [i64(moved), i64(_TAIL_AGNOSTIC)]
     head = intrinsic("vslidedown", [_undefined(vector), vector, i64(by), *tail], [vector.type]).result
     return intrinsic("vslideup", [head, vector, i64(length - by), *tail], [vector.type]).result

@@ -10,6 +10,9 @@ from togsim_target import signed
 
 ARRAY_TYPES = {"f32": ArrayType.F32, "bf16": ArrayType.BF16, "f16": ArrayType.F16, "i8": ArrayType.I8}
 
+# As a length, LLVM takes this for all of a vector, and so needs no vsetvli between this and plain instructions.
+WHOLE = -1
+
 
 def _selector(instruction: Instruction) -> ir.Value:
     """The two bits of funct7 that the intrinsic does not imply."""
@@ -35,7 +38,7 @@ def pop(array: int, element: ArrayType, result: ir.Type, length: int) -> ir.Valu
     return _bitcast(intrinsic("sf.vc.v.i.se", operands, [raw]).result, result)
 
 
-def special(function: SpecialFunction, argument: ir.Value, bits: int, length: int) -> ir.Value:
+def special(function: SpecialFunction, argument: ir.Value, bits: int) -> ir.Value:
     raw = vector_type(width_of(argument), integer_type(bits))
-    operands = [_selector(function.instruction), _bitcast(argument, raw), _immediate(function.immediate), i64(length)]
+    operands = [_selector(function.instruction), _bitcast(argument, raw), _immediate(function.immediate), i64(WHOLE)]
     return _bitcast(intrinsic("sf.vc.v.iv", operands, [raw]).result, argument.type)

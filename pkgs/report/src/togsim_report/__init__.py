@@ -6,6 +6,7 @@ from togsim_report.kernel_table import to_csv
 from togsim_report.model import HostSeconds, Report
 from togsim_report.page import Listing, to_html
 from togsim_report.perfetto import to_perfetto
+from togsim_report.placement import ScratchpadUse, Tensor
 from togsim_report.requests import Request, Stream
 from togsim_report.terminal import print_report
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
@@ -17,8 +18,10 @@ __all__ = [
     "Listing",
     "Report",
     "Request",
+    "ScratchpadUse",
     "Stream",
     "Summary",
+    "Tensor",
     "Timing",
     "Track",
     "UnitTime",

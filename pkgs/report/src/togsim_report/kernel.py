@@ -6,6 +6,7 @@ from typing import Any, Self
 from attrs import asdict, field, fields_dict, frozen
 
 from togsim_report.limits import busy_shares
+from togsim_report.placement import ScratchpadUse, Tensor
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
 from togsim_target import Target
 
@@ -36,6 +37,8 @@ class Kernel:
     seeded_indices: bool = False
     request: int | None = None
     reused_from: int | None = None
+    tensors: tuple[Tensor, ...] = ()
+    scratchpad: ScratchpadUse | None = None
     units: tuple[UnitTime, ...] = field(default=(), hash=False)
     tracks: tuple[Track, ...] = field(default=(), eq=False, repr=False)
 
@@ -63,18 +66,26 @@ class Kernel:
             "utilisation": utilisation and asdict(utilisation),
             "bound": self.bound(target),
             **{name: getattr(self, name) for name in _PLAIN},
+            "tensors": [asdict(tensor) for tensor in self.tensors],
+            "scratchpad": self.scratchpad and asdict(self.scratchpad),
             "units": timing and [unit.to_dict(timing.cycles) for unit in self.units],
         }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        timing = None if data["cycles"] is None else Timing(**{name: data[name] for name in fields_dict(Timing)})
+        timing = (
+            None
+            if data["cycles"] is None
+            else Timing(**{name: data[name] for name in fields_dict(Timing) if name in data})
+        )
         return cls(
             name=data["name"],
             ops=tuple(data["ops"]),
             source=data["source"],
             macs=data["macs"],
             timing=timing,
+            tensors=tuple(Tensor(**each) for each in data.get("tensors", ())),
+            scratchpad=ScratchpadUse(**data["scratchpad"]) if data.get("scratchpad") else None,
             units=tuple(map(UnitTime.from_dict, data.get("units") or ())),
             **{name: data[name] for name in _PLAIN if name in data},
         )

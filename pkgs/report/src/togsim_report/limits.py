@@ -33,4 +33,5 @@ def busy_shares(timing: Timing, units: Sequence[UnitTime], cores: int, target: T
         "dram": _dram(timing, target),
         "ports" if ports >= _PORTS_SHARE * dma else "dma": max(ports, dma),
     }
+    cycles["dma"] = max(cycles.get("dma", 0), timing.on_chip_cycles / cores)
     return {resource: busy / max(timing.cycles, 1) for resource, busy in cycles.items()}

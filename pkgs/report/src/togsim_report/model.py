@@ -14,7 +14,15 @@ from togsim_target import VERSION, Error, Target, load_target
 
 SCHEMA_VERSION = 1
 
-_MEMORY_KEYS = ("read_bytes", "write_bytes", "row_hit_rate", "l2_hit_rate", "useful_bytes", "fetched_bytes")
+_MEMORY_KEYS = (
+    "read_bytes",
+    "write_bytes",
+    "row_hit_rate",
+    "l2_hit_rate",
+    "useful_bytes",
+    "fetched_bytes",
+    "prefetched_bytes",
+)
 
 
 @frozen(kw_only=True)

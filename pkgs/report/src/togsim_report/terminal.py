@@ -97,6 +97,7 @@ def totals(report: Report) -> list[tuple[str, str]]:
             ("DRAM", f"{used.dram:.1%} of peak; {total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
             ("Memory", _locality(total)),
         ]
+    lines += _placement(report)
     if report.peak_dram_bytes:
         capacity = report.target.dram_capacity_bytes
         lines.append(("Footprint", f"{report.peak_dram_bytes:,} bytes of DRAM at the peak, of {capacity:,}"))
@@ -107,6 +108,24 @@ def totals(report: Report) -> list[tuple[str, str]]:
     seconds = asdict(report.host_seconds)
     lines.append(("Host time", ", ".join(f"{phase} {spent:.2f} s" for phase, spent in seconds.items())))
     return lines + ([("Check", report.check.summary)] if report.check else [])
+
+
+def _placement(report: Report) -> list[tuple[str, str]]:
+    tensors = [tensor for kernel in report.kernels for tensor in kernel.tensors]
+    written = [tensor for tensor in tensors if tensor.written]
+    kept = sum(tensor.space == "scratchpad" for tensor in written)
+    prefetched = sum(tensor.space == "prefetched" for tensor in tensors)
+    packed = [tensor.size_bytes for tensor in tensors if tensor.packed]
+    lines = []
+    if kept or prefetched:
+        lines.append(
+            ("Scratchpad", f"kept {kept:,} of {len(written):,} results, and {prefetched:,} operands were prefetched")
+        )
+    if packed:
+        lines.append(
+            ("Packed", f"{len(packed):,} weights of {sum(packed):,} bytes, before the run and at no cost in cycles")
+        )
+    return lines
 
 
 def _locality(total: Timing) -> str:

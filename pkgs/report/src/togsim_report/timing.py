@@ -28,6 +28,9 @@ class Timing:
     fetched_bytes: int = 0
     l2_hits: int = 0
     l2_requests: int = 0
+    on_chip_bytes: int = 0
+    on_chip_cycles: int = 0
+    prefetched_bytes: int = 0
 
     @classmethod
     def total(cls, parts: Iterable["Timing"], cycles: int) -> Self:
@@ -111,7 +114,7 @@ def summed(units: Iterable[UnitTime], target: Target) -> tuple[UnitTime, ...]:
 
 @frozen(eq=False)
 class Track:
-    """When one core's `vector`, `load`, `store` or `arrayN` worked during a kernel.
+    """When one core's `vector`, `prefetch`, `load`, `store` or `arrayN` worked during a kernel.
 
     Each row of `spans` has a beginning and an end, in cycles from the kernel's start, the busy cycles between them, and
     the DRAM bytes moved. In a long kernel, one span stands for several events.
@@ -123,4 +126,10 @@ class Track:
 
 
 def track_names(target: Target) -> tuple[str, ...]:
-    return "load", "store", *(f"array{index}" for index in range(target.num_systolic_array_per_core)), "vector"
+    return (
+        "prefetch",
+        "load",
+        "store",
+        *(f"array{index}" for index in range(target.num_systolic_array_per_core)),
+        "vector",
+    )

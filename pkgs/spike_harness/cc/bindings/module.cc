@@ -123,6 +123,7 @@ void BindMachine(nb::module_& module) {
       .def("start", start, "image"_a, "entry"_a, "arguments"_a, "dram"_a, "record_offsets"_a)
       .def("resume", resume, "milliseconds"_a)
       .def("offsets", offsets)
+      .def_prop_ro("dram_bytes", &Machine::dram_bytes)
       .def("fallbacks", &Machine::Fallbacks)
       .def_prop_ro("pending_call", &Machine::pending_call)
       .def_prop_ro("pc", ProgramCounter<Machine>);
@@ -147,9 +148,15 @@ void BindTileCoster(nb::module_& module) {
     const ScopedGilRelease released;
     return self.Cost(image.image, entry);
   };
+  const auto scalar_cycles = [](TileCoster& self, const OwnedImage& image, uint64_t entry,
+                                std::vector<uint64_t> arguments, std::vector<uint64_t> tiles, size_t most_events) {
+    const ScopedGilRelease released;
+    return self.ScalarCycles(image.image, entry, arguments, tiles, most_events);
+  };
   nb::class_<TileCoster>(module, "TileCoster")
       .def("__init__", construct, "settings"_a)
       .def("cost", cost, "image"_a, "entry"_a)
+      .def("scalar_cycles", scalar_cycles, "image"_a, "entry"_a, "arguments"_a, "tiles"_a, "most_events"_a)
       .def_prop_ro("pc", ProgramCounter<TileCoster>);
 }
 

@@ -48,6 +48,8 @@ struct Word {
   unsigned csr() const { return bits >> 20; }
 
   bool is_vsetvl() const { return opcode() == kOpVector && funct3() == 7; }
+  // `slti x0, rs1, 0`, a hint that rs1 holds a number which the kernel has read from data and now steers by.
+  bool marks_value() const { return (bits & ~(31u << 15)) == 0x2013; }
   bool is_vector_arithmetic() const { return opcode() == kOpVector && !is_vsetvl(); }
   bool is_vector_memory() const {
     return (opcode() == kLoadFloat || opcode() == kStoreFloat) && (funct3() == 0 || funct3() >= 5);

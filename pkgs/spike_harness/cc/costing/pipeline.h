@@ -69,6 +69,8 @@ class Pipeline {
   void TakeBranch();
   // Returns the cycle in which the last result so far is ready.
   int64_t end() const { return end_; }
+  // Returns the earliest cycle in which the next instruction could issue.
+  int64_t cycle() const { return cycle_; }
 
  private:
   struct PendingStore {

@@ -1,5 +1,8 @@
 #include "pkgs/spike_harness/cc/costing/tile_coster.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "pkgs/spike_harness/cc/special_functions/special_functions.h"
 
 namespace togsim::spike {
@@ -7,6 +10,7 @@ namespace {
 
 // The limit takes some seconds of host time, and is 100 times the length of a tile that fills the scratchpad.
 constexpr int64_t kMaxInstructions = 100'000'000;
+constexpr unsigned kReturnRegister = 1;
 
 template <class Instruction>
 bool Is(Word word) {
@@ -35,6 +39,10 @@ TileCoster::DecodedInstruction TileCoster::Decode() {
   if (Is<isa::InputPush>(word)) return {Kind::kInputPush, fetched};
   if (Is<isa::Pop>(word)) return {Kind::kPop, fetched};
   if (Is<isa::Compute>(word)) return {Kind::kCompute, fetched};
+  if (Is<isa::ConfigDesc>(word)) return {Kind::kConfigure, fetched};
+  if (Is<isa::Mvin>(word) || Is<isa::Mvin2>(word) || Is<isa::Mvin3>(word) || Is<isa::Mvout>(word)) {
+    return {Kind::kTransfer, fetched};
+  }
   if (!word.is_vector_arithmetic() && !word.is_vector_memory()) return {Kind::kScalar, fetched};
 
   const std::string_view mnemonic = VectorMnemonic(word);
@@ -121,6 +129,9 @@ void TileCoster::TimeVector(const DecodedInstruction& decoded, Pipeline& pipelin
     case Kind::kPop:
       TimePort(kResults, isa::Pop::array(bits), isa::Pop::result(bits), isa::Pop::immediate(bits), pipeline);
       break;
+    case Kind::kConfigure:
+    case Kind::kTransfer:
+      FailUnknownInstruction(word);
     default:
       // `compute` takes an issue slot, like any instruction that does nothing.
       pipeline.Issue({});
@@ -128,21 +139,30 @@ void TileCoster::TimeVector(const DecodedInstruction& decoded, Pipeline& pipelin
   pc_ += 4;
 }
 
-TileCost TileCoster::Cost(const Image& image, uint64_t entry) {
+void TileCoster::Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments) {
   // Scalar loads see zeros, and so do the arguments that a tile finds above its stack pointer.
   pc_ = kReturnAddress;
   hart_.Load(image);
   hart_.memory().ZeroScratchpad();
   decoded_.assign(hart_.instruction_count(), {});
-  hart_.PrepareCall({}, 0);
-  Pipeline pipeline(config_.pipeline, config_.added.size());
+  hart_.PrepareCall(arguments, 0);
   traffic_.clear();
   open_runs_.assign(config_.pipeline.array_count, {});
   pc_ = entry;
+}
+
+const TileCoster::DecodedInstruction& TileCoster::Next() {
+  DecodedInstruction& decoded = decoded_[hart_.InstructionIndex(pc_)];
+  if (decoded.kind == Kind::kUndecoded) decoded = Decode();
+  return decoded;
+}
+
+TileCost TileCoster::Cost(const Image& image, uint64_t entry) {
+  Start(image, entry, {});
+  Pipeline pipeline(config_.pipeline, config_.added.size());
   for (int64_t count = 0; pc_ != kReturnAddress; ++count) {
     if (count == kMaxInstructions) Fail("it has not returned after %ld instructions", count);
-    DecodedInstruction& decoded = decoded_[hart_.InstructionIndex(pc_)];
-    if (decoded.kind == Kind::kUndecoded) decoded = Decode();
+    const DecodedInstruction& decoded = Next();
     if (decoded.kind == Kind::kScalar) {
       RunScalar(decoded, pipeline);
     } else {
@@ -150,6 +170,40 @@ TileCost TileCoster::Cost(const Image& image, uint64_t entry) {
     }
   }
   return {pipeline.end(), traffic_};
+}
+
+std::vector<int64_t> TileCoster::ScalarCycles(const Image& image, uint64_t entry, std::span<const uint64_t> arguments,
+                                              std::span<const uint64_t> tiles, size_t most_events) {
+  Start(image, entry, arguments);
+  Pipeline pipeline(config_.pipeline, config_.added.size());
+  std::vector<int64_t> cycles;
+  int64_t last_event = 0;
+  const auto event = [&](int64_t cycle) { cycles.push_back(cycle - std::exchange(last_event, cycle)); };
+  for (int64_t count = 0; pc_ != kReturnAddress && cycles.size() < most_events; ++count) {
+    if (count == kMaxInstructions) Fail("it has not returned after %ld instructions", count);
+    const DecodedInstruction& decoded = Next();
+    const Word word = decoded.fetched.word;
+    if (decoded.kind == Kind::kScalar) {
+      if (word.marks_value()) hart_.state().XPR.write(word.rs1(), INT32_MAX);
+      const uint64_t following = pc_ + 4;
+      RunScalar(decoded, pipeline);
+      if (pc_ == following || std::ranges::find(tiles, pc_) == tiles.end()) continue;
+      event(pipeline.cycle());
+      pc_ = hart_.state().XPR[kReturnRegister];
+    } else if (decoded.kind == Kind::kConfigure || decoded.kind == Kind::kTransfer) {
+      ResourceUsage usage;
+      usage.Read(kIntegers + word.rs1());
+      usage.Read(kIntegers + word.rs2());
+      const int64_t cycle = pipeline.Issue(usage);
+      if (decoded.kind == Kind::kTransfer) event(cycle);
+      pc_ += 4;
+    } else {
+      TimeVector(decoded, pipeline);
+    }
+  }
+  // What follows the last event ends the launch just as well before it.
+  if (!cycles.empty()) cycles.back() += pipeline.cycle() - last_event;
+  return cycles;
 }
 
 }  // namespace togsim::spike

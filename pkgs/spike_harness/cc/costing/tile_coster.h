@@ -34,6 +34,10 @@ class TileCoster {
   explicit TileCoster(const CostConfig& config);
 
   TileCost Cost(const Image& image, uint64_t entry);
+  // Runs a kernel without its transfers and its `tiles`. Returns the cycles of the code before each of the first of
+  // those events. Any number that the kernel reads from data is taken to be the largest.
+  std::vector<int64_t> ScalarCycles(const Image& image, uint64_t entry, std::span<const uint64_t> arguments,
+                                    std::span<const uint64_t> tiles, size_t most_events);
   uint64_t pc() const { return pc_; }
 
  private:
@@ -47,7 +51,9 @@ class TileCoster {
     kWeightPush,
     kInputPush,
     kPop,
-    kCompute
+    kCompute,
+    kConfigure,
+    kTransfer
   };
   struct DecodedInstruction {
     Kind kind = Kind::kUndecoded;
@@ -57,6 +63,8 @@ class TileCoster {
     uint64_t scalar_result = 0;
   };
 
+  void Start(const Image& image, uint64_t entry, std::span<const uint64_t> arguments);
+  const DecodedInstruction& Next();
   DecodedInstruction Decode();
   void RunScalar(const DecodedInstruction& decoded, Pipeline& pipeline);
   void TimeVector(const DecodedInstruction& decoded, Pipeline& pipeline);

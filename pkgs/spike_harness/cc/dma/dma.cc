@@ -45,8 +45,9 @@ void ForEachBlock(const DmaPlan& plan, const Box& box, Visit visit) {
   const isa::Descriptor& d = plan.descriptor;
   const int a = d.lane_axis;
   for (Position corner = box.low; corner[a] < box.high[a];) {
-    const int64_t left = box.high[a] - corner[a], lanes = std::min(left, plan.lanes - corner[a] % plan.lanes);
-    const int64_t rounds = lanes == plan.lanes ? left / lanes : 1;
+    const int64_t active = plan.active_lanes(), left = box.high[a] - corner[a];
+    const int64_t lanes = std::min(left, active - corner[a] % active);
+    const int64_t rounds = lanes == active ? left / lanes : 1;
     Block block{
         .lanes = lanes, .lane_dram_stride = lanes > 1 ? d.dram_strides[a] : 0, .element_bytes = d.element_bytes};
     for (int i = 0; i < isa::kRank; ++i) {
@@ -96,7 +97,7 @@ bool MayMoveInBlocks(const DmaPlan& plan) {
       steps[i] = {Magnitude(d.dram_strides[i]), in_block ? count : 1};
     } else {
       steps[i] = {Magnitude(d.spad_strides[i]),
-                  i == d.lane_axis ? (d.extents[i] + plan.lanes - 1) / plan.lanes : d.extents[i]};
+                  i == d.lane_axis ? (d.extents[i] + plan.active_lanes() - 1) / plan.active_lanes() : d.extents[i]};
     }
     if (in_block) block_positions *= std::max<int64_t>(count, 1);
   }
@@ -143,15 +144,29 @@ void MoveInBlocks(const DmaPlan& plan, SimdLevel simd_level) {
   });
 }
 
+int64_t MovedBytes(const DmaPlan& plan) {
+  if (plan.valid.empty()) return 0;
+  int64_t bytes = plan.descriptor.element_bytes * (plan.has(isa::kAccumulate) ? 2 : 1);
+  for (int i = 0; i < isa::kRank; ++i) {
+    const bool repeats = plan.descriptor.dram_strides[i] == 0 && (!plan.has(isa::kIndirect) || plan.shares(i));
+    if (!repeats) bytes *= plan.valid.high[i] - plan.valid.low[i];
+  }
+  return bytes;
+}
+
 }  // namespace
 
-void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, SimdLevel simd_level,
-                 std::vector<int64_t>* offsets) {
+int64_t RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram,
+                    SimdLevel simd_level, std::vector<int64_t>* offsets) {
   const DmaPlan plan = PlanTransfer(transfer, scratchpad, dram);
   if (offsets) offsets->insert(offsets->end(), plan.displacements.begin(), plan.displacements.end());
-  if (plan.blank) return;
-  if (simd_level != SimdLevel::kReference && MayMoveInBlocks(plan)) return MoveInBlocks(plan, simd_level);
-  WithUnsigned(plan.descriptor.element_bytes, [&]<class T>(T) { TransferReference<T>(plan); });
+  if (plan.blank) return 0;
+  if (simd_level != SimdLevel::kReference && MayMoveInBlocks(plan)) {
+    MoveInBlocks(plan, simd_level);
+  } else {
+    WithUnsigned(plan.descriptor.element_bytes, [&]<class T>(T) { TransferReference<T>(plan); });
+  }
+  return MovedBytes(plan);
 }
 
 }  // namespace togsim::spike

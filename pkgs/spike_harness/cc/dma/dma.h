@@ -22,8 +22,8 @@ struct Transfer {
 };
 
 // Checks every address first, so a transfer that faults has moved nothing. An indirect one appends to `offsets`
-// what each of its offsets adds to the DRAM index.
-void RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram, SimdLevel simd_level,
-                 std::vector<int64_t>* offsets = nullptr);
+// what each of its offsets adds to the DRAM index. Returns the bytes moved, counting an element that it repeats once.
+int64_t RunTransfer(const Transfer& transfer, const Region& scratchpad, std::span<const Region> dram,
+                    SimdLevel simd_level, std::vector<int64_t>* offsets = nullptr);
 
 }  // namespace togsim::spike

@@ -31,6 +31,7 @@ void CheckDescriptor(const Transfer& transfer) {
   if (!IsWidth(d.element_bytes)) Fail("bad descriptor: element_bytes is %u, not 1, 2, 4 or 8", d.element_bytes);
   if (d.lane_axis >= isa::kRank) Fail("bad descriptor: lane_axis is %u, of %d axes", d.lane_axis, isa::kRank);
   if (d.lane_stride == 0) Fail("bad descriptor: lane_stride is 0");
+  if (d.idle_lanes >= transfer.lanes) Fail("bad descriptor: idle_lanes leaves no lane");
   if (d.channel != transfer.channel)
     Fail("bad descriptor: channel is %u, and the instruction's is %d", d.channel, transfer.channel);
   if (d.flags & ~isa::kKnownFlags) Fail("bad descriptor: flags %#x has unknown bits", d.flags);
@@ -56,11 +57,11 @@ void CheckDescriptor(const Transfer& transfer) {
 // The lane axis is not affine. Its index is extreme in the first or last round of lanes, or the one beside that, and
 // there at one of the few positions tried here.
 Span LaneAxisSpan(const DmaPlan& plan, int64_t low, int64_t last) {
-  const int64_t v = plan.descriptor.lane_stride, round = v * plan.lanes;
+  const int64_t v = plan.descriptor.lane_stride, active = plan.active_lanes(), round = v * active;
   const Wide pitch = Wide{plan.descriptor.spad_strides[plan.descriptor.lane_axis]} * plan.lanes;
-  const auto index = [&](int64_t c) { return pitch * (c / round * v + c % v) + c / v % plan.lanes; };
+  const auto index = [&](int64_t c) { return pitch * (c / round * v + c % v) + c / v % active; };
   Span span{index(low), index(low)};
-  if (v == 1 && low % plan.lanes + (last - low) < plan.lanes) return {span.least, span.least + (last - low)};
+  if (v == 1 && low % active + (last - low) < active) return {span.least, span.least + (last - low)};
   for (const int64_t period : {v, round}) {
     const int64_t after_low = (low / period + 1) * period, before_last = last / period * period;
     for (const int64_t edge : {after_low, before_last}) {

@@ -57,15 +57,17 @@ struct DmaPlan : Transfer {
   std::vector<uint64_t> displacements;
   bool blank = false;
 
+  int64_t active_lanes() const { return lanes - descriptor.idle_lanes; }
   bool shares(int axis) const { return descriptor.shared_axes >> axis & 1; }
 
   int64_t SpadIndex(const Position& c) const {
     const int a = descriptor.lane_axis;
     const int64_t v = descriptor.lane_stride, group = v == 1 ? c[a] : c[a] / v;
-    const int64_t round = group >> std::countr_zero(static_cast<uint64_t>(lanes));
+    const int64_t round =
+        descriptor.idle_lanes ? group / active_lanes() : group >> std::countr_zero(static_cast<uint64_t>(lanes));
     int64_t slot = descriptor.spad_strides[a] * (round * v + c[a] - group * v);
     for (int i = 0; i < isa::kRank; ++i) slot += i == a ? 0 : descriptor.spad_strides[i] * c[i];
-    return slot * lanes + (group & (lanes - 1));
+    return slot * lanes + group - round * active_lanes();
   }
 
   uint64_t DramIndex(const Position& c) const {

@@ -7,6 +7,9 @@
 namespace togsim::spike {
 namespace {
 
+// Tensors in the scratchpad have addresses from 2^56 on, and a masked position may lie a little before its tensor.
+constexpr int64_t kOnChipFrom = int64_t{1} << 55;
+
 template <void (NpuExtension::*kMethod)(uint32_t)>
 reg_t Handle(processor_t* processor, insn_t instruction, reg_t pc) {
   (static_cast<NpuExtension*>(processor->get_extension())->*kMethod)(instruction.bits());
@@ -82,7 +85,9 @@ void NpuExtension::Move(uint32_t word) {
                           .dram_address = x[Instruction::dram(word)],
                           .spad_address = x[Instruction::spad(word)],
                           .lanes = static_cast<int64_t>(lanes_)};
-  RunTransfer(transfer, hart_.memory().scratchpad(), dram_, simd_level_, record_offsets_ ? &offsets_ : nullptr);
+  const int64_t moved =
+      RunTransfer(transfer, hart_.memory().scratchpad(), dram_, simd_level_, record_offsets_ ? &offsets_ : nullptr);
+  if (static_cast<int64_t>(transfer.dram_address) < kOnChipFrom) dram_bytes_ += moved;
 }
 
 SystolicArray& NpuExtension::Array(unsigned number) {

@@ -20,6 +20,11 @@ class NpuExtension : public extension_t {
   void BeginKernel(std::span<const Region> dram, bool record_offsets);
   void EndKernel() const;
   std::span<const int64_t> offsets() const { return offsets_; }
+  // Adds a number from data to the offsets.
+  void Record(int64_t value) {
+    if (record_offsets_) offsets_.push_back(value);
+  }
+  int64_t dram_bytes() const { return dram_bytes_; }
 
   const char* name() const override { return "togsim"; }
   std::vector<insn_desc_t> get_instructions(const processor_t&) override;
@@ -44,6 +49,7 @@ class NpuExtension : public extension_t {
   std::vector<Region> dram_;
   bool record_offsets_ = false;
   std::vector<int64_t> offsets_;
+  int64_t dram_bytes_ = 0;
   std::optional<uint64_t> descriptor_address_;
   std::vector<SystolicArray> arrays_;
 };

@@ -69,6 +69,8 @@ bool Machine::Resume(std::chrono::milliseconds slice) {
       pending_call_ = added_.Prepare(*decoded.added, decoded.fetched.word, VectorStateOf(hart_.processor()));
       pc_ += 4;
       return false;
+    } else if (decoded.fetched.word.marks_value()) {
+      extension_.Record(hart_.state().XPR[decoded.fetched.word.rs1()]);
     }
     pc_ = hart_.Execute(decoded.fetched, pc_);
   }

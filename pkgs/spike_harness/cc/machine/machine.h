@@ -39,6 +39,8 @@ class Machine {
   uint64_t pc() const { return pc_; }
   // The element offsets of the indirect transfers so far, in order, if the kernel was started to record them.
   std::span<const int64_t> offsets() const { return extension_.offsets(); }
+  // The bytes that all kernels' transfers have moved to or from DRAM.
+  int64_t dram_bytes() const { return extension_.dram_bytes(); }
   // Counts the runs of each vector instruction on Spike's own handler. Those that move one element are left out.
   std::map<std::string_view, uint64_t> Fallbacks() const;
 

@@ -45,6 +45,8 @@ class Machine:
         """Runs for about that long, or up to an added instruction. Returns whether the kernel has returned."""
     def offsets(self) -> bytearray:
         """Returns the recorded offsets of indirect transfers, as int64."""
+    @property
+    def dram_bytes(self) -> int: ...
     def fallbacks(self) -> dict[str, int]:
         """Counts the vector instructions that ran on Spike's own handlers, by Spike's name for each."""
     @property
@@ -77,6 +79,9 @@ class TileCost:
 class TileCoster:
     def __init__(self, settings: dict[str, object]) -> None: ...
     def cost(self, image: Image, entry: int) -> TileCost: ...
+    def scalar_cycles(
+        self, image: Image, entry: int, arguments: Sequence[int], tiles: Sequence[int], most_events: int
+    ) -> list[int]: ...
     @property
     def pc(self) -> int | None:
         """The address of the instruction that has failed, if there is one."""

@@ -1,4 +1,4 @@
-"""The cycles of compute tiles, from their machine code under the target's pipeline."""
+"""The cycles of compute tiles and the scalar code between them, from the machine code and the target's pipeline."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,9 @@ from togsim_spike import _spike
 from togsim_spike.executable import Executable
 from togsim_spike.settings import native_settings
 from togsim_target import ArrayPort, ArrayTraffic, Error, Pipeline, TileCost
+
+# The engine takes a longer kernel's later events to cost what these did.
+_MOST_EVENTS = 1024
 
 
 def cost_tiles(
@@ -20,6 +23,22 @@ def cost_tiles(
     except _spike.Fault as fault:
         raise Error(f"Tile {symbols[0]} cannot be costed: {fault}.") from None
     return tuple(_cost_tile(coster, executable, symbol) for symbol in symbols)
+
+
+def cost_scalar_code(
+    target: Pipeline, executable: Executable, tiles: Sequence[str], arguments: Sequence[int]
+) -> tuple[int, ...]:
+    """Returns the cycles of the kernel's own code before each of its first transfers and calls of `tiles`."""
+    coster, entries = _spike.TileCoster(native_settings(target, ())), [executable.address_of(each) for each in tiles]
+    words = [argument % (1 << 64) for argument in arguments]
+    try:
+        return tuple(
+            coster.scalar_cycles(executable._image, executable.address_of("kernel"), words, entries, _MOST_EVENTS)
+        )
+    except _spike.Fault as fault:
+        raise Error(
+            f"A kernel's scalar code cannot be costed: {executable._describe_fault(fault, coster.pc)}"
+        ) from None
 
 
 def _cost_tile(coster: _spike.TileCoster, executable: Executable, symbol: str) -> TileCost:

@@ -74,7 +74,7 @@ class Machine:
     def run_for_offsets(
         self, executable: Executable, arguments: Sequence[int], regions: Sequence[Region | Blank], name: str
     ) -> NDArray[np.int64]:
-        """Like `run`, and returns the element offsets of the indirect transfers, as the timing engine takes them."""
+        """Like `run`, and returns the offsets of its gathers and the numbers that it read, as the engine takes them."""
         with self._lock:
             self._call(executable, arguments, regions, name, record_offsets=True)
             return np.frombuffer(self._native.offsets(), np.int64)
@@ -103,6 +103,11 @@ class Machine:
             raise IndexTrap(message, value, bound, site) from None
         except _spike.Fault as fault:
             raise Error(f"Kernel {name}: {executable._describe_fault(fault, self._native.pc)}") from None
+
+    @property
+    def dram_bytes(self) -> int:
+        """What all kernels so far have moved to or from DRAM."""
+        return self._native.dram_bytes
 
     def fallbacks(self) -> dict[str, int]:
         """Counts the vector instructions that have run on Spike's own handlers so far, by mnemonic."""

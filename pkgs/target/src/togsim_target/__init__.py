@@ -6,6 +6,7 @@ from togsim_target.error import Error
 from togsim_target.load import load_target
 from togsim_target.options import CompilerOptions, SimulatorOptions
 from togsim_target.presets import PRESET_NAMES
+from togsim_target.profile import Optimization
 from togsim_target.target import CompilerTarget, Target
 from togsim_target.tile_cost import ArrayPort, ArrayTraffic, TileCost
 from togsim_target.values import suggestion
@@ -26,6 +27,7 @@ __all__ = [
     "DType",
     "Error",
     "Number",
+    "Optimization",
     "Pipeline",
     "SimulatorOptions",
     "Target",

@@ -142,7 +142,7 @@ class Uncore(UncoreRates):
 
     num_partition: Count = 1
     graph_launch_cycles: Cycles = 0
-    tile_call_cycles: Cycles = 4
+    tile_call_cycles: Cycles = 0
     dma_max_in_flight: Count = 256
 
     dram_preset: DramPreset = ""

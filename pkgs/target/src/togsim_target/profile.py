@@ -7,7 +7,18 @@ from typing import Literal
 from attrs import frozen
 
 Optimization = Literal[
-    "fusion", "prologue", "reduction_epilogue", "reduction_reduction", "single_batch_conv", "multi_tile_conv", "subtile"
+    "fusion",
+    "prologue",
+    "reduction_epilogue",
+    "reduction_reduction",
+    "single_batch_conv",
+    "multi_tile_conv",
+    "subtile",
+    "memory_spaces",
+    "prefetch",
+    "layouts",
+    "weight_packing",
+    "depth_first",
 ]
 
 
@@ -27,6 +38,8 @@ class Profile:
     preloads_operands: bool = False
     # A reduction over an input of the program keeps the input's last axis on the lanes.
     keeps_input_layouts: bool = False
+    # Attention that is written out as two matmuls and a softmax becomes one kernel.
+    recognises_attention: bool = True
     # The most scratchpad that a kernel's tiles take, apart from preloaded operands.
     working_set_bytes: float = math.inf
 
@@ -40,6 +53,7 @@ PROFILES: Mapping[str, Profile] = {
         always_fuses_reduction_epilogues=True,
         preloads_operands=True,
         keeps_input_layouts=True,
+        recognises_attention=False,
         working_set_bytes=32 << 20,
     ),
 }

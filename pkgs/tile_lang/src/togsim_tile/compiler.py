@@ -33,6 +33,7 @@ class Compiled:
     checks: tuple[Checked, ...]
     address_sources: frozenset[Parameter] | None
     overlaps: bool
+    spad_bytes: int
 
 
 def _emit(body: Sequence[Action | Looped], here: Here) -> None:
@@ -62,7 +63,9 @@ def compile_kernel(call: Call, graph: Graph, target: Target) -> Compiled:
         texts = builder.text(), builder.text(locations=True)
     offsets = facts.offsets_of(analysis)
     sources = frozenset(facts.sources_of(offsets, analysis)) if offsets else None
-    return Compiled(*texts, workspaces, facts.count_macs(analysis), tuple(here.checks), sources, chosen.overlaps)
+    return Compiled(
+        *texts, workspaces, facts.count_macs(analysis), tuple(here.checks), sources, chosen.overlaps, chosen.size_bytes
+    )
 
 
 def _halvings(constants: Mapping[str, Any]) -> Iterator[dict[str, int]]:

@@ -37,6 +37,9 @@ struct LaunchInputs {
   std::vector<CorePart> parts;
   std::vector<std::vector<ArrayTraffic>> traffic;
   std::vector<TileCost> tiles;
+  std::vector<Int> scalar_cycles;
+  std::vector<Span> resident;
+  std::vector<Prefetch> prefetches;
 };
 
 Int Field(nb::handle object, const char* name) { return nb::cast<Int>(object.attr(name)); }
@@ -62,18 +65,30 @@ class Engine {
 
   Chip& chip() { return chip_; }
 
-  void Start(const TraceLibrary& trace, std::vector<CorePart> parts, nb::iterable tiles, Int start_cycle,
-             Int extra_launch_cycles, Int track_spans) {
+  void Start(const TraceLibrary& trace, std::vector<CorePart> parts, nb::iterable tiles, std::vector<Int> scalar_cycles,
+             Int start_cycle, Int extra_launch_cycles, Int track_spans, nb::object staging, Int partition_cores) {
     if (parts.empty()) throw Error("a launch needs at least one core");
     auto inputs = std::make_unique<LaunchInputs>(std::move(parts));
     ReadTiles(tiles, *inputs);
+    inputs->scalar_cycles = std::move(scalar_cycles);
+    for (const nb::handle tensor : staging.attr("resident")) {
+      inputs->resident.push_back({Field(tensor, "start"), Field(tensor, "stop")});
+    }
+    for (const nb::handle copy : staging.attr("prefetches")) {
+      inputs->prefetches.push_back({Field(copy, "source"), Field(copy, "destination"), Field(copy, "size_bytes")});
+    }
     std::vector<Chip::Part> launch;
     for (const CorePart& part : inputs->parts) {
       const LaunchParams params{.start_cycle = start_cycle,
                                 .tiles = inputs->tiles,
                                 .offsets = part.offsets ? std::optional(View(*part.offsets)) : std::nullopt,
+                                .scalar_cycles = inputs->scalar_cycles,
                                 .track_spans = track_spans,
-                                .extra_launch_cycles = extra_launch_cycles};
+                                .extra_launch_cycles = extra_launch_cycles,
+                                .resident = {inputs->resident, std::ssize(launch), partition_cores},
+                                .prefetches = inputs->prefetches,
+                                .awaited_prefetches = Field(staging, "awaits"),
+                                .drains = nb::cast<bool>(staging.attr("drains"))};
       const auto run = [this, trace, &part](Core& core) { trace.Run(core, chip_.scheduler(), part.arguments.data()); };
       launch.push_back({part.core, params, run});
     }
@@ -114,6 +129,7 @@ NB_MODULE(_engine, module) {
   // Caches and daemon threads rightly hold engines and traces until the process ends.
   nb::set_leak_warnings(false);
   nb::exception<std::exception>(module, "EngineError");
+  module.attr("ON_CHIP_BASE") = TOGSIM_ON_CHIP_BASE;
   module.attr("TRACE_ABI") = TOGSIM_TRACE_ABI;
 
   nb::class_<TraceLibrary>(module, "TraceLibrary")
@@ -135,8 +151,9 @@ NB_MODULE(_engine, module) {
   nb::class_<Engine>(module, "Engine")
       .def(nb::init<nb::dict>(), "settings"_a)
       .def("keep_resident", keep_resident, "address"_a, "size_bytes"_a)
-      .def("start", &Engine::Start, "trace"_a, "parts"_a, "tiles"_a, "start_cycle"_a, "extra_launch_cycles"_a,
-           "track_spans"_a)
+      .def("start", &Engine::Start, "trace"_a, "parts"_a, "tiles"_a, "scalar_cycles"_a, "start_cycle"_a,
+           "extra_launch_cycles"_a, "track_spans"_a, "staging"_a, "partition_cores"_a)
+      .def("forget_prefetch_destinations", [](Engine& self) { self.chip().ForgetPrefetchDestinations(); })
       .def("resume", &Engine::Resume, "milliseconds"_a)
       .def("unit_times", unit_times, "core"_a)
       .def("tracks", tracks, "core"_a)

@@ -47,6 +47,9 @@ nb::dict CountersByName(const KernelTiming& timing) {
                     {"dma_wait_cycles", timing.dma_wait_cycles},
                     {"l2_hits", timing.l2_hits},
                     {"l2_requests", timing.l2_requests},
+                    {"on_chip_bytes", timing.on_chip_bytes},
+                    {"on_chip_cycles", timing.on_chip_cycles},
+                    {"prefetched_bytes", timing.prefetched_bytes},
                     {"useful_bytes", timing.useful_bytes},
                     {"fetched_bytes", timing.fetched_bytes}});
 }
@@ -74,6 +77,7 @@ nb::dict TracksByName(const Core& core) {
   nb::dict tracks;
   AddTrack(tracks, "vector", core.track());
   AddTrack(tracks, "load", core.dma().track(/*stores=*/false));
+  AddTrack(tracks, "prefetch", core.dma().prefetcher().track());
   AddTrack(tracks, "store", core.dma().track(/*stores=*/true));
   for (std::size_t i = 0; i < core.arrays().size(); ++i) AddTrack(tracks, ArrayName(i), core.arrays()[i]->track());
   return tracks;

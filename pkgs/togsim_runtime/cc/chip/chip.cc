@@ -22,13 +22,22 @@ void Chip::Start(std::span<const Part> parts) {
   for (const Part& part : parts) {
     launch.cores.push_back(part.core);
     launch_of_[part.core] = &launch;
-    Core& core = cores_[part.core];
-    core.BeginLaunch(part.params, launch.stats);
-    scheduler_.Spawn(part.core, core.cycle(), [&core, run = part.run] {
-      run(core);
-      core.EndLaunch();
-    });
+    cores_[part.core].BeginLaunch(part.params, launch.stats);
   }
+  launch.drains = parts[0].params.drains;
+  const auto run = [this](const Part& part) {
+    part.run(cores_[part.core]);
+    cores_[part.core].EndLaunch();
+  };
+  Core& first = cores_[parts[0].core];
+  scheduler_.Spawn(parts[0].core, first.cycle(), [this, run, &first, parts = std::vector(parts.begin(), parts.end())] {
+    first.ServePrefetches(parts[0].params);
+    for (const Part& part : std::span(parts).subspan(1)) {
+      cores_[part.core].Follow(first);
+      scheduler_.Spawn(part.core, first.cycle(), [run, part] { run(part); });
+    }
+    run(parts[0]);
+  });
 }
 
 std::optional<Chip::Ended> Chip::Run(double deadline_seconds) {
@@ -41,9 +50,10 @@ std::optional<Chip::Ended> Chip::Run(double deadline_seconds) {
 }
 
 KernelTiming Chip::End(Launch& launch) {
-  const auto [idle, memory] = memory_.Drain(launch.stats, scheduler_.Horizon());
   Core& last = cores_[std::ranges::max(launch.cores, {}, [&](Int core) { return cores_[core].cycle(); })];
-  last.AwaitWrites(idle);
+  const Time horizon = std::min<Time>(scheduler_.Horizon(), launch.drains ? kForever : last.cycle());
+  const auto [idle, memory] = memory_.Drain(launch.stats, horizon);
+  if (launch.drains) last.AwaitWrites(idle);
   KernelTiming timing{};
   timing.start_cycle = launch.start_cycle;
   timing.cycles = last.cycle() - launch.start_cycle;
@@ -58,8 +68,12 @@ KernelTiming Chip::End(Launch& launch) {
     for (const auto& array : core.arrays()) timing.array_busy_cycles += array->cycles().busy;
     timing.vector_busy_cycles += core.cycles().busy;
     timing.dma_wait_cycles += core.cycles().load + core.cycles().store;
-    timing.useful_bytes += core.dma().counts().useful_bytes;
-    timing.fetched_bytes += core.dma().counts().fetched_bytes;
+    const Int prefetched = core.dma().prefetcher().sent_bytes();
+    timing.useful_bytes += core.dma().counts().useful_bytes + prefetched;
+    timing.fetched_bytes += core.dma().counts().fetched_bytes + prefetched;
+    timing.prefetched_bytes += prefetched;
+    timing.on_chip_bytes += core.dma().counts().on_chip_bytes;
+    timing.on_chip_cycles += CeilTick(core.dma().counts().on_chip_cycles);
     launch_of_[number] = nullptr;
   }
   return timing;

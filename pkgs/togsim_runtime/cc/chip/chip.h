@@ -15,6 +15,7 @@ struct KernelTiming {
   Int start_cycle, cycles, read_bytes, write_bytes, row_hits, row_requests;
   Int array_busy_cycles, vector_busy_cycles, dma_wait_cycles;
   Int l2_hits, l2_requests, useful_bytes, fetched_bytes;
+  Int on_chip_bytes, on_chip_cycles, prefetched_bytes;
 };
 
 class Chip {
@@ -36,6 +37,10 @@ class Chip {
   Scheduler& scheduler() { return scheduler_; }
   const Core& core(Int number) const { return cores_.at(number); }
 
+  void ForgetPrefetchDestinations() {
+    for (Core& core : cores_) core.ForgetPrefetchDestinations();
+  }
+
   // Starts a launch. The parts' cores must be free, and all parts have the same start cycle.
   void Start(std::span<const Part> parts);
 
@@ -48,6 +53,7 @@ class Chip {
     Int start_cycle = 0, running = 0;
     std::vector<Int> cores;
     LaunchStats stats;
+    bool drains = true;
   };
 
   KernelTiming End(Launch& launch);

@@ -18,6 +18,17 @@ void CheckIndex(Int index, Int size, const char* what) {
   }
 }
 
+// The first byte within the clamp, if there is one.
+Span FirstByte(const togsim_transfer& transfer) {
+  Int address = transfer.address;
+  for (int i = 0; i < 4; ++i) {
+    const Int low = std::max<Int>(transfer.low[i], 0);
+    if (std::min(transfer.high[i], transfer.extent[i]) <= low) return {};
+    address += low * transfer.stride[i] * transfer.element_bytes;
+  }
+  return {address, address + 1};
+}
+
 template <typename T>
 T& GrowToIndex(std::vector<T>& table, Int index, const char* what) {
   CheckIndex(index, kMaxRegionsOrTags, what);
@@ -39,10 +50,29 @@ void Core::BeginLaunch(const LaunchParams& params, LaunchStats& stats) {
   arrays_.resize(config_.arrays.count);
   for (auto& array : arrays_) array = MakeMatrixUnit(config_.arrays, cycle_, params.track_spans);
   port_.RecordStatsIn(stats);
-  dma_.BeginLaunch(cycle_, params.offsets, params.track_spans);
+  dma_.BeginLaunch(cycle_, params.offsets, params.track_spans, params.resident);
+  prefetcher_ = &dma_.prefetcher();
+  scalar_cycles_ = params.scalar_cycles;
+  next_event_ = 0;
   cycles_ = {};
   track_ = Track(params.track_spans);
   Advance(config_.launch_cycles + params.extra_launch_cycles, cycles_.launch);
+}
+
+void Core::ServePrefetches(const LaunchParams& params) {
+  for (const Prefetch& copy : params.prefetches) {
+    Advance(config_.dma_issue_cycles, cycles_.issue);
+    dma_.prefetcher().Add(copy, cycle_ + config_.dma.setup_cycles);
+  }
+  for (Int count = 0; count < params.awaited_prefetches; ++count) {
+    dma_.CatchUp(cycle_);
+    WaitUntil(dma_.AwaitPrefetch(), cycles_.load);
+  }
+}
+
+void Core::Follow(const Core& first) {
+  prefetcher_ = first.prefetcher_;
+  WaitUntil(first.cycle_, cycles_.load);
 }
 
 void Core::EndLaunch() {
@@ -54,6 +84,7 @@ void Core::EndLaunch() {
     throw Error(std::to_string(dma_.unused_offsets()) + " of the offsets given belong to no indirect transfer");
   }
   WaitFor(dma_.issued());
+  dma_.CatchUp(cycle_);
   dma_.EndLaunch(cycle_);
 }
 
@@ -68,7 +99,12 @@ void Core::Dma(const togsim_transfer& transfer) {
     after = GrowToIndex(regions_, transfer.region, "region").readers;
   }
 
+  if (IsOnChip(transfer) && prefetcher_->IsFilling(FirstByte(transfer))) {
+    throw Error("missing wait: a transfer uses a tensor in the scratchpad while a prefetch may still be filling it");
+  }
+  RunScalarCode();
   Advance(config_.dma_issue_cycles, cycles_.issue);
+  dma_.CatchUp(cycle_);
   const bool memory_bound = (cycles_.load + cycles_.store) * kWorkPerWait >= cycles_.busy + cycles_.array;
   const Fence fence = dma_.Issue(transfer, cycle_, after, memory_bound);
   if (reads_offsets) regions_[transfer.offset_region].readers |= fence;
@@ -90,6 +126,7 @@ void Core::Uses(Int region, bool writes) {
 
 void Core::Compute(Int tile) {
   CheckIndex(tile, std::ssize(tiles_), "compute tile");
+  RunScalarCode();
   WaitFor(std::exchange(before_next_tile_, {}));
   const TileCost& cost = tiles_[tile];
   Advance(config_.tile_call_cycles, cycles_.issue);
@@ -117,6 +154,17 @@ void Core::Barrier(Int tag) {
   state.regions.clear();
 }
 
+Int Core::Read(Int region) {
+  CheckNoPendingLoad(region, "scalar code reads");
+  return dma_.TakeValue();
+}
+
+void Core::RunScalarCode() {
+  if (scalar_cycles_.empty()) return;
+  if (next_event_ == scalar_cycles_.size()) next_event_ /= 2;
+  Advance(scalar_cycles_[next_event_++], cycles_.issue);
+}
+
 Core::Region& Core::CheckNoPendingLoad(Int region, const char* use) {
   Region& state = GrowToIndex(regions_, region, "region");
   if (state.unawaited_tags == 0) return state;
@@ -127,8 +175,9 @@ Core::Region& Core::CheckNoPendingLoad(Int region, const char* use) {
 }
 
 void Core::WaitFor(Fence fence) {
-  WaitUntil(dma_.CompletionTime({.loads = fence.loads}), cycles_.load);
-  WaitUntil(dma_.CompletionTime({.stores = fence.stores}), cycles_.store);
+  if (fence.loads > 0 || fence.stores > 0) dma_.CatchUp(cycle_);
+  WaitUntil(dma_.CompletionTime({.loads = fence.loads, .on_chip_loads = fence.on_chip_loads}), cycles_.load);
+  WaitUntil(dma_.CompletionTime({.stores = fence.stores, .on_chip_stores = fence.on_chip_stores}), cycles_.store);
 }
 
 void Core::WaitUntil(Time time, Int& cause) {

@@ -28,8 +28,16 @@ struct LaunchParams {
   Int start_cycle = 0;
   std::span<const TileCost> tiles;
   std::optional<std::span<const Int>> offsets;
+  // The cycles of the scalar code before each transfer and compute tile. Its second half repeats if there are more.
+  std::span<const Int> scalar_cycles = {};
   Int track_spans = 0;
   Int extra_launch_cycles = 0;
+  ResidentTensors resident = {};
+  // The launch's first core starts these copies, and then waits for so many of the oldest.
+  std::span<const Prefetch> prefetches = {};
+  Int awaited_prefetches = 0;
+  // Without it, DRAM writes what it has accepted during the next launch.
+  bool drains = true;
 };
 
 class Core {
@@ -40,7 +48,12 @@ class Core {
   Int cycle() const { return cycle_; }
 
   void BeginLaunch(const LaunchParams& params, LaunchStats& stats);
-  // Waits for every transfer.
+  // Starts the launch's prefetches, and waits for those that it needs.
+  void ServePrefetches(const LaunchParams& params);
+  // The kernel starts once the launch's `first` core has done that.
+  void Follow(const Core& first);
+  void ForgetPrefetchDestinations() { dma_.prefetcher().ForgetDestinations(); }
+  // Waits for every transfer of the kernel's own.
   void EndLaunch();
   // Waits for DRAM to write what it has accepted.
   void AwaitWrites(Time time) { WaitUntil(time, cycles_.store); }
@@ -56,6 +69,8 @@ class Core {
   void Uses(Int region, bool writes);
   void Compute(Int tile);
   void Barrier(Int tag);
+  // Returns the next number that the kernel reads from a region.
+  Int Read(Int region);
 
  private:
   struct Region {
@@ -69,6 +84,7 @@ class Core {
 
   // Returns the region. Throws an Error if an asynchronous load into it has not been waited for.
   Region& CheckNoPendingLoad(Int region, const char* use);
+  void RunScalarCode();
   void WaitFor(Fence fence);
   void WaitUntil(Time time, Int& cause);
   void Advance(Int cycles, Int& cause);
@@ -78,9 +94,12 @@ class Core {
   MemoryPort port_;
   DmaEngine dma_;
   std::vector<std::unique_ptr<MatrixUnit>> arrays_;
+  const Prefetcher* prefetcher_ = nullptr;  // that of the launch's first core
   Int cycle_ = 0;
 
   std::span<const TileCost> tiles_;
+  std::span<const Int> scalar_cycles_;
+  std::size_t next_event_ = 0;
   std::vector<Region> regions_;
   std::vector<Tag> tags_;
   Fence before_next_tile_;

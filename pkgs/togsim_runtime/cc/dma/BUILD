@@ -6,13 +6,16 @@ engine_library(
     srcs = [
         "dma_engine.cc",
         "footprint.cc",
+        "prefetcher.cc",
         "request_planner.cc",
     ],
     hdrs = [
         "dma_engine.h",
         "dma_time_tracker.h",
         "footprint.h",
+        "prefetcher.h",
         "request_planner.h",
+        "resident_tensors.h",
     ],
     deps = [
         "//pkgs/togsim_runtime:trace_abi",

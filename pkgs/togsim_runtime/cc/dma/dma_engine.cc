@@ -9,9 +9,13 @@ constexpr Int kShortRequests = 1024;
 }  // namespace
 
 DmaEngine::DmaEngine(const DmaConfig& config, MemoryPort& port)
-    : config_(config), port_(port), planner_(port.memory().request_bytes()) {}
+    : config_(config), port_(port), planner_(port.memory().request_bytes()), prefetcher_(port) {}
 
-void DmaEngine::BeginLaunch(Int cycle, std::optional<std::span<const Int>> offsets, Int track_spans) {
+void DmaEngine::BeginLaunch(Int cycle, std::optional<std::span<const Int>> offsets, Int track_spans,
+                            ResidentTensors resident) {
+  prefetcher_.BeginLaunch(cycle, track_spans);
+  resident_ = resident;
+  on_chip_ = {};
   planner_.UseOffsets(offsets);
   loads_ = stores_ = {.track = Track(track_spans)};
   time_ = DmaTimeTracker(cycle);
@@ -19,6 +23,7 @@ void DmaEngine::BeginLaunch(Int cycle, std::optional<std::span<const Int>> offse
 }
 
 Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after, bool memory_bound) {
+  if (IsOnChip(transfer)) return IssueOnChip(transfer, cycle, after);
   const bool store = transfer.flags & TOGSIM_DMA_STORE, accumulate = store && (transfer.flags & TOGSIM_DMA_ACCUMULATE);
   RequestPlanner::Plan& plan = planner_.Make(transfer);
   Stream& stream = store ? stores_ : loads_;
@@ -29,13 +34,14 @@ Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after, 
   if (!store || accumulate) after |= {.stores = LastOverlap(stores_, plan.footprint)};
   const Time queue_free = CompletionTime(stream, stream.issued() + 1 - config_.max_in_flight);
   const Time ready = cycle + config_.setup_cycles,
-             start = std::max({time_.free(), ready, queue_free, CompletionTime(after)});
+             start = std::max({time_.free(), prefetcher_.free(), ready, queue_free, CompletionTime(after)});
 
   const bool strided = !(transfer.flags & TOGSIM_DMA_INDIRECT);
   const Int requests = CountRequests(plan.runs);
   const bool latency_critical = memory_bound && requests <= kShortRequests;
   const Time injection = port_.memory().InjectionTime(requests);
   const Time duration = std::max(ScratchpadTime(transfer), injection);
+  rows_free_ = std::max(rows_free_, ready) + ScratchpadTime(transfer);
   InFlightTransfer& entry = stream.in_flight.emplace_back(start, plan.footprint);
   time_.Send(cycle, ready, start, start + (accumulate ? injection : duration));
   Time sent = start;
@@ -55,6 +61,34 @@ Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after, 
   return store ? Fence{.stores = stream.issued()} : Fence{.loads = stream.issued()};
 }
 
+Fence DmaEngine::IssueOnChip(const togsim_transfer& transfer, Int cycle, Fence after) {
+  const RequestPlanner::Plan& plan = planner_.Make(transfer);
+  const MemorySystem& memory = port_.memory();
+  const bool store = transfer.flags & TOGSIM_DMA_STORE;
+  const Int passes = store && (transfer.flags & TOGSIM_DMA_ACCUMULATE) ? 2 : 1;
+  // The far side is read or written a row at a time too, and a shorter run still takes one.
+  Int far_rows = 0;
+  for (const BlockRun& run : plan.runs) {
+    far_rows += CeilDiv(run.count * memory.request_bytes(), config_.lanes * transfer.element_bytes);
+  }
+  const Time duration =
+      passes * std::max(ScratchpadTime(transfer), static_cast<Time>(far_rows) / config_.spad_rows_per_cycle);
+  const Time ready = cycle + config_.setup_cycles, start = std::max({ready, rows_free_, CompletionTime(after)});
+  Time end = rows_free_ = start + duration;
+  if (const Int remote = passes * resident_.RemoteRequests(plan.runs, memory.request_bytes())) {
+    const Time first = std::max({start, time_.free(), prefetcher_.free()});
+    time_.Send(cycle, ready, first, first + memory.InjectionTime(remote));
+    end = std::max(end, time_.free() + memory.RoundTripTime());
+  }
+  counts_.on_chip_bytes += passes * plan.useful_bytes;
+  counts_.on_chip_cycles += duration;
+  // They complete in order, so a load sees every store before it.
+  end = std::max({end, on_chip_.on_chip_loads, on_chip_.on_chip_stores});
+  const Fence fence = store ? Fence{.on_chip_stores = end} : Fence{.on_chip_loads = end};
+  on_chip_ |= fence;
+  return fence;
+}
+
 void DmaEngine::Send(const Batch& batch, MemoryAccess& access) {
   counts_.fetched_bytes += batch.requests * port_.memory().request_bytes();
   access.served = batch.last;
@@ -70,8 +104,9 @@ Time DmaEngine::OldestInFlightStart() const {
 
 // The engine walks every row of the tile, those that it only fills or skips too.
 Time DmaEngine::ScratchpadTime(const togsim_transfer& transfer) const {
+  const Int active = std::max<Int>(1, config_.lanes - transfer.idle_lanes);
   Int rows = 1;
-  for (int i = 0; i < 4; ++i) rows *= CeilDiv(transfer.extent[i], i == transfer.lane_axis ? config_.lanes : 1);
+  for (int i = 0; i < 4; ++i) rows *= CeilDiv(transfer.extent[i], i == transfer.lane_axis ? active : 1);
   return static_cast<Time>(rows) / config_.spad_rows_per_cycle;
 }
 
@@ -89,7 +124,7 @@ Int DmaEngine::LastOverlap(const Stream& stream, const std::optional<Footprint>&
 Time DmaEngine::CompletionTime(Fence fence) {
   // The order matters to a DRAM that runs on demand, so it is not left to the compiler.
   const Time loads = CompletionTime(loads_, fence.loads);
-  return std::max(loads, CompletionTime(stores_, fence.stores));
+  return std::max({loads, CompletionTime(stores_, fence.stores), fence.on_chip_loads, fence.on_chip_stores});
 }
 
 Time DmaEngine::CompletionTime(Stream& stream, Int count) {
@@ -98,6 +133,7 @@ Time DmaEngine::CompletionTime(Stream& stream, Int count) {
     InFlightTransfer& entry = stream.in_flight.front();
     const Time start = entry.start, begin = std::max(start, stream.last_completed);
     stream.last_completed = std::max(stream.last_completed, port_.Finish(entry.access));
+    last_wait_ = std::max(last_wait_, stream.last_completed);
     stream.completed.push_back(stream.last_completed);
     stream.track.Add(begin, stream.last_completed, stream.last_completed - begin, entry.access.dram_bytes);
     stream.in_flight.pop_front();

@@ -5,6 +5,8 @@
 #include <limits>
 #include <string>
 
+#include "pkgs/togsim_runtime/cc/dma/resident_tensors.h"
+
 namespace togsim {
 namespace {
 
@@ -25,7 +27,7 @@ void Check(const togsim_transfer& transfer) {
     positions *= transfer.extent[i];
     CheckReach((transfer.extent[i] - 1.0) * transfer.stride[i] * transfer.element_bytes);
   }
-  CheckReach(transfer.address);
+  CheckReach(transfer.address - (IsOnChip(transfer) ? TOGSIM_ON_CHIP_BASE : 0));
   if (positions > kMaxPositions) throw Error("a transfer is larger than any scratchpad");
   if (transfer.element_bytes < 1 || transfer.element_bytes > 16) {
     throw Error("a transfer has elements of " + std::to_string(transfer.element_bytes) + " bytes");
@@ -39,6 +41,11 @@ void Check(const togsim_transfer& transfer) {
 
 RequestPlanner::RequestPlanner(Int request_bytes)
     : request_bytes_(request_bytes), request_bits_(std::countr_zero(static_cast<std::uint64_t>(request_bytes))) {}
+
+Int RequestPlanner::TakeValue() {
+  if (unused_offsets() == 0) throw Error("its loops depend on data whose values are not known");
+  return TakeOffsets(1)[0];
+}
 
 RequestPlanner::Plan& RequestPlanner::Make(const togsim_transfer& transfer) {
   Check(transfer);

@@ -26,6 +26,8 @@ class RequestPlanner {
   // The element offsets of the indirect transfers to come, in order. Without them, addresses are scattered.
   void UseOffsets(std::optional<std::span<const Int>> offsets) { offsets_ = offsets; }
   Int unused_offsets() const { return offsets_ ? std::ssize(*offsets_) : 0; }
+  // A number that the kernel reads from data stands among the offsets.
+  Int TakeValue();
 
   // The plan is valid until the next call.
   Plan& Make(const togsim_transfer& transfer);

@@ -18,6 +18,9 @@ class MemoryPort {
   // The stats must outlive the memory system's requests.
   void RecordStatsIn(LaunchStats& stats) { stats_ = &stats; }
 
+  // When memory had room for the last request sent.
+  Time accepted() const { return accepted_; }
+
   void Send(const Batch& batch, MemoryAccess& access);
   // Returns when the access completes. The caller waits, and sends nothing before then.
   Time Finish(MemoryAccess& access);

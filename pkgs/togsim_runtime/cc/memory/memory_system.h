@@ -42,6 +42,7 @@ class MemorySystem {
 
   Int request_bytes() const { return config_.dram.request_bytes; }
   Int channels() const { return map_.channels(); }
+  Time RoundTripTime() const { return 2 * interconnect_->MinLatency(); }
   Time InjectionTime(Int requests) const { return interconnect_->InjectionTime(requests); }
   // Returns the least time that DRAM takes for a request to each channel.
   Time StripeTime() const;

@@ -50,6 +50,12 @@ void Barrier(void* context, togsim_int tag) {
   ServeCall(context, 1, [&](Core& core) { core.Barrier(tag); });
 }
 
+togsim_int Read(void* context, togsim_int region) {
+  togsim_int value = 0;
+  ServeCall(context, 1, [&](Core& core) { value = core.Read(region); });
+  return value;
+}
+
 void* FindSymbol(void* library, const char* name) {
   void* address = dlsym(library, name);
   if (address == nullptr) throw Error(std::string("it does not define ") + name);
@@ -67,7 +73,8 @@ TraceLibrary::TraceLibrary(const char* path) {
 
 void TraceLibrary::Run(Core& core, Scheduler& scheduler, const togsim_int* arguments) const {
   TraceContext context{core, scheduler};
-  const togsim_host host{.engine = &context, .dma = Dma, .uses = Uses, .compute = Compute, .memory_barrier = Barrier};
+  const togsim_host host{
+      .engine = &context, .dma = Dma, .uses = Uses, .compute = Compute, .memory_barrier = Barrier, .read = Read};
   entry_(&host, arguments);
 }
 

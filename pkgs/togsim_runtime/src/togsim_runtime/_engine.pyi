@@ -6,8 +6,10 @@ from typing import TypedDict, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
+from togsim_runtime.engine import Staging
 from togsim_target import TileCost
 
+ON_CHIP_BASE: int
 TRACE_ABI: int
 
 class EngineError(Exception):
@@ -36,11 +38,15 @@ class Engine:
         trace: TraceLibrary,
         parts: Sequence[CorePart],
         tiles: Iterable[TileCost],
+        scalar_cycles: Sequence[int],
         start_cycle: int,
         extra_launch_cycles: int,
         track_spans: int,
+        staging: Staging,
+        partition_cores: int,
     ) -> None:
         """Starts a launch on free cores. The engine keeps what it needs of the arguments until the launch ends."""
+    def forget_prefetch_destinations(self) -> None: ...
     def resume(self, milliseconds: int) -> tuple[int, dict[str, int]] | None:
         """Runs until a launch ends, and returns its first core and its counters; or None after about that long."""
     def unit_times(self, core: int) -> dict[str, UnitCycles]:

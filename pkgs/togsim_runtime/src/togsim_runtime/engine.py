@@ -18,6 +18,33 @@ from togsim_target import Error, Target, TileCost
 _SLICE_MILLISECONDS = 50
 
 
+# From this address on, the far side of a transfer is a tensor in the scratchpad.
+ON_CHIP_BASE = _engine.ON_CHIP_BASE
+
+
+@frozen
+class Copy:
+    """A prefetch, from an address in DRAM to one in the scratchpad."""
+
+    source: int
+    destination: int
+    size_bytes: int
+
+
+@frozen
+class Staging:
+    """How a launch joins those around it.
+
+    `resident` has the addresses of its tensors in the scratchpad. It queues its `prefetches`, and then `awaits` so many
+    of the oldest. Unless it `drains`, DRAM writes its last results during the next launch.
+    """
+
+    resident: tuple[range, ...] = ()
+    prefetches: tuple[Copy, ...] = ()
+    awaits: int = 0
+    drains: bool = True
+
+
 @frozen(eq=False)
 class Job:
     """A kernel to launch. `tiles[i]` is the cost of its compute tile i.
@@ -25,6 +52,9 @@ class Job:
     On several `cores`, each runs the trace with its own number, from 0, as one more argument. `offsets` has an array
     for each: for each indirect transfer in issue order, the final element offset of every position inside its clamp
     box, row-major, with shared axes counted once. Without them, such transfers go to scattered addresses.
+    Each number that the kernel reads from data stands among them, in its turn.
+
+    `scalar_cycles` has the time of the code before each transfer and compute tile, and its second half repeats.
     Each of the launch's tracks keeps at most `track_spans` spans. If it `starts_graph`, it pays that overhead too.
     """
 
@@ -37,6 +67,8 @@ class Job:
     not_before_cycle: int = 0
     track_spans: int = 0
     starts_graph: bool = False
+    staging: Staging = Staging()
+    scalar_cycles: Sequence[int] = ()
 
 
 @frozen(eq=False)
@@ -47,7 +79,7 @@ class _RunningJob:
 
 
 class Engine:
-    """Times launches on one chip. Open DRAM rows, refresh and the L2 carry over from one launch to the next."""
+    """Times launches on one chip. Prefetches, DRAM's state and the L2 carry over from one launch to the next."""
 
     def __init__(self, target: Target) -> None:
         self._target = target
@@ -65,6 +97,11 @@ class Engine:
     def advance_to(self, cycle: int) -> None:
         """Leaves the chip idle until `cycle`."""
         self._cycle = max(self._cycle, cycle)
+
+    def skip_to(self, cycle: int) -> None:
+        """Passes over launches that are not simulated. The prefetches under way then stand for those that they left."""
+        self.advance_to(cycle)
+        self._native.forget_prefetch_destinations()
 
     def keep_resident(self, address: int, size_bytes: int) -> None:
         """From now on the L2 never evicts these bytes. Their first use still fetches them."""
@@ -125,9 +162,12 @@ class Engine:
                 job.trace._library,
                 parts,
                 job.tiles,
+                job.scalar_cycles,
                 start_cycle=max(cycle, job.not_before_cycle),
                 extra_launch_cycles=self._target.graph_launch_cycles if job.starts_graph else 0,
                 track_spans=job.track_spans,
+                staging=job.staging,
+                partition_cores=self._target.kernel_cores,
             )
 
     def _run_until_a_job_ends(self) -> tuple[int, KernelTiming]:

@@ -32,7 +32,8 @@ class KernelTiming:
 
     `read_bytes` and `write_bytes` are what DRAM moved, after any L2. `fetched_bytes` is what the DMA engine asked for,
     in whole requests and both directions, and `useful_bytes` the part of that inside the transfers' clamp boxes.
-    `row_requests` is 0 on DRAM without banks, and `l2_requests` without an L2.
+    `row_requests` is 0 on DRAM without banks, and `l2_requests` without an L2. `on_chip_bytes` moved
+    between tiles and resident tensors in `on_chip_cycles`, and `prefetched_bytes` are among those fetched.
     """
 
     start_cycle: int
@@ -48,6 +49,9 @@ class KernelTiming:
     l2_requests: int
     useful_bytes: int
     fetched_bytes: int
+    on_chip_bytes: int
+    on_chip_cycles: int
+    prefetched_bytes: int
     units: tuple[UnitTime, ...] = ()
     tracks: tuple[Track, ...] = field(default=(), eq=False)
 

@@ -7,6 +7,9 @@
 
 #define TOGSIM_TRACE_ABI 1
 
+// From this address on, the far side of a transfer is a tensor in the scratchpad, and not in DRAM.
+#define TOGSIM_ON_CHIP_BASE (1LL << 56)
+
 typedef long long togsim_int;
 
 enum { TOGSIM_DMA_STORE = 1, TOGSIM_DMA_ACCUMULATE = 2, TOGSIM_DMA_INDIRECT = 4, TOGSIM_DMA_ASYNC = 8 };
@@ -25,6 +28,7 @@ typedef struct {
   togsim_int offset_region;  // the region of the offset tile, or -1
   togsim_int shared_axes;    // bit i: the offsets do not vary along axis i
   togsim_int tag;            // what a barrier names to wait for this transfer
+  togsim_int idle_lanes;     // of each row of the scratchpad
 } togsim_transfer;
 
 // Regions and tags are small non-negative numbers, local to one launch.
@@ -34,6 +38,7 @@ typedef struct {
   void (*uses)(void* engine, togsim_int region, togsim_int writes);
   void (*compute)(void* engine, togsim_int tile);
   void (*memory_barrier)(void* engine, togsim_int tag);
+  togsim_int (*read)(void* engine, togsim_int region);
 } togsim_host;
 
 // `arguments` are the kernel's: the DRAM address of each buffer.
@@ -53,4 +58,9 @@ static inline void togsim_compute(const togsim_host* host, togsim_int tile) { ho
 // Stalls the core until every transfer queued so far with this tag has completed.
 static inline void togsim_memory_barrier(const togsim_host* host, togsim_int tag) {
   host->memory_barrier(host->engine, tag);
+}
+
+// Gives the number that the machine code read from a region at this point.
+static inline togsim_int togsim_read(const togsim_host* host, togsim_int region) {
+  return host->read(host->engine, region);
 }

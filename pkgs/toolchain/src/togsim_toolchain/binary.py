@@ -8,7 +8,7 @@ from attrs import frozen
 
 from togsim_passes.pipeline import LoweredKernel, lower_kernel
 from togsim_runtime import Trace
-from togsim_spike import Executable, cost_tiles
+from togsim_spike import Executable, cost_scalar_code, cost_tiles
 from togsim_target import Core, Pipeline, TileCost
 from togsim_toolchain import llvm
 from togsim_toolchain.keys import digest
@@ -66,6 +66,12 @@ def assemble(lowered: LoweredKernel, core: Core) -> Binary:
 
 def tile_costs(elf: bytes, tiles: tuple[str, ...], pipeline: Pipeline) -> tuple[TileCost, ...]:
     return cost_tiles(pipeline, _executable(elf), tiles)
+
+
+def scalar_cycles(
+    elf: bytes, tiles: tuple[str, ...], arguments: tuple[int, ...], pipeline: Pipeline
+) -> tuple[int, ...]:
+    return cost_scalar_code(pipeline, _executable(elf), tiles, arguments)
 
 
 _executable = lru_cache(maxsize=1024)(Executable)

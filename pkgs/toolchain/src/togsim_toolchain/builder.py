@@ -9,7 +9,7 @@ from togsim_graph_ir import Launch
 from togsim_passes.pipeline import Additions, LoweredKernel, lower_kernel
 from togsim_spike import cost_tiles
 from togsim_target import Core, Error, Pipeline, Target, TileCost
-from togsim_toolchain.binary import Binary, assemble, build_binary, tile_costs
+from togsim_toolchain.binary import Binary, assemble, build_binary, scalar_cycles, tile_costs
 from togsim_toolchain.cache import Cache
 
 _HAS_A_LINE = re.compile(r"[^:\n]+:\d+: ")
@@ -30,6 +30,7 @@ class Builder:
         self._pipeline = target.only(Pipeline)
         self._cache = cache
         self._binaries: dict[str, Binary] = {}
+        self._scalar_cycles: dict[object, tuple[int, ...]] = {}
         self._costs: dict[str, tuple[TileCost, ...]] = {}
 
     def build(self, launches: Sequence[Launch], progress: Callable[[int, int], None] | None = None) -> list[Binary]:
@@ -56,6 +57,15 @@ class Builder:
                 else self._cache.call(tile_costs, binary.elf, binary.tiles, self._pipeline)
             )
         return self._costs[binary.key]
+
+    def scalar_cycles(self, binary: Binary, launch: Launch) -> tuple[int, ...]:
+        """Of the code before each event, on the launch's first core. No address changes what that code does."""
+        arguments = (*[0] * len(launch.arguments), *launch.scalars, *[0] * (launch.cores > 1))
+        if (key := (binary.key, arguments)) not in self._scalar_cycles:
+            self._scalar_cycles[key] = self._cache.call(
+                scalar_cycles, binary.elf, binary.tiles, arguments, self._pipeline
+            )
+        return self._scalar_cycles[key]
 
     def _obtain(self, launch: Launch) -> tuple[Binary, bool]:
         """The binary, and whether it had to be built."""

@@ -68,6 +68,7 @@ def _llc_options(core: Core) -> list[str]:
         "-code-model=medium",
         f"-riscv-v-vector-bits-max={core.vlen_bits}",
         "-data-sections",
+        "-enable-post-misched",
     ]
 
 

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from togsim_codegen.planner import Arguments
+from togsim_codegen.arguments import Arguments
 from togsim_graph_ir import Apply, Attention, Contraction, Group, Index, Reduce, Scan, SortingNetwork, Stencil, Window
 
-KEY = re.compile(r"\d+_\d+_\d+|(gemm|bmm|conv|attention|stencil|scan|sort|nest)(_\d+)*(#[0-9a-f]{8})?")
+KEY = re.compile(r"\d+_\d+_\d+|(gemm|bmm|conv|attention|stencil|scan|sort|nest)(_\d+)*(#[0-9a-f]{8}(@[0-9a-f]{4})?)?")
 
 
 def _kind(group: Group) -> str:
@@ -26,7 +26,7 @@ def _window(window: Window) -> tuple[int, ...]:
 
 def _details(group: Group, arguments: Arguments) -> Iterator[object]:
     """What may make two kernels of one kind and size want different tiles."""
-    yield from ((dtype.name, elements) for dtype, elements in arguments.values())
+    yield from ((each.dtype.name, each.elements) for each in arguments.values())
     yield sorted(node.primitive for node in group.nodes if isinstance(node, Apply | Reduce))
     yield sorted([factor for _, factor in node.terms] for node in group.nodes if isinstance(node, Index))
     yield len(group.reduced)
@@ -44,3 +44,9 @@ def keys_of(group: Group, arguments: Arguments) -> list[str]:
     sized = "_".join([kind, *extents])
     digest = hashlib.sha256(repr(list(_details(group, arguments))).encode()).hexdigest()[:8]
     return [f"{sized}#{digest}", sized, *(["_".join(extents[-3:])] if kind in ("gemm", "bmm") else [])]
+
+
+def in_context(key: str, arguments: Arguments, spad_bytes: int) -> str:
+    """The key of just those kernels whose tensors lie as these do, and whose tiles have this much room."""
+    places = [(each.on_chip, each.packable) for each in arguments.values()]
+    return f"{key}@{hashlib.sha256(repr((places, spad_bytes)).encode()).hexdigest()[:4]}"

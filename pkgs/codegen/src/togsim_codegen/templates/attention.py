@@ -1,46 +1,45 @@
 """Flash attention: scores exist one tile at a time, and the softmax is corrected as the keys go by."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from togsim_codegen.cost import Cost
-from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
+from togsim_codegen.arguments import Arguments
+from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule, emit_all, total_cost
-from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_codegen.space import Space, array_tile, tile, tile_names
-from togsim_codegen.steps import MapStep, ReduceStep
+from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
+from togsim_codegen.planner import Plan, Scope, plan_values
+from togsim_codegen.space import ArraySide, Space, among, tile, tile_names
+from togsim_codegen.steps import MapStep, ReduceStep, Step, Steps
+from togsim_codegen.templates.key_band import ByVisibility, KeyBand
 from togsim_codegen.templates.operands import MatmulOperands
+from togsim_codegen.templates.overlap import Overlapped, block_of
+from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shapes, widest
-from togsim_graph_ir import Attention, Dim, Expr, Group, Reduce, apply, const, intern, padded, template_result
+from togsim_graph_ir import (
+    Attention,
+    Contraction,
+    Dim,
+    Expr,
+    Group,
+    Reduce,
+    TemplateResult,
+    apply,
+    const,
+    intern,
+    padded,
+    template_result,
+    within_band,
+    without_scale,
+)
 from togsim_ir import Loop
-from togsim_ir.control import branch
 from togsim_ir.lanes import VectorShape
 from togsim_target import CompilerTarget, DType
 
 # Clear of the numbers of the template's results.
 _FIRST_PRIVATE = 100
-
-
-@frozen(eq=False)
-class _UnlessMasked:
-    """Skips a tile of keys that all come after every query of the tile."""
-
-    queries: Loop
-    keys: Loop
-    actions: Sequence[Action]
-
-    def cost(self, target: CompilerTarget) -> Cost:
-        ends = (min(self.keys.extent, (trip + 1) * self.queries.tile) for trip in range(self.queries.trips))
-        visited = sum(math.ceil(end / self.keys.tile) for end in ends)
-        return total_cost(self.actions, target) * (visited / (self.queries.trips * self.keys.trips))
-
-    def emit(self, here: Emission) -> None:
-        branch(here.at[self.keys] < here.at[self.queries] + self.queries.tile, partial(emit_all, self.actions, here))
 
 
 def _value(scope: Scope, spad: ScratchpadBuffer) -> Expr:
@@ -50,22 +49,24 @@ def _value(scope: Scope, spad: ScratchpadBuffer) -> Expr:
     return node
 
 
-def _assign(scope: Scope, *results: tuple[Expr, ScratchpadBuffer]) -> Action:
+def _assign(scope: Scope, *results: tuple[Expr, ScratchpadBuffer]) -> MapStep:
     return MapStep(scope.geometry, scope.require(value for value, _ in results), results)
 
 
 def _running(
-    scope: Scope, primitive: str, value: Expr, keys: Dim, spad: ScratchpadBuffer, finishes: bool
+    scope: Scope, primitive: str, value: Expr, keys: Dim, spad: ScratchpadBuffer, *stores: ScratchpadBuffer
 ) -> ReduceStep:
+    """Adds a value to what a buffer holds, and may store it too. Beyond the last key, it has to be neutral."""
     node = intern(Reduce(dtype=value.dtype, primitive=primitive, over=frozenset({keys}), operands=(value,)))
+    kept = [(value, each) for each in stores]
     return ReduceStep(
-        scope.geometry, scope.require([value]), {node: spad}, resumes=True, accumulates=True, finishes=finishes
+        scope.geometry, scope.require([value]), {node: spad}, resumes=True, accumulates=True, stores=kept, neutral=True
     )
 
 
 def _multiply(
     scope: Scope, operands: MatmulOperands, missing: ScratchpadBuffer, accumulator: ScratchpadBuffer
-) -> Action:
+) -> TileMatmul:
     work = operands.work
     inputs = operands.load_inputs(scope, work.inputs) if work.inputs else missing
     return operands.matmul(
@@ -73,86 +74,163 @@ def _multiply(
     )
 
 
-def _plan(
-    group: Group,
-    work: Attention,
-    arguments: Arguments,
-    shape: VectorShape,
-    target: CompilerTarget,
-    schedule: Schedule,
-    sizes: Sequence[int],
-) -> Plan:
-    first, second = work.scoring, work.weighing
-    loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
-    keys, k = work.keys, loops[first.k.dim]
-    by_key, by_column = (
-        Geometry(VectorLayout(shape, each.n.dim, each.windows[-1].dim), {dim: loops[dim] for dim in each.output_dims})
-        for each in (first, second)
-    )
-    scoring, weighing = (
-        MatmulOperands(each, geometry, loops, [True] * len(each.windows), target)
-        for each, geometry in ((first, by_key), (second, by_column))
-    )
-    pipeline = Pipeline(list(loops.values()), schedule, len(work.rows))
-    scope = Scope(by_key, arguments, pipeline, [])
-    final = evolve(scope, geometry=by_column, actions=[], resident={})
-    out = final.actions
-    rows, minus_infinity, zero = frozenset(work.rows), const(-math.inf, DType.F32), const(0, DType.F32)
-    scores, accumulator = (each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final))
-    weights = scope.scratch("probabilities", first.dtype, scores.dims)
-    top, old_top, total, decay = (scope.scratch(kind, DType.F32, rows) for kind in ("top", "old_top", "total", "decay"))
-    multiply, weigh = _multiply(scope, scoring, weights, scores), _multiply(scope, weighing, weights, accumulator)
+@frozen(eq=False)
+class _Softmax:
+    """What each query keeps while its keys go by. `scope` is laid out as the scores, and `final` as the result."""
 
-    scope.resident[template_result(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
-    score, largest = padded(dict(group.feeds)["scores"], keys, -math.inf), _value(scope, top)
-    # A row that is masked out so far would otherwise subtract infinity from itself.
-    shift = apply("where", apply("eq", largest, minus_infinity), zero, largest)
-    shrink = apply("exp", apply("sub", _value(scope, old_top), shift))
-    correct = [
-        _assign(scope, (shrink, decay), (apply("mul", _value(scope, total), shrink), total), (largest, old_top)),
-        _assign(final, (apply("mul", _value(final, accumulator), _value(final, decay)), accumulator)),
-    ]
-    # The total stays spread over the lanes until the end.
-    add_up = _running(scope, "add", padded(_value(scope, weights), keys, 0), keys, total, finishes=False)
-    softmax = [
-        _running(scope, "maximum", score, keys, top, finishes=True),
-        _assign(scope, (apply("exp", apply("sub", score, shift)), weights)),
-        *(correct if loops[keys].moves else []),
-        add_up,
-    ]
-    tile = [
-        OnTrip([k], last=False, actions=[_assign(scope, (zero, scores))]),
-        multiply,
-        OnTrip([k], last=True, actions=[*softmax, weigh]),
-    ]
-    start = [
-        _assign(scope, (minus_infinity, top), (minus_infinity, old_top), (zero, total)),
-        _assign(final, (zero, accumulator)),
-    ]
-    out.append(evolve(add_up, accumulates=False, finishes=True))
-    final.provide(group, [accumulator, total, top])
-    plan_values(final, group)
-    pipeline.body.append(OnTrip([loops[keys], k], last=False, actions=start))
-    pipeline.body += [_UnlessMasked(loops[work.queries], loops[keys], tile)] if work.causal else tile
-    pipeline.body.append(OnTrip([loops[keys], k], last=True, actions=out))
-    return Plan(scope.buffers, pipeline)
+    scope: Scope
+    final: Scope
+    work: Attention
+    scores: ScratchpadBuffer
+    probabilities: ScratchpadBuffer
+    accumulator: ScratchpadBuffer
+    top: ScratchpadBuffer
+    old_top: ScratchpadBuffer
+    total: ScratchpadBuffer
+    decay: ScratchpadBuffer
+
+    def within(self, block: Mapping[Dim, int]) -> "_Softmax":
+        scope, final = (evolve(each, geometry=evolve(each.geometry, block=block)) for each in (self.scope, self.final))
+        return evolve(self, scope=scope, final=final)
+
+    def start(self, clears: bool) -> Action:
+        lowest, zero = const(-math.inf, DType.F32), const(0, DType.F32)
+        first = _assign(self.scope, (lowest, self.top), (lowest, self.old_top), (zero, self.total))
+        return Steps([first, _assign(self.final, (zero, self.accumulator))]) if clears else first
+
+    def find_top(self, score: Expr) -> Step:
+        """Also leaves the scores as they count. It may pass over a NaN, which then spoils the sum."""
+        is_raw = isinstance(score, TemplateResult)
+        return evolve(
+            _running(self.scope, "fmax", score, self.work.keys, self.top, *[self.scores] * (not is_raw)), finishes=True
+        )
+
+    def weigh(self, scale: float, corrects: bool) -> Step:
+        """The total stays spread over a vector until the end."""
+        scope, final, largest = self.scope, self.final, _value(self.scope, self.top)
+        # A row that is masked out so far would otherwise subtract infinity from itself.
+        shift = apply("where", apply("eq", largest, const(-math.inf, DType.F32)), const(0, DType.F32), largest)
+
+        def weight(spad: ScratchpadBuffer) -> Expr:
+            return apply("exp", _scaled(apply("sub", _value(scope, spad), shift), scale))
+
+        shrunk = apply("mul", _value(scope, self.total), weight(self.old_top))
+        correct = [
+            _assign(scope, (weight(self.old_top), self.decay), (shrunk, self.total), (largest, self.old_top)),
+            _assign(
+                final, (apply("mul", _value(final, self.accumulator), _value(final, self.decay)), self.accumulator)
+            ),
+        ]
+        return Steps(
+            [
+                *correct * corrects,
+                _running(scope, "add", weight(self.scores), self.work.keys, self.total, self.probabilities),
+            ]
+        )
+
+    def finish(self, scale: float) -> Action:
+        add_up = _running(self.scope, "add", _value(self.scope, self.scores), self.work.keys, self.total)
+        rescale = _assign(self.scope, (_scaled(_value(self.scope, self.top), scale), self.top))
+        return Steps([evolve(add_up, accumulates=False, finishes=True), rescale])
+
+
+def _scaled(value: Expr, scale: float) -> Expr:
+    return value if scale == 1 else apply("mul", value, const(scale, DType.F32))
+
+
+@frozen
+class _Planner:
+    group: Group
+    work: Attention
+    arguments: Arguments
+    shape: VectorShape
+    sides: Mapping[Dim, ArraySide]
+    target: CompilerTarget
+
+    def _operands(self, matmul: Contraction, loops: Mapping[Dim, Loop]) -> MatmulOperands:
+        n, k = (self.sides[part.dim].idle_lanes(loops[part.dim].tile) for part in (matmul.n, matmul.k))
+        layout = VectorLayout(self.shape, matmul.n.dim, matmul.windows[-1].dim, n)
+        geometry = Geometry(layout, {dim: loops[dim] for dim in matmul.output_dims})
+        return MatmulOperands(matmul, geometry, loops, [True] * len(matmul.windows), self.target, k)
+
+    def plan(self, schedule: Schedule, values: Sequence[int]) -> Plan:
+        work, (*sizes, overlaps) = self.work, values
+        loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
+        keys, k = loops[work.keys], loops[work.scoring.k.dim]
+        scoring, weighing = (self._operands(each, loops) for each in (work.scoring, work.weighing))
+        band = KeyBand(work, loops[work.queries], keys, scoring.geometry.is_ragged(work.keys))
+        limit = band if keys.moves and (work.behind, work.ahead) != (None, None) else None
+        pipeline = Pipeline(list(loops.values()), schedule, len(work.rows) + 1, limit=limit)
+        scope = Scope(scoring.geometry, self.arguments, pipeline, [])
+        final = evolve(scope, geometry=weighing.geometry, actions=[], resident={})
+        scores, accumulator = (
+            each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final)
+        )
+        probabilities = scope.scratch("probabilities", work.scoring.dtype, scores.dims)
+        kept = [scope.scratch(kind, DType.F32, frozenset(work.rows)) for kind in ("top", "old_top", "total", "decay")]
+        softmax = _Softmax(scope, final, work, scores, probabilities, accumulator, *kept)
+        multiply, weigh = (
+            _multiply(scope, scoring, probabilities, scores),
+            _multiply(scope, weighing, probabilities, accumulator),
+        )
+        scope.resident[template_result(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
+        score, scale = without_scale(dict(self.group.feeds)["scores"])
+        scope.require([score])
+
+        block = block_of(multiply, work.scoring, scoring.geometry.layout)
+        by_blocks = (
+            bool(overlaps)
+            and work.scoring.n.dim == work.queries
+            and multiply.blocks[-1] == 1 < math.prod(multiply.blocks)
+        )
+        steps = softmax.within(block) if by_blocks else softmax
+        due = OnTrip([k], last=True, actions=[self._top(steps, score, band), steps.weigh(scale, keys.moves)])
+        clear = OnTrip([k], last=False, actions=[_assign(scope, (const(0, DType.F32), scores))])
+        scored: list[Action] = [Overlapped(multiply, due, block)] if by_blocks else [multiply, due]
+
+        final.actions.append(softmax.finish(scale))
+        final.provide(self.group, [accumulator, softmax.total, softmax.top])
+        plan_values(final, self.group)
+        visited = limit.share if limit else 1
+        pipeline.body += [
+            OnTrip([keys, k], False, [softmax.start(clears=not weigh.overwrites)], visited),
+            *scope.actions,
+            *[clear] * (not multiply.overwrites),
+            *scored,
+            OnTrip([k], True, [weigh]),
+            OnTrip([keys, k], True, final.actions, visited),
+        ]
+        return Plan(scope.buffers, pipeline)
+
+    def _top(self, softmax: _Softmax, score: Expr, band: KeyBand) -> Action:
+        """Most tiles need no mask, neither the user's nor one for the end of the keys."""
+        geometry, keys = softmax.scope.geometry, self.work.keys
+        clear, masked = within_band(score, self.work), padded(score, keys, -math.inf) if band.is_ragged else score
+        has_gaps = band.loop.tile % geometry.layout.span(keys) or (
+            keys == geometry.layout.lane and geometry.layout.idle_lanes
+        )
+        if clear is masked or has_gaps or not (band.loop.dynamic or band.queries.dynamic or band.clear_share):
+            return softmax.find_top(masked)
+        return ByVisibility(band, [softmax.find_top(clear)], [softmax.find_top(masked)])
 
 
 def attention_spaces(group: Group, work: Attention, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
     first, second = work.scoring, work.weighing
     along_rows = {first.windows[-1].dim, second.windows[-1].dim}
-    sides: dict[Dim, int] = {}
+    cells: dict[Dim, int] = {}
     for matmul in (first, second):
         for dim, side in ((matmul.k.dim, target.sa_rows), (matmul.n.dim, target.sa_cols)):
-            sides[dim] = min(side, sides.get(dim, side))
+            cells[dim] = min(side, cells.get(dim, side))
     heads = [dim for dim in work.rows if dim != work.queries]
     names = dict(zip(heads, tile_names(len(heads), "B"), strict=True))
     names |= {work.queries: "TILE_M", work.keys: "TILE_N", first.k.dim: "TILE_K", work.features: "TILE_V"}
-    starts = [(), [work.dims.index(dim) for dim in (first.k.dim, work.features)]]
+    whole = [work.dims.index(dim) for dim in (first.k.dim, work.features)]
+    starts = [whole, [*whole, len(work.dims), *range(len(work.rows) - 1)], [*whole, work.dims.index(work.keys)]]
     for number, shape in enumerate(vector_shapes(first.windows[-1].dim.extent, widest(group), target)):
         rows = {dim: shape.rows if dim in along_rows else 1 for dim in work.dims}
-        sizes = {dim: tile(dim, rows[dim]) for dim in work.dims}
-        sizes |= {dim: array_tile(dim, side, target.lanes, rows[dim]) for dim, side in sides.items()}
-        parameters = {names[dim]: sizes[dim] for dim in work.dims}
-        make = partial(_plan, group, work, arguments, shape, target)
-        yield Space({"VECTOR_WIDTH": shape.width}, parameters, make, starts, preferred=not number)
+        sides = {dim: ArraySide(dim, side, target.lanes, rows[dim]) for dim, side in cells.items()}
+        parameters = {names[dim]: sides[dim].tile if dim in sides else tile(dim, rows[dim]) for dim in work.dims}
+        planner = _Planner(group, work, arguments, shape, sides, target)
+        yield Space(
+            {"VECTOR_WIDTH": shape.width}, parameters | {"OVERLAP": among(0, 1)}, planner.plan, starts, not number
+        )

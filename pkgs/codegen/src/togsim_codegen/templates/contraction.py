@@ -1,21 +1,22 @@
 """GEMM, BMM and convolution, with whatever is fused around them: one design, whose parameters are searched."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from attrs import evolve, frozen
 
+from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
-from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
-from togsim_codegen.space import Parameter, Space, all_of, among, array_tile, tile, tile_names
+from togsim_codegen.planner import Plan, Scope, plan_values
+from togsim_codegen.space import ArraySide, Parameter, Space, all_of, among, tile, tile_names
 from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import overlapped
+from togsim_codegen.templates.routing import RoutingTable
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
-from togsim_graph_ir import Contraction, ContractionDim, Dim, Group, Window, const, padded
-from togsim_ir import Loop
+from togsim_graph_ir import Contraction, ContractionDim, Group, Window, const, padded
 from togsim_ir.lanes import rows_of
 from togsim_target import CompilerTarget, Error
 
@@ -43,42 +44,56 @@ class _Planner:
         sides = (loops[part.dim] for part in (work.n, work.k))
         if (hold_inputs or hold_weights) and any(loop.trips > 1 and loop.tile % self.target.lanes for loop in sides):
             raise Error(f"to hold an operand, TILE_N and TILE_K must be multiples of {self.target.lanes}")
-        geometry = Geometry(self.layout, {dim: loops[dim] for dim in work.output_dims})
-        operands = MatmulOperands(work, geometry, loops, whole_filter, self.target)
+        n_side, k_side = _sides(work, self.target)
+        layout = evolve(self.layout, idle_lanes=n_side.idle_lanes(loops[work.n.dim].tile))
+        geometry = Geometry(layout, {dim: loops[dim] for dim in work.output_dims})
+        operands = MatmulOperands(
+            work, geometry, loops, whole_filter, self.target, k_side.idle_lanes(loops[work.k.dim].tile)
+        )
         summed = [loops[work.k.dim], *(slide.filter_loop for slide in operands.patch.slides)]
         n, rows = loops[work.n.dim], [loops[window.dim] for window in work.windows]
         spatial = [n, *rows] if self.columns_outside else [*rows, n]
-        pipeline = Pipeline(
-            [*(loops[batch.dim] for batch in work.batches), *spatial, *summed], schedule, len(work.output_dims)
-        )
+        batches = [loops[batch.dim] for batch in work.batches]
+        # The tiles of one group follow each other, so its weights can stay.
+        outer = [*batches[1:], n, batches[0], *rows] if work.routing else [*batches, *spatial]
+        pipeline = Pipeline([*outer, *summed], schedule, len(batches) if work.routing else len(outer))
         epilogue: list[Action] = []
         scope = Scope(geometry, self.arguments, pipeline, epilogue)
         accumulator = scope.scratch("sums", work.accumulator_dtype, frozenset(work.output_dims))
         if work.inputs:
             inputs = operands.load_inputs(scope, work.inputs, hold_inputs)
         else:
-            inputs = self._prologue(scope, "inputs", loops)
+            inputs = self._prologue(scope, "inputs", operands)
         if work.weights:
             weights = operands.load_weights(scope, work.weights, sub_tiles, hold_weights)
         else:
-            weights = self._prologue(scope, "weights", loops)
+            weights = self._prologue(scope, "weights", operands)
+        if work.routing:
+            pipeline.limit = table = RoutingTable.of(work, batches[0], scope)
+            pipeline.prologue.append(table)
+            pipeline.prefetched[-1] = table.steer(pipeline.prefetched[-1])
         scope.provide(self.group, [accumulator])
         plan_values(scope, self.group)
         matmul, finish = operands.matmul(inputs, weights, accumulator), OnTrip(summed, last=True, actions=epilogue)
         zero = const(0, work.accumulator_dtype), accumulator
-        in_turn = OnTrip(summed, last=False, actions=[MapStep(geometry, {}, [zero])]), [matmul, finish]
-        clear, rest = overlapped(matmul, work, pipeline, finish, zero) or in_turn
-        pipeline.body = [clear, *pipeline.body, *rest]
+        clearing: list[Action] = [OnTrip(summed, last=False, actions=[MapStep(geometry, {}, [zero])])]
+        in_turn: list[Action] = [matmul, finish]
+        clear, rest = overlapped(matmul, work, pipeline, finish, zero) or (clearing * (not matmul.overwrites), in_turn)
+        pipeline.body = [*clear, *pipeline.body, *rest]
+        # Loads land in order, and the first block's epilogue should not wait for the last sub-tile.
+        pipeline.prefetched.sort(key=lambda move: move.sub_tile is not None)
         return Plan(scope.buffers, pipeline)
 
-    def _prologue(self, scope: Scope, role: str, loops: Mapping[Dim, Loop]) -> ScratchpadBuffer:
+    def _prologue(self, scope: Scope, role: str, operands: MatmulOperands) -> ScratchpadBuffer:
         """Computes an operand's tile on the vector unit, each time that the tile moves."""
-        work, k = self.work, self.work.k.dim
+        work, k, loops = self.work, self.work.k.dim, operands.loops
         dims = [dim for dim, _ in work.strides_of(role)]
         if role == "inputs":
-            layout = evolve(self.layout, lane=k)
+            layout = evolve(self.layout, lane=k, idle_lanes=operands.idle_k_lanes)
         else:
-            layout = VectorLayout(vector_shape(loops[k].tile, self.widest, self.target, exact=True), work.n.dim, k)
+            layout = evolve(
+                scope.geometry.layout, shape=vector_shape(loops[k].tile, self.widest, self.target, exact=True), row=k
+            )
         actions: list[Action] = []
         inner = evolve(
             scope, geometry=Geometry(layout, {dim: loops[dim] for dim in dims}), actions=actions, resident={}
@@ -89,22 +104,27 @@ class _Planner:
         return spad
 
 
+def _sides(work: Contraction, target: CompilerTarget) -> tuple[ArraySide, ArraySide]:
+    return ArraySide(work.n.dim, target.sa_cols, target.lanes), ArraySide(work.k.dim, target.sa_rows, target.lanes)
+
+
 def can_hold(work: Contraction, target: CompilerTarget) -> tuple[bool, bool]:
     """Whether a tile of the inputs, and of the weights, can be a part of one that holds all of them."""
     full = target.sa_rows == target.sa_cols == target.lanes
-    full &= not any(dim.dynamic for dim in work.dims)
+    full &= not work.routing and not any(dim.dynamic for dim in work.dims)
     return full and bool(work.inputs) and all(each.is_plain for each in work.windows), full and bool(work.weights)
 
 
 def _transposed(work: Contraction) -> Contraction:
-    """The same GEMM or BMM with its operands exchanged, so that M is on the lanes."""
+    """The same matmul with its operands exchanged, so that M is on the lanes. Any other windows become batches."""
 
     def exchanged(part: ContractionDim) -> ContractionDim:
         return ContractionDim(part.dim, part.weight_stride, part.input_stride)
 
-    (rows,), n = work.windows, work.n
+    (*others, rows), n = work.windows, work.n
     window = Window(n.dim, n.weight_stride, n.dim.extent)
-    batches, k = tuple(map(exchanged, work.batches)), exchanged(work.k)
+    batches = (*map(exchanged, work.batches), *(ContractionDim(each.dim, 0, each.input_stride) for each in others))
+    k = exchanged(work.k)
     return Contraction(
         work.weights, work.inputs, work.dtype, batches, (window,), ContractionDim(rows.dim, 0, rows.input_stride), k
     )
@@ -117,7 +137,13 @@ def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> It
     if longest is not last and last.dim.extent > 1:
         windows = (*(window for window in work.windows if window is not longest), longest)
         yield group, evolve(work, windows=windows), last.dim.extent < min(rows_of(8, target), longest.dim.extent)
-    if len(work.windows) == 1 and last.is_plain and last.dim.extent > 1 and last.dim not in group.reduced:
+    is_matrix = not work.routing and all(window.is_plain for window in work.windows)
+    if (
+        is_matrix
+        and (len(work.windows) == 1 or not group.feeds)
+        and last.dim.extent > 1
+        and last.dim not in group.reduced
+    ):
         feeds = tuple((_OTHER_OPERAND[name], value) for name, value in group.feeds)
         # A reduction along rows stays within its lanes, and few columns would leave most lanes idle.
         narrow = 2 * work.n.dim.extent <= min(target.sa_cols, last.dim.extent)
@@ -131,8 +157,8 @@ def _parameters(
     letters = [*tile_names(len(work.batches), "B"), *tile_names(len(work.windows), "M"), "TILE_N", "TILE_K"]
     names = dict(zip(named.dims, letters, strict=True))
     sizes = {dim: tile(dim, layout.span(dim)) for dim in work.dims}
-    sizes[work.n.dim] = array_tile(work.n.dim, target.sa_cols, target.lanes)
-    sizes[work.k.dim] = array_tile(work.k.dim, target.sa_rows, target.lanes)
+    sizes |= {side.dim: side.tile for side in _sides(work, target)}
+    sizes |= {work.batches[0].dim: among(1)} if work.routing else {}
     # A reduction in the epilogue finds all of its dimensions in one accumulator tile.
     parameters = {names[dim]: all_of(size) if dim in group.reduced else size for dim, size in sizes.items()}
     for window in work.windows:
@@ -161,10 +187,10 @@ def contraction_spaces(
         for number, shape in enumerate(vector_shapes(row.dim.extent, most, target)):
             layout = VectorLayout(shape, work.n.dim, row.dim)
             parameters = _parameters(group, named, work, layout, target)
-            for outside in (0, 1):
+            for outside in (1,) if work.routing else (0, 1):
                 fixed = {
                     "COLUMNS_OUTSIDE": outside,
-                    "ROW_AXIS": named.output_dims.index(row.dim) - len(work.batches) + 1,
+                    "ROW_AXIS": named.output_dims.index(row.dim) - len(named.batches) + 1,
                     "VECTOR_WIDTH": shape.width,
                 }
                 planner = _Planner(oriented, work, arguments, layout, most, bool(outside), target)

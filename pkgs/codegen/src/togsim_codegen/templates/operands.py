@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from togsim_codegen.emission import ScratchpadBuffer
 from togsim_codegen.geometry import Geometry, axis_name
 from togsim_codegen.moves import Move
+from togsim_codegen.packing import packed
 from togsim_codegen.planner import Scope
 from togsim_codegen.templates.tile_matmul import Level, TileMatmul
 from togsim_codegen.templates.windows import Patch, slides_of
@@ -28,6 +29,7 @@ class MatmulOperands:
     loops: Mapping[Dim, Loop]
     whole_filter: Sequence[bool]
     target: CompilerTarget
+    idle_k_lanes: int = 0
 
     @cached_property
     def patch(self) -> Patch:
@@ -42,6 +44,7 @@ class MatmulOperands:
             slides,
             (k.name, Axis(k.tile, work.k.input_stride, k)),
             folded=folds and self.target.optimizes("multi_tile_conv"),
+            idle_lanes=self.idle_k_lanes,
         )
 
     @property
@@ -49,7 +52,7 @@ class MatmulOperands:
         """How many array-wide tiles of weights there are along each batch and along N."""
         counts = {axis_name(batch.dim): self.loops[batch.dim].tile for batch in self.work.batches}
         n = self.work.n.dim
-        return counts | {axis_name(n): ceil_div(self.geometry.size(n), self.target.lanes)}
+        return counts | {axis_name(n): ceil_div(self.geometry.size(n), self.geometry.layout.span(n))}
 
     @property
     def _uncut(self) -> "MatmulOperands":
@@ -67,6 +70,10 @@ class MatmulOperands:
             if spad.fully_resident and loop.trips > 1 and loop.name in tile.axes
         }
 
+    def _packed(self, move: Move, across: Dim) -> Move:
+        loops = (*self.loops.values(), *(slide.filter_loop for slide in self.patch.slides))
+        return packed(move, {loop.name: loop for loop in loops}, self.loops[self.work.k.dim], self.loops[across])
+
     def load_inputs(self, scope: Scope, source: Operand, fully_resident: bool = False) -> ScratchpadBuffer:
         """A `fully_resident` operand is loaded whole before any work starts."""
         patch = (self._uncut if fully_resident else self).patch
@@ -75,7 +82,9 @@ class MatmulOperands:
             layout, self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked, fully_resident=fully_resident
         )
         for number, tile in enumerate(patch.tiles):
-            scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, spad, patch.start(number)))
+            move = Move(Direction.LOAD, scope.arguments[source.buffer], tile, spad, patch.start(number))
+            is_matrix = not fully_resident and all(window.is_plain for window in self.work.windows)
+            scope.pipeline.prefetched.append(self._packed(move, self.work.windows[-1].dim) if is_matrix else move)
         return scope.keep(spad)
 
     def load_weights(
@@ -99,21 +108,26 @@ class MatmulOperands:
                 )
         axes[k] = Axis(depth_axis.size, work.k.weight_stride, depth_axis.loop)
         name, lane = f"weights{len(scope.buffers)}", axis_name(work.n.dim)
-        tile = build_tile(name, self.target.lanes, axes, list(axes), lane, dram_offset=source.offset)
+        tile = build_tile(
+            name, self.target.lanes, axes, list(axes), lane, 1, source.offset, self.geometry.layout.idle_lanes
+        )
         counts = self._weight_tiles if sub_tiles else {}
         num_subtiles = math.prod(counts.values())
         spad = scope.pipeline.allocate(
             tile, work.dtype, frozenset(), loaded=True, num_subtiles=num_subtiles, fully_resident=fully_resident
         )
         sub_tile = tuple(axis.size // counts.get(name, 1) for name, axis in axes.items()) if num_subtiles > 1 else None
-        scope.pipeline.prefetched.append(Move(Direction.LOAD, source.buffer, tile, spad, channel=1, sub_tile=sub_tile))
+        move = Move(Direction.LOAD, scope.arguments[source.buffer], tile, spad, channel=1, sub_tile=sub_tile)
+        scope.pipeline.prefetched.append(self._packed(move, work.n.dim))
         return scope.keep(spad)
 
     def matmul(self, inputs: ScratchpadBuffer, weights: ScratchpadBuffer, accumulator: ScratchpadBuffer) -> TileMatmul:
         x, w, y = (spad.layout.slot_strides for spad in (inputs, weights, accumulator))
         outer = [Level(count, x.get(name, 0), w[name], y[name]) for name, count in self._weight_tiles.items()]
-        lanes, (name, axis) = self.target.lanes, self.patch.lane
+        lanes, (name, axis) = self.target.lanes - self.idle_k_lanes, self.patch.lane
         inner = [Level(ceil_div(axis.size, lanes), x[name], lanes, 0)]
         k = axis.size * len(self.patch.tiles) if self.patch.folded else min(axis.size, lanes)
         within = {spad: self._loops_within(spad) for spad in (inputs, weights)}
-        return TileMatmul(self.patch, inputs, weights, accumulator, outer, inner, k, within, self.target)
+        summed = (self.loops[self.work.k.dim], *(slide.filter_loop for slide in self.patch.slides))
+        is_whole = not any(loop.moves for loop in summed)
+        return TileMatmul(self.patch, inputs, weights, accumulator, outer, inner, k, within, is_whole, self.target)

@@ -1,4 +1,4 @@
-"""Runs a matmul's epilogue on each finished block of the accumulator, while the arrays work on the next."""
+"""Runs vector work on each finished block of a matmul's accumulator, while the arrays work on the next."""
 
 import math
 from collections.abc import Mapping
@@ -8,12 +8,12 @@ from attrs import evolve, frozen
 
 from togsim_codegen.cost import Cost
 from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
+from togsim_codegen.geometry import VectorLayout
 from togsim_codegen.moves import Move
 from togsim_codegen.pipeline import OnTrip, Pipeline
 from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_graph_ir import Contraction, Dim, Expr
-from togsim_ir.control import branch
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import CompilerTarget
@@ -21,16 +21,19 @@ from togsim_target import CompilerTarget
 
 @frozen(eq=False)
 class Overlapped:
-    """`finish` has one step, for a block. `block` gives its extents, in the order in which the matmul numbers them."""
+    """`finish` is the work on one block. `block` gives its extents, in the order in which the matmul numbers them."""
 
     matmul: TileMatmul
     finish: OnTrip
     block: Mapping[Dim, int]
 
     def cost(self, target: CompilerTarget) -> Cost:
-        cut, step = self.matmul.cut, self.finish.actions[0].cost(target).core
-        unhidden = max(0, cut.feeding + step * (math.prod(self.matmul.blocks) - 1) - cut.cycles)
-        return self.matmul.cost(target) + Cost((unhidden + step) * self.finish.share)
+        cut, blocks = self.matmul.cut, math.prod(self.matmul.blocks)
+        step = self.finish.cost(target).core / self.finish.share
+        # The blocks of the last round come too late to hide.
+        last = min(blocks, max(1, target.num_systolic_array_per_core // self.matmul.summed))
+        unhidden = max(0, cut.feeding + step * (blocks - last) - cut.cycles)
+        return self.matmul.cost(target) + Cost((unhidden + step * last) * self.finish.share)
 
     def emit(self, here: Emission) -> None:
         self.matmul.emit(here, partial(self._finish, here))
@@ -38,11 +41,12 @@ class Overlapped:
     def _finish(self, here: Emission, number: Scalar) -> None:
         digits = number.digits(self.matmul.blocks)
         origin = {dim: digit * extent for (dim, extent), digit in zip(self.block.items(), digits, strict=True)}
-        branch(self.finish.is_due(here), partial(self.finish.actions[0].emit, evolve(here, origin=origin)))
+        self.finish.emit(evolve(here, origin=origin))
 
 
-def _block_of(matmul: TileMatmul, work: Contraction) -> dict[Dim, int]:
-    block = {batch.dim: 1 for batch in work.batches} | {work.n.dim: matmul.target.lanes}
+def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout) -> dict[Dim, int]:
+    """The extents of one block of the accumulator."""
+    block = {batch.dim: 1 for batch in work.batches} | {work.n.dim: layout.span(work.n.dim)}
     counts = matmul.blocks[len(block) :]
     for window, slide, count in zip(work.windows, matmul.patch.slides, counts, strict=True):
         block[window.dim] = slide.size // count
@@ -51,7 +55,7 @@ def _block_of(matmul: TileMatmul, work: Contraction) -> dict[Dim, int]:
 
 def overlapped(
     matmul: TileMatmul, work: Contraction, pipeline: Pipeline, epilogue: OnTrip, zero: tuple[Expr, ScratchpadBuffer]
-) -> tuple[OnTrip, list[Action]] | None:
+) -> tuple[list[Action], list[Action]] | None:
     """What clears the accumulator at first, and what follows the operands on a trip.
 
     It is None unless the epilogue can go by blocks. The step that reads a block also clears it for the next tile.
@@ -61,11 +65,13 @@ def overlapped(
         return None
     if not all(isinstance(each, Move) and each.direction is Direction.STORE for each in stores):
         return None
-    block, geometry = _block_of(matmul, work), step.geometry
+    geometry = step.geometry
+    block = block_of(matmul, work, geometry.layout)
     for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True):
         visited = dim in step.results[0][1].dims or (dim.extent == 1 and not dim.dynamic)
         if not visited or (count > 1 and extent % geometry.layout.span(dim)):
             return None
-    blockwise = evolve(step, geometry=evolve(geometry, block=block), results=[*step.results, zero])
-    clear = OnTrip(pipeline.loops, last=False, actions=[MapStep(geometry, {}, [zero])])
+    zeros = [] if matmul.overwrites else [zero]
+    blockwise = evolve(step, geometry=evolve(geometry, block=block), results=[*step.results, *zeros])
+    clear: list[Action] = [OnTrip(pipeline.loops, last=False, actions=[MapStep(geometry, {}, zeros)]) for _ in zeros]
     return clear, [Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block), evolve(epilogue, actions=stores)]

@@ -5,23 +5,24 @@ from functools import partial
 
 from attrs import frozen
 
-from togsim_codegen.cost import Cost
+from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
-from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
-from togsim_codegen.steps import ENTRY_CYCLES, Carried, MapStep, VectorLoop
+from togsim_codegen.steps import MapStep, Step
+from togsim_codegen.vector_loop import Carried, VectorLoop
 from togsim_codegen.widths import vector_shapes, widest
-from togsim_graph_ir import Expr, Group, Scan, const
-from togsim_ir.control import compute_tile
+from togsim_graph_ir import Expr, Group, Scan, const, postorder
+from togsim_ir.axis import ceil_div
 from togsim_ir.vectors import Vec
 from togsim_target import CompilerTarget
 
 
 @frozen(eq=False)
-class _ScanStep:
+class _ScanStep(Step):
     """Carries on from `carry`, writing every running result of one tile."""
 
     geometry: Geometry
@@ -33,30 +34,33 @@ class _ScanStep:
 
     @property
     def _loop(self) -> VectorLoop:
-        return VectorLoop(self.geometry, self.resident, [self.value])
+        combining = "a" * (len(postorder([self.work.combine])) - 2)
+        return VectorLoop(self.geometry, self.resident, ((self.value, combining + "l"),))
 
-    def cost(self, target: CompilerTarget) -> Cost:
-        return Cost(ENTRY_CYCLES + 2 * self._loop.cycles(self.running.dims))
+    def cycles(self) -> float:
+        return self._loop.cycles(frozenset({self.work.along}), self.carry.dims)
 
-    def emit(self, here: Emission) -> None:
+    def wait(self, here: Emission) -> None:
+        self._loop.wait(here)
+
+    def emit_within_tile(self, here: Emission) -> None:
         vector_loop, dtype = self._loop, self.value.dtype
 
-        def advance(frame: Frame, carried: Carried) -> Carried:
-            result = frame.call(self.work.combine, Vec(carried[0], dtype), frame.values[self.value])
-            result.store(frame.place(Resident(self.running)), dtype)
+        def advance(frames: Sequence[Frame], carried: Carried) -> Carried:
+            result = Vec(carried[0], dtype)
+            for frame in frames:
+                result = frame.call(self.work.combine, result, frame.values[self.value])
+                result.store(frame.place(Resident(self.running)), dtype)
             return [result.value]
 
-        def sequences(frame: Frame, carried: Carried) -> Carried:
+        def sequences(frame: Frame) -> None:
             place = frame.place(Resident(self.carry))
             (last,) = vector_loop.visit(
                 frame, frozenset({self.work.along}), [Vec.load(place, dtype, frame.width).value], advance
             )
             Vec(last, dtype).store(place, dtype)
-            return carried
 
-        frame = vector_loop.start(here)
-        with compute_tile():
-            vector_loop.visit(frame, self.carry.dims, [], sequences)
+        vector_loop.visit_singly(vector_loop.frame(here), self.carry.dims, sequences)
 
 
 def _plan(
@@ -82,3 +86,10 @@ def scan_spaces(group: Group, work: Scan, arguments: Arguments, target: Compiler
         layout = VectorLayout(shape, lane, row)
         make = partial(_plan, group, work, arguments, layout)
         yield Space(layout.described(work.dims), tiles_along(work.dims, layout), make, preferred=not number)
+    for shape in vector_shapes(ceil_div(lane.extent, target.lanes), widest(group), target):
+        layout = VectorLayout(shape, lane, None)
+        make, fills_more = (
+            partial(_plan, group, work, arguments, layout),
+            row.extent < shape.rows <= lane.extent // target.lanes,
+        )
+        yield Space(layout.described(work.dims), tiles_along(work.dims, layout), make, preferred=fills_more)

@@ -5,14 +5,16 @@ from functools import partial
 
 from attrs import frozen
 
+from togsim_codegen.arguments import Arguments
 from togsim_codegen.cost import Cost
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import Pipeline, Schedule
-from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, among, tiles_along
-from togsim_codegen.steps import ENTRY_CYCLES, Carried, VectorLoop
+from togsim_codegen.steps import ENTRY_CYCLES
+from togsim_codegen.vector_loop import VectorLoop
 from togsim_codegen.widths import vector_shape
 from togsim_graph_ir import Group, SortingNetwork, padded
 from togsim_ir.axis import ceil_div
@@ -58,13 +60,9 @@ class _Network:
             branch(bit < level, lambda: branch(bit < span_bits, near, far if self._stages > span_bits else None))
 
     def _stage(self, here: Emission, exchange: Callable[[Frame], None]) -> None:
-        def each(frame: Frame, carried: Carried) -> Carried:
-            exchange(frame)
-            return carried
-
-        vector_loop = VectorLoop(self.geometry, {}, [])
+        vector_loop = VectorLoop(self.geometry, {}, ())
         with compute_tile():
-            vector_loop.visit(vector_loop.start(here), frozenset(self.work.across), [], each)
+            vector_loop.visit_singly(vector_loop.frame(here), frozenset(self.work.across), exchange)
 
     def _load(self, frame: Frame) -> list[Vec]:
         return [Vec.load(frame.place(Resident(spad)), spad.dtype, frame.width) for spad in self.buffers]

@@ -5,25 +5,32 @@ from functools import partial
 from itertools import product
 
 import sympy
+from attrs import evolve
 
+from togsim_codegen.arguments import Arguments
 from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.moves import Move
 from togsim_codegen.pipeline import Pipeline, Schedule
-from togsim_codegen.planner import Arguments, Plan, Scope, plan_values
+from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
 from togsim_codegen.templates.windows import Patch, slides_of
 from togsim_codegen.widths import vector_shapes, widest
-from togsim_graph_ir import Group, Stencil, TemplateResult
+from togsim_graph_ir import Dim, Group, Index, Stencil, TemplateResult, Window, as_index, linear
 from togsim_ir import Axis
 from togsim_ir.transfer import Direction
 from togsim_target import CompilerTarget
 
+# A shorter axis would leave most of a vector's rows empty.
+_LEAST_ROWS = 7
+
 
 def _plan(
-    group: Group, work: Stencil, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]
+    group: Group, named: Stencil, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]
 ) -> Plan:
-    geometry = Geometry(layout, {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)})
+    work = evolve(named, windows=tuple(sorted(named.windows, key=lambda window: window.dim == layout.row)))
+    tiles = dict(zip(named.dims, sizes, strict=True))
+    geometry = Geometry(layout, {dim: loop_over(dim, tiles[dim]) for dim in work.dims})
     dims = [window.dim for window in work.windows]
     loops, channel = [geometry.loops[dim] for dim in dims], geometry.loops[work.channel.dim]
     slides = slides_of(work.windows, loops, [geometry.size(dim) for dim in dims], [True] * len(dims))
@@ -35,9 +42,10 @@ def _plan(
     spad = scope.keep(pipeline.allocate(patch.tiles[0], work.dtype, varying, loaded=True, stacked=patch.stacked))
     for number, tile in enumerate(patch.tiles):
         pipeline.prefetched.append(
-            Move(Direction.LOAD, work.inputs.buffer, tile, spad, patch.start(number), fill=work.fill)
+            Move(Direction.LOAD, arguments[work.inputs.buffer], tile, spad, patch.start(number), fill=work.fill)
         )
-    filter_positions = list(product(*(map(sympy.Integer, range(window.filter_size)) for window in work.windows)))
+    numbered = product(*(map(sympy.Integer, range(window.filter_size)) for window in named.windows))
+    filter_positions = [[each[named.windows.index(window)] for window in work.windows] for each in numbered]
     steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
     for node in group.nodes:
         if isinstance(node, TemplateResult):
@@ -48,9 +56,45 @@ def _plan(
     return Plan(scope.buffers, pipeline)
 
 
-def stencil_spaces(group: Group, work: Stencil, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
-    row = work.windows[-1].dim
-    for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
-        layout = VectorLayout(shape, work.channel.dim, row)
-        make = partial(_plan, group, work, arguments, layout)
-        yield Space({"VECTOR_WIDTH": shape.width}, tiles_along(work.dims, layout), make, preferred=not number)
+def _with_images_as_channels(group: Group, work: Stencil) -> Iterator[tuple[Group, Stencil]]:
+    """Few channels leave lanes idle. Where every access walks the images and the channels as one, they are one."""
+    channel, strides = work.channel, [dict(node.terms) for node in group.nodes if isinstance(node, Index)]
+    for images in work.windows[:-1]:
+        pair = images.dim, channel.dim
+        follows = images.is_plain and images.input_stride == channel.input_stride * channel.dim.extent
+        if (
+            follows
+            and all(each.get(images.dim, 0) == each.get(channel.dim, 0) * channel.dim.extent for each in strides)
+            and not any(dim.dynamic or dim.extent == 1 for dim in pair)
+        ):
+            both = Dim(channel.dim.serial, images.dim.extent * channel.dim.extent)
+            windows = tuple(window for window in work.windows if window is not images)
+            merged = Stencil(
+                work.inputs, work.dtype, work.fill, Window(both, channel.input_stride, both.extent), windows
+            )
+            yield (
+                evolve(group.substituted({images.dim: linear([]), channel.dim: as_index(both)}), template=merged),
+                merged,
+            )
+
+
+def stencil_spaces(named: Group, stencil: Stencil, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
+    fills_lanes, last = stencil.channel.dim.extent % target.lanes == 0, stencil.windows[-1]
+    # The phases of a stride along the rows are loaded apart. If that axis is contiguous, each fetches all of it.
+    is_wasteful = last.stride > 1 and abs(last.input_stride) * stencil.dtype.bytes < target.dram_req_size_byte
+    for group, work in [(named, stencil), *(() if fills_lanes else _with_images_as_channels(named, stencil))]:
+        others = [window.dim for window in work.windows[:-1] if window.dim.extent >= _LEAST_ROWS]
+        for row in (last.dim, *others * is_wasteful):
+            for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
+                layout = VectorLayout(shape, work.channel.dim, row)
+                fixed = {
+                    "ROW_AXIS": work.dims.index(row) + 1,
+                    "VECTOR_WIDTH": shape.width,
+                    "IMAGES_ON_LANES": int(work is not stencil),
+                }
+                yield Space(
+                    fixed,
+                    tiles_along(work.dims, layout),
+                    partial(_plan, group, work, arguments, layout),
+                    preferred=not number,
+                )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import sympy
 from attrs import frozen
@@ -13,14 +13,19 @@ from togsim_codegen.templates.windows import Patch
 from togsim_ir import Loop
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div
+from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
 from togsim_ir.scalars import Scalar
 from togsim_target import CompilerTarget
 
 # The most rows in one pass, which bounds what waits in an array's queues.
 MOST_ROWS = 512
-# Cycles of the vector unit for each round, and for each run of rows on each array.
-_ROUND_CYCLES, _RUN_CYCLES = 40, 8
+# Cycles of the scalar unit for each round, and for each of its arrays.
+_ROUND_CYCLES, _ARRAY_CYCLES = 36, 9
+# Cycles from the start of a push of weights until the array could take them at its own rate.
+_WEIGHT_DELAY = 4
+# The core has other work too, such as an epilogue, so its time counts for this much even where it is hidden.
+_FEEDING_WEIGHT = 0.3
 
 
 @frozen
@@ -52,27 +57,42 @@ def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
         yield from ((window, rows) for rows in range(min(size, room), 0, -1) if size % rows == 0)
 
 
+def _feeding_cycles(rows: int, run: int, k: int, summed: int, element_bytes: int, target: CompilerTarget) -> float:
+    """The core's time for one round. Loads go together, and so do the pops of short runs."""
+    arrays, most = target.num_systolic_array_per_core, rows_of(8, target)
+    vectors, share = rows // run * ceil_div(run, most), min(1, 2 ** math.ceil(math.log2(max(run, most / 4) / most)))
+    push = max(element_bytes, arrays * (element_bytes / 4 + 0.6))
+    turns = arrays // math.gcd(summed, arrays)
+    pop = (5 + arrays + 3 * turns) * max(share, 0.35)
+    return _ROUND_CYCLES + arrays * _ARRAY_CYCLES + ceil_div(k, most) * push + vectors * (push * max(share, 0.6) + pop)
+
+
 @cache
-def best_cut(sizes: tuple[int, ...], weight_tiles: int, k: int, target: CompilerTarget) -> Cut:
+def best_cut(
+    sizes: tuple[int, ...], blocks: int, summed: int, k: int, element_bytes: int, target: CompilerTarget
+) -> Cut:
+    """Each row meets `summed` tiles of weights for each of so many `blocks` of the accumulator."""
     arrays, loading = target.num_systolic_array_per_core, k / target.sa_weight_rows_per_cycle
 
     def timed(window: int, taken: int) -> Cut:
         rows = taken * math.prod(sizes[window + 1 :])
-        passes = weight_tiles * math.prod(sizes) // rows
-        streaming = max(rows, loading + _RUN_CYCLES) if target.sa_weight_buffer_depth > 1 else rows + loading
+        rounds = ceil_div(blocks * summed * math.prod(sizes) // rows, arrays)
+        streaming = max(rows, loading + _WEIGHT_DELAY) if target.sa_weight_buffer_depth > 1 else rows + loading
         streaming = max(streaming, rows + target.sa_switch_cycles)
-        feeding = _ROUND_CYCLES + arrays * _RUN_CYCLES * ceil_div(rows, min(sizes[-1], 32))
-        rounds = ceil_div(passes, arrays)
-        return Cut(window, taken, rounds * max(streaming, feeding), rounds * feeding)
+        feeding = _feeding_cycles(rows, min(rows, sizes[-1]), k, summed, element_bytes, target)
+        # The first round's pushes and the last one's pops overlap nothing else.
+        cycles = max(rounds * streaming + min(loading, feeding), rounds * feeding + min(streaming, loading + rows / 2))
+        return Cut(window, taken, cycles, rounds * feeding)
 
-    return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles)
+    return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles + _FEEDING_WEIGHT * cut.feeding)
 
 
 @frozen(eq=False)
 class TileMatmul:
     """`outer` levels pick the batch and N, and `inner` ones K. Filter positions are innermost.
 
-    `within` says how far into a held operand each loop's position is.
+    `within` says how far into a held operand each loop's position is. If the tile `is_whole`, no other adds to its
+    accumulator.
     """
 
     patch: Patch
@@ -83,6 +103,7 @@ class TileMatmul:
     inner: Sequence[Level]
     k: int
     within: Mapping[ScratchpadBuffer, Mapping[Loop, int]]
+    is_whole: bool
     target: CompilerTarget
 
     @property
@@ -91,12 +112,21 @@ class TileMatmul:
         return [*filter_positions[:-1], 1] if self.patch.folded else filter_positions
 
     @property
+    def summed(self) -> int:
+        return math.prod(level.count for level in self.inner) * math.prod(self._filter_sizes)
+
+    @property
+    def overwrites(self) -> bool:
+        """Whether the accumulator needs no clearing, since each block is summed in registers."""
+        return self.is_whole and self.target.num_systolic_array_per_core % self.summed == 0
+
+    @cached_property
     def cut(self) -> Cut:
-        weight_tiles = math.prod(level.count for level in (*self.outer, *self.inner)) * math.prod(self._filter_sizes)
-        return best_cut(tuple(slide.size for slide in self.patch.slides), weight_tiles, self.k, self.target)
+        sizes, blocks = tuple(slide.size for slide in self.patch.slides), math.prod(level.count for level in self.outer)
+        return best_cut(sizes, blocks, self.summed, self.k, self.inputs.dtype.bytes, self.target)
 
     def cost(self, target: CompilerTarget) -> Cost:
-        return Cost(self.cut.cycles + self.k + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
+        return Cost(self.cut.cycles + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
 
     def _rows(self) -> tuple[list[Level], list[RowRun]]:
         """The tile's rows, as levels of passes and as the runs within a pass."""
@@ -148,6 +178,7 @@ class TileMatmul:
             passes=(*(level.count for level in levels), *(count for count in self._filter_sizes if count > 1)),
             rows=tuple(runs),
             k=self.k,
-            summed=math.prod(level.count for level in self.inner) * math.prod(self._filter_sizes),
+            summed=self.summed,
+            overwrites=self.overwrites,
             finish=finish,
         ).emit()

@@ -58,6 +58,7 @@ class Patch:
     slides: Sequence[Slide]
     lane: tuple[str, Axis]
     folded: bool = False
+    idle_lanes: int = 0
 
     @property
     def _period(self) -> int:
@@ -84,6 +85,7 @@ class Patch:
                 sram_order=[*axes, row.name],
                 lane=self.lane[0],
                 dram_offset=self.offset,
+                idle_lanes=self.idle_lanes,
             )
             for phase in range(row.filter_loop.tile if self.folded else min(row.filter_loop.tile, self._period))
         ]

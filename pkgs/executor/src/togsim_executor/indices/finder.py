@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 from attrs import define, field, frozen
 
-from togsim_executor.dram import given_contents
-from togsim_executor.indices.seeding import seeded_contents
+from togsim_executor.contents import given_contents
+from togsim_executor.indices.seeding import seeded_contents, seeded_floats
 from togsim_executor.indices.slicing import Step, slice_program
 from togsim_executor.memory import Bindings, Bytes
 from togsim_executor.program import Offsets, Program, failed_check
@@ -70,6 +70,8 @@ class IndexFinder:
         for name in step.live & written & contents.borrowed & contents.data.keys():
             contents.data[name] = contents.data[name].copy()
         contents.borrowed -= written
+        contents.data |= {name: seeded_floats(buffers[name], self._random) for name in sorted(step.drawn)}
+        contents.seeded |= step.drawn
         fresh = step.results.difference(contents.data, sources)
         contents.data |= {name: np.zeros(buffers[name].size_bytes, np.uint8) for name in fresh}
         live = {name: contents.data[name] for name in step.live if name in contents.data}
@@ -78,6 +80,10 @@ class IndexFinder:
             private = {name: data.copy() for name, data in live.items() if name in written}
             return self._launch(program, step.index, live | private | dict(unknown))
 
+        for name in launch.assumed.keys() - live.keys():
+            assumed = np.resize(np.array(launch.assumed[name], buffers[name].dtype.value), buffers[name].elements)
+            live[name] = assumed.view(np.uint8)
+            contents.seeded.add(name)
         offsets, unknown = None, [name for name in sources if name not in live]
         if not unknown:
             try:
@@ -112,9 +118,10 @@ class IndexFinder:
         if key in self._remembered:
             return self._remembered[key]
         regions: dict[str, Region | Blank] = {}
+        addresses = program.addresses_for(launch, program.addresses)
         for name in launch.reads:
             if size_bytes := program.graph.buffers[name].size_bytes:
-                address, written = program.addresses[name], name in launch.writes
+                address, written = addresses[name], name in launch.writes
                 regions[name] = (
                     Region(address, live[name], written) if name in live else Blank(address, size_bytes, written)
                 )

@@ -23,13 +23,17 @@ def seeded_contents(buffers: Mapping[str, Buffer], probe: Probe, random: np.rand
     contents = {}
     for name, buffer in buffers.items():
         if buffer.dtype.is_float:
-            # Truncation to few bits keeps a narrow float exact, and below 1.
-            steps = 2.0 ** (buffer.dtype.significand_bits - 1)
-            contents[name] = _bytes(np.floor(random.random(buffer.elements) * steps) / steps, buffer)
+            contents[name] = seeded_floats(buffer, random)
         else:
             largest = 1 if buffer.dtype is DType.BOOL else _largest_index(name, buffers, probe)
             contents[name] = _bytes(random.integers(0, largest, buffer.elements, endpoint=True), buffer)
     return contents
+
+
+def seeded_floats(buffer: Buffer, random: np.random.Generator) -> Bytes:
+    # Truncation to few bits keeps a narrow float exact, and below 1.
+    steps = 2.0 ** (buffer.dtype.significand_bits - 1)
+    return _bytes(np.floor(random.random(buffer.elements) * steps) / steps, buffer)
 
 
 def _bytes(values: NDArray[np.generic], buffer: Buffer) -> Bytes:

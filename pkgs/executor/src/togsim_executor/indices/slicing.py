@@ -6,18 +6,22 @@ from attrs import frozen
 
 from togsim_graph_ir import Graph, Launch
 
+# More floats than this would take long to draw and to run on Spike.
+_MOST_DRAWN = 1 << 21
+
 
 @frozen
 class Step:
     """A launch that runs. Of its buffers, only `live` ones have contents: those that it needs, and `results`.
 
-    `kept` are the buffers whose contents a later step needs.
+    `kept` are the buffers whose contents a later step needs. Those of the `drawn` ones have to be invented first.
     """
 
     index: int
     live: frozenset[str]
     results: frozenset[str]
     kept: frozenset[str]
+    drawn: frozenset[str]
 
 
 def _needs(launch: Launch, written: str, defined: Collection[str]) -> set[str]:
@@ -25,13 +29,26 @@ def _needs(launch: Launch, written: str, defined: Collection[str]) -> set[str]:
     return {name for name in (*launch.sources.get(written, launch.reads), written) if name in defined}
 
 
+def _can_be_drawn(name: str, graph: Graph) -> bool:
+    return graph.buffers[name].dtype.is_float and graph.buffers[name].elements <= _MOST_DRAWN
+
+
 def slice_program(graph: Graph, known: Collection[str]) -> list[Step]:
-    """`known` are the inputs and constants that have values. Nothing that depends on another is computed."""
+    """`known` are the inputs and constants that have values. Nothing that depends on another is computed.
+
+    The exception is a choice among computed floats, such as a router's. Those are drawn, so that the indices which
+    follow from them agree with each other.
+    """
     valued, defined = set(known), set(graph.given)
     computable: list[dict[str, set[str]]] = []
+    drawn: list[set[str]] = []
     for launch in graph.launches:
         needs = {name: _needs(launch, name, defined) for name in launch.writes}
-        computable.append({name: sources for name, sources in needs.items() if sources <= valued})
+        unknown = {
+            each for name, sources in needs.items() if not graph.buffers[name].dtype.is_float for each in sources
+        } - valued
+        drawn.append(unknown if not launch.gathers and all(_can_be_drawn(name, graph) for name in unknown) else set())
+        computable.append({name: sources for name, sources in needs.items() if sources <= valued | drawn[-1]})
         valued -= set(launch.writes)
         valued.update(computable[-1])
         defined |= set(launch.writes)
@@ -42,6 +59,6 @@ def slice_program(graph: Graph, known: Collection[str]) -> list[Step]:
         needed -= set(launch.writes)
         if results or launch.gathers:
             sources = launch.address_sources.union(*(computable[index][name] for name in results))
-            steps.append(Step(index, sources | results, results, kept))
-            needed |= sources
+            steps.append(Step(index, sources | results, results, kept, sources & drawn[index]))
+            needed |= sources - drawn[index]
     return steps[::-1]

@@ -8,6 +8,7 @@ import torch
 from attrs import define, field
 from torch._dynamo.backends.registry import register_backend
 from torch._dynamo.exc import ShortenTraceback
+from torch._guards import TracingContext
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils.checkpoint import CheckpointPolicy
 
@@ -66,19 +67,20 @@ class Backend:
         replace_calls(module)
         keep_origins_in_regions(module)
         return aot_autograd(
-            fw_compiler=partial(self._defer, is_whole_model),
+            fw_compiler=partial(self._defer, is_whole_model, False),
+            inference_compiler=partial(self._defer, is_whole_model, True),
             decompositions=decomposition_table(),
             partition_fn=_partition,
             keep_inference_input_mutations=True,
         )(module, example_inputs)
 
     def _defer(
-        self, is_whole_model: bool, module: torch.fx.GraphModule, example_inputs: Sequence[Any]
+        self, is_whole_model: bool, infers: bool, module: torch.fx.GraphModule, example_inputs: Sequence[Any]
     ) -> Callable[[list[Any]], list[Any]]:
         captured = (
             SymbolicGraph(module, tuple(example_inputs))
             if is_symbolic(example_inputs)
-            else CapturedGraph(module, is_whole_model=is_whole_model)
+            else CapturedGraph(module, is_whole_model=is_whole_model, weights=_static_inputs() if infers else ())
         )
 
         def call(arguments: list[Any]) -> list[Any]:
@@ -89,6 +91,11 @@ class Backend:
 
         call._boxed_call = True  # type: ignore[attr-defined]
         return call
+
+
+def _static_inputs() -> tuple[int, ...]:
+    context = TracingContext.try_get()
+    return tuple(context.fw_metadata.static_input_indices) if context and context.fw_metadata else ()
 
 
 def _partition(joint: torch.fx.GraphModule, *arguments: Any, **options: Any) -> Any:

@@ -14,10 +14,13 @@ from torch._prims_common import get_computation_dtype, is_non_overlapping_and_de
 from togsim_frontend.lowering.own_operator import Build, operator_results, own_operator, traced_result
 from togsim_frontend.origins import origin_of, refusal
 from togsim_frontend.rules.common import aten, per_axis, prims
-from togsim_frontend.rules.grouped import USEFUL_SHARE
+from togsim_frontend.rules.convolution import WEIGHT_GRADIENT
+from togsim_frontend.rules.grouped import ROUTED_MATMUL, USEFUL_SHARE
 from togsim_graph_ir import (
     ConvolutionOp,
+    RoutedMatmulOp,
     Sliding,
+    WeightGradientOp,
     average_pool,
     matmul,
     max_pool,
@@ -71,6 +74,19 @@ def _convolution(x: Box, w: Box, bias: Box, stride: Any, padding: Any, dilation:
     return (
         _zeros() if x.get_numel() == 0 else operator_results(operator, [x, w, bias], [(result.shape, result.dtype)])[0]
     )
+
+
+def _weight_gradient(image: Box, outputs: Box, *settings: Any) -> Box:
+    *lists, groups = settings
+    operator, result = (
+        partial(WeightGradientOp, sliding=_sliding(len(lists[0]), *lists), groups=groups),
+        traced_result(),
+    )
+    return operator_results(operator, [image, outputs], [(result.shape, result.dtype)])[0]
+
+
+def _routed_matmul(*operands: Box) -> Box:
+    return operator_results(RoutedMatmulOp, operands, [(traced_result().shape, traced_result().dtype)])[0]
 
 
 def _sliding(rank: int, filter_size: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
@@ -186,6 +202,8 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten._int_mm: _matmul,
     aten.addmm: _addmm,
     aten.convolution: _convolution,
+    WEIGHT_GRADIENT: _weight_gradient,
+    ROUTED_MATMUL: _routed_matmul,
     prims._low_memory_max_pool_with_offsets: _max_pool,
     aten.avg_pool2d: partial(_average_pool, 2),
     aten.avg_pool3d: partial(_average_pool, 3),

@@ -1,6 +1,7 @@
 """The gradients of a convolution, as convolutions and matrix products."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -23,7 +24,40 @@ def spread(x: Tensor, w: Tensor, sliding: Sliding, groups: int, sizes: Sequence[
     return _leading(whole, sizes)
 
 
+@torch.library.custom_op("togsim::weight_gradient", mutates_args=())
+def _on_arrays(
+    image: Tensor,
+    outputs: Tensor,
+    filter_size: list[int],
+    strides: list[int],
+    paddings: list[int],
+    dilations: list[int],
+    groups: int,
+) -> Tensor:
+    sliding = Sliding(tuple(filter_size), tuple(strides), tuple(paddings), tuple(dilations))
+    return _from_patches(image, outputs, sliding, groups).contiguous()
+
+
+@_on_arrays.register_fake
+def _gradient_result(image: Tensor, outputs: Tensor, filter_size: list[int], *rest: Any) -> Tensor:
+    return image.new_empty(outputs.shape[1], image.shape[1] // rest[-1], *filter_size)
+
+
+WEIGHT_GRADIENT = torch.ops.togsim.weight_gradient
+
+
 def _weight_gradient(image: Tensor, outputs: Tensor, sliding: Sliding, groups: int) -> Tensor:
+    is_depthwise = groups > 1 and groups == image.shape[1] == outputs.shape[1]
+    is_shift = all(1 in pair for pair in zip(sliding.strides, sliding.dilations, strict=True))
+    if is_depthwise or not is_shift or image.dtype is torch.float64:
+        return _from_patches(image, outputs, sliding, groups)
+    gradient: Tensor = WEIGHT_GRADIENT(
+        image, outputs, sliding.filter_size, sliding.strides, sliding.paddings, sliding.dilations, groups
+    )
+    return gradient
+
+
+def _from_patches(image: Tensor, outputs: Tensor, sliding: Sliding, groups: int) -> Tensor:
     """Sums over every position of every image at once, so the input patches are first written as a matrix."""
     rank, batch = sliding.rank, image.shape[0]
     margins = [side for padding in reversed(sliding.paddings) for side in (padding, padding)]

@@ -1,7 +1,7 @@
-"""Grouped matrix products, whose group sizes are data, on a static schedule that fits every split.
+"""Grouped matrix products, whose group sizes are data.
 
-The rows of each group are padded to whole tiles, of which T rows in E groups need at most T / tile + E. One batched
-product then multiplies every tile by its own group's weights.
+The rows of each group are padded to whole tiles, of which T rows in E groups need at most T / tile + E. One kernel then
+multiplies each tile that is in use by its own group's weights, so a group without rows costs nothing.
 """
 
 import torch
@@ -12,8 +12,24 @@ from torch.fx.traceback import annotate
 from togsim_frontend.rules.common import Rules, aten, widened
 
 _SMALLEST_TILE, _LARGEST_TILE = 8, 512
+# So many rows take an array no longer than loading its weights does.
+_FREE_ROWS = 128
 # A product's node has, under this key, how many of its rows are real and how many it has.
 USEFUL_SHARE = "togsim_useful_share"
+
+
+@torch.library.custom_op("togsim::routed_matmul", mutates_args=())
+def _routed_matmul(tiles: Tensor, weights: Tensor, table: Tensor, slots: Tensor) -> Tensor:
+    """`table` has how many tiles are in use, and then the group of each. Each row of the result has a slot in one."""
+    return torch.bmm(tiles, weights[table[1:]]).flatten(0, 1)[slots]
+
+
+@_routed_matmul.register_fake
+def _routed_result(tiles: Tensor, weights: Tensor, table: Tensor, slots: Tensor) -> Tensor:
+    return tiles.new_empty(slots.shape[0], weights.shape[2])
+
+
+ROUTED_MATMUL = torch.ops.togsim.routed_matmul
 
 
 @frozen
@@ -24,24 +40,27 @@ class _Schedule:
     rows: Tensor
     used: Tensor
     slots: Tensor
+    tiles_in_use: Tensor
 
     @staticmethod
     def of(count: int, offsets: Tensor) -> "_Schedule":
-        """`offsets` has the end of each group. Tiles the size of an average group at most double the work."""
+        """`offsets` has the end of each group. Most groups should fit one tile, and padding should cost little."""
         groups = len(offsets)
-        tile = min(count, _LARGEST_TILE, max(_SMALLEST_TILE, 1 << (-(-count // groups) - 1).bit_length()))
+        mean = 1 << (-(-count // groups) - 1).bit_length()
+        tile = min(count, _LARGEST_TILE, max(_SMALLEST_TILE, min(2 * mean, _FREE_ROWS), mean // 4))
         tiles = min(count, (count + groups * (tile - 1)) // tile)
         numbers, ends = torch.arange(groups), offsets.long()
         starts = torch.where(numbers > 0, ends[(numbers - 1).clamp(min=0)], 0)
         # Indexing checks that the offsets ascend and stay within the rows.
         sizes = torch.arange(count + 1).index_select(0, torch.where(ends > count, ends, ends - starts))
-        first_tile = ((sizes + tile - 1) // tile * (numbers < numbers[:, None])).sum(1)
+        own_tiles = (sizes + tile - 1) // tile
+        first_tile = (own_tiles * (numbers < numbers[:, None])).sum(1)
         shift = first_tile * tile - starts
         of_tile = (torch.arange(tiles)[:, None] >= first_tile).sum(1) - 1
         rows = torch.arange(tiles * tile).view(tiles, tile) - shift[of_tile, None]
         of_row = (torch.arange(count)[:, None] >= starts).sum(1) - 1
         slots = (torch.arange(count) + shift[of_row]).clamp(max=tiles * tile - 1)
-        return _Schedule(of_tile, rows.clamp(max=count - 1), rows < ends[of_tile, None], slots)
+        return _Schedule(of_tile, rows.clamp(max=count - 1), rows < ends[of_tile, None], slots, own_tiles.sum())
 
     def product(self, x: Tensor, y: Tensor) -> Tensor:
         """The report counts no multiply-accumulates for the padding."""
@@ -54,10 +73,14 @@ def _by_rows(x: Tensor, weights: Tensor, offsets: Tensor) -> Tensor:
     if 0 in (x.numel(), weights.numel()):
         return x.new_zeros(len(x), weights.shape[2])
     schedule = _Schedule.of(len(x), offsets)
-    # The copy of the weights keeps their layout, so it moves whole runs.
-    chosen = weights.mT[schedule.groups].mT if weights.stride(1) == 1 else weights[schedule.groups]
-    products = schedule.product(x[schedule.rows], chosen).flatten(0, 1)
-    return torch.where(torch.arange(len(x))[:, None] < offsets[-1], products[schedule.slots], 0)
+    is_grouped = torch.arange(len(x)) < offsets[-1]
+    if x.dtype is torch.float64:
+        products = schedule.product(x[schedule.rows], weights[schedule.groups]).flatten(0, 1)[schedule.slots]
+    else:
+        places = torch.arange(-1, len(schedule.groups))
+        table = torch.where(places < 0, schedule.tiles_in_use, schedule.groups[places.clamp(min=0)]).int()
+        products = ROUTED_MATMUL(x[schedule.rows], weights, table, schedule.slots * is_grouped)
+    return torch.where(is_grouped[:, None], products, 0)
 
 
 def _by_depth(x: Tensor, y: Tensor, offsets: Tensor) -> Tensor:

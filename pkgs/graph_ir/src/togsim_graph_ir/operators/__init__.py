@@ -11,11 +11,12 @@ from attrs import field, frozen
 
 from togsim_graph_ir.group import Group
 from togsim_graph_ir.operators.attention import attention
-from togsim_graph_ir.operators.contractions import convolution
+from togsim_graph_ir.operators.contractions import convolution, routed_matmul
 from togsim_graph_ir.operators.scans import scan
 from togsim_graph_ir.operators.sliding import Sliding
 from togsim_graph_ir.operators.sorting import sort
 from togsim_graph_ir.operators.transposed import transposed_convolution
+from togsim_graph_ir.operators.weight_gradient import weight_gradient
 from togsim_graph_ir.operators.workspace import Workspace
 from togsim_graph_ir.origin import Origin
 from togsim_graph_ir.view import View
@@ -54,6 +55,25 @@ class ConvolutionOp(Operator):
     def expand(self, workspace: Workspace) -> list[Group]:
         build = transposed_convolution if self.transposed else convolution
         return build(self.sliding, self.groups, workspace, *self.results, *self.operands)
+
+
+@frozen(kw_only=True)
+class WeightGradientOp(Operator):
+    """Takes a convolution's input and the gradient of its output. Gives the gradient of its weights."""
+
+    sliding: Sliding
+    groups: int = 1
+
+    def expand(self, workspace: Workspace) -> list[Group]:
+        return weight_gradient(self.sliding, self.groups, workspace, *self.results, *self.operands)
+
+
+@frozen(kw_only=True)
+class RoutedMatmulOp(Operator):
+    """Takes tiles of rows, the weights of each group, a `Routing`'s table, and the slot of each row of its result."""
+
+    def expand(self, workspace: Workspace) -> list[Group]:
+        return routed_matmul(workspace, *self.results, *self.operands)
 
 
 @frozen(kw_only=True)

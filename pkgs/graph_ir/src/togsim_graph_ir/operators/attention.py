@@ -30,7 +30,7 @@ def _keys_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View)
     )
     columns = ContractionDim(column, 0, v.strides[3])
     weighing = Contraction(None, v.operand, q.dtype, batches(v), rows, columns, ContractionDim(key, 0, v.strides[2]))
-    return Attention(scoring, weighing, query, causal)
+    return Attention(scoring, weighing, query, ahead=0 if causal else None)
 
 
 def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View) -> Attention:
@@ -48,7 +48,13 @@ def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: Vi
     scoring = Contraction(k.operand, q.operand, q.dtype, batches(k), (plain(key, k.strides[2]),), queries, features)
     rows = (plain(column, v.strides[3]),)
     weighing = Contraction(v.operand, None, q.dtype, batches(v), rows, queries, ContractionDim(key, v.strides[2], 0))
-    return Attention(scoring, weighing, query, causal)
+    return Attention(scoring, weighing, query, ahead=0 if causal else None)
+
+
+def attention_template(dims: Sequence[Dim], causal: bool, space: Workspace, q: View, k: View, v: View) -> Attention:
+    """`dims` are the batch, key heads, query heads for each of those, queries, keys, features, and values' features."""
+    transposes = dims[3].extent >= (2 if space.dynamic else max(8, space.target.lanes // 4))
+    return (_queries_on_lanes if transposes else _keys_on_lanes)(dims, causal, q, k, v)
 
 
 def attention(
@@ -63,11 +69,10 @@ def attention(
     mask: View | None = None,
 ) -> list[Group]:
     """Tensors are batch x heads x positions x features; the mask is added to the scores, or if bool, selects them."""
-    sharing, target = q.sizes[1] // k.sizes[1], space.target
+    sharing = q.sizes[1] // k.sizes[1]
     extents = (q.sizes[0], k.sizes[1], sharing, q.sizes[2], k.sizes[2], q.sizes[3], v.sizes[3])
     batch, key_head, member, query, key, _, column = dims = [Dim.fresh(extent) for extent in extents]
-    transposes = target.sa_rows == target.lanes and query.extent >= (2 if space.dynamic else max(8, target.lanes // 4))
-    work = (_queries_on_lanes if transposes else _keys_on_lanes)(dims, causal, q, k, v)
+    work = attention_template(dims, causal, space, q, k, v)
     place: list[Dim | Expr] = [batch, linear([(key_head, sharing), (member, 1)]), query]
     zero, hidden = const(0, DType.F32), const(-math.inf, DType.F32)
     score = apply(

@@ -1,11 +1,14 @@
 """Matmuls and convolutions."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import pairwise, product
 
-from togsim_graph_ir.algebra import apply, const, linear, load, reduction, template_result
+from attrs import evolve
+
+from togsim_graph_ir.algebra import apply, checked, const, linear, load, reduction, template_result, true
 from togsim_graph_ir.expr import Dim, Expr
 from togsim_graph_ir.group import Group
 from togsim_graph_ir.operators.sliding import (
@@ -18,12 +21,12 @@ from togsim_graph_ir.operators.sliding import (
 )
 from togsim_graph_ir.operators.workspace import Workspace
 from togsim_graph_ir.origin import Origin
-from togsim_graph_ir.templates import ARRAY_TYPES, Contraction, ContractionDim, Stencil, Window
+from togsim_graph_ir.templates import ARRAY_TYPES, Contraction, ContractionDim, Routing, Stencil, Window
 from togsim_graph_ir.view import View
 
 
-def _on_vector_unit(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
-    """The same sum as a reduction, for types that the arrays do not multiply; and the dimensions that it runs over."""
+def as_reduction(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
+    """The same sum as a reduction on the vector unit, and the dimensions that it runs over."""
     assert work.inputs and work.weights
     filter_positions = [Dim.fresh(window.filter_size) for window in work.windows]
     shared = (*work.batches, work.k, work.n)
@@ -43,9 +46,7 @@ def _group(
     work: Contraction, out: View, positions: Sequence[Dim | Expr], bias: Expr | None, arrays: bool = True
 ) -> Group:
     on_array = arrays and work.dtype in ARRAY_TYPES
-    value, reduced = (
-        (template_result(work.output_dims, work.accumulator_dtype), ()) if on_array else _on_vector_unit(work)
-    )
+    value, reduced = (template_result(work.output_dims, work.accumulator_dtype), ()) if on_array else as_reduction(work)
     value = value if bias is None else apply("add", value, bias)
     return Group(
         work.output_dims,
@@ -131,3 +132,15 @@ def convolution(
     )
     channel = linear([(group, n.extent), (n, 1)])
     return [convolved(work, groups, out, [image, channel, *places], bias.load([channel]) if bias else None)]
+
+
+def routed_matmul(space: Workspace, out: View, tiles: View, w: View, table: View, slots: View) -> list[Group]:
+    """Multiplies each tile of rows by its group's weights, and takes each row of `out` from its slot among those."""
+    products = space.temporary(out.dtype, (*tiles.sizes[:2], out.sizes[1]))
+    (product,) = matmul(products, tiles, w, useful=min(Fraction(1), Fraction(out.sizes[0], math.prod(tiles.sizes[:2]))))
+    assert isinstance(product.template, Contraction)
+    row, column = dims = [Dim.fresh(size) for size in out.sizes]
+    slot = checked(slots.load([row]), true(), math.prod(tiles.sizes[:2]), wraps=False, user="a grouped matmul")
+    taken = out.store(dims, products.load([linear([]), slot, column]))
+    routed = evolve(product.template, routing=Routing(table.operand, w.sizes[0]))
+    return [evolve(product, template=routed), Group(tuple(dims), (), (taken,))]

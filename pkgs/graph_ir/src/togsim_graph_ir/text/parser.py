@@ -12,7 +12,7 @@ from togsim_graph_ir.group import Group, Store
 from togsim_graph_ir.launch import Kernel, Launch
 from togsim_graph_ir.operators import Operator
 from togsim_graph_ir.origin import Origin
-from togsim_graph_ir.text.syntax import LEADING_FIELDS, MAIN, TRAILING_FIELDS, parameters_of
+from togsim_graph_ir.text.syntax import GROUP_FIELDS, LEADING_FIELDS, MAIN, TRAILING_FIELDS, parameters_of
 from togsim_graph_ir.text.values import BUILT_IN_NAMES, SyntaxProblem, ValueReader, excerpt
 from togsim_graph_ir.verifier.defect import Defect
 from togsim_graph_ir.verifier.graphs import check_graph
@@ -147,7 +147,7 @@ class _Parser:
         for statement in block.body:
             self.line = line = statement.lineno
             match statement:
-                case ast.Assign(targets=[ast.Name(id="parallel" | "reduced" | "template" as name)], value=value):
+                case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in GROUP_FIELDS:
                     _put(fields, name, reader.read(value, parameters_of(Group)[name].hint), statement)
                     lines[name] = line
                 case ast.Assign(targets=[ast.Subscript(value=ast.Name(id="feeds"), slice=key)], value=value):

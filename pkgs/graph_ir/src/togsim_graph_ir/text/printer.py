@@ -29,6 +29,7 @@ from togsim_graph_ir.launch import Kernel
 from togsim_graph_ir.origin import Origin
 from togsim_graph_ir.text.syntax import (
     DTYPE_NAMES,
+    GROUP_FIELDS,
     LEADING_FIELDS,
     MAIN,
     NUMERIC_RECORDS,
@@ -112,6 +113,8 @@ class _Printer:
 
     def kernel(self, kernel: Kernel) -> Iterator[str]:
         yield f"{self.kernels[kernel]} = Kernel("
+        if kernel.spad_bytes is not None:
+            yield f"{_INDENT}spad_bytes={kernel.spad_bytes},"
         if kernel.checks:
             yield f"{_INDENT}checks={self._value(kernel.checks, parameters_of(Kernel)['checks'].hint, _INDENT)},"
         yield f"{_INDENT}mlir={_block_string(kernel.mlir)},"
@@ -136,7 +139,7 @@ class _Printer:
         body = []
         if own := [dim for dim in dims if dim not in self._shared]:
             body.append(f"{', '.join(self._names[dim] for dim in own)} = {', '.join(map(self._declaration, own))}")
-        for name in ("parallel", "reduced", "template"):
+        for name in GROUP_FIELDS:
             if name == "template":
                 body += self._definitions(postorder(group.template_functions))
             if value := getattr(group, name):

@@ -13,8 +13,16 @@ import attrs
 
 from togsim_graph_ir.graph import Iteration, Repeat
 from togsim_graph_ir.group import Store
-from togsim_graph_ir.launch import Check, Kernel, KernelMapping, Launch
-from togsim_graph_ir.operators import AttentionOp, ConvolutionOp, ExternalOp, ScanOp, SortOp
+from togsim_graph_ir.launch import Check, DenseRead, Estimate, Kernel, KernelMapping, Launch, Packing, Prefetch
+from togsim_graph_ir.operators import (
+    AttentionOp,
+    ConvolutionOp,
+    ExternalOp,
+    RoutedMatmulOp,
+    ScanOp,
+    SortOp,
+    WeightGradientOp,
+)
 from togsim_graph_ir.operators.sliding import Sliding
 from togsim_graph_ir.origin import Origin
 from togsim_graph_ir.templates import (
@@ -22,6 +30,7 @@ from togsim_graph_ir.templates import (
     Contraction,
     ContractionDim,
     Operand,
+    Routing,
     Scan,
     SortingNetwork,
     Stencil,
@@ -35,13 +44,29 @@ MAIN = "main"
 # The fields of a graph that are assigned before its steps, and after them.
 LEADING_FIELDS = ("inputs", "seeds", "carried", "dynamic")
 TRAILING_FIELDS = ("assertions", "outputs")
+GROUP_FIELDS = ("spad_bytes", "parallel", "reduced", "template")
 
 # The classes that are written as calls of their own names, and how many of their fields are printed by position.
 RECORDS: Mapping[type, int] = {
-    **dict.fromkeys((AttentionOp, ConvolutionOp, ExternalOp, ScanOp, SortOp, Launch, Kernel, Sliding), 0),
+    **dict.fromkeys(
+        (
+            AttentionOp,
+            ConvolutionOp,
+            RoutedMatmulOp,
+            WeightGradientOp,
+            ExternalOp,
+            ScanOp,
+            SortOp,
+            Launch,
+            Kernel,
+            Sliding,
+        ),
+        0,
+    ),
     **dict.fromkeys((Attention, Contraction, Scan, SortingNetwork, Stencil), 0),
     **dict.fromkeys((ContractionDim, Window, Iteration, Repeat, KernelMapping), 1),
-    **dict.fromkeys((Buffer, Check, Operand), 2),
+    **dict.fromkeys((Buffer, Check, Operand, Routing, Prefetch, Packing, DenseRead), 2),
+    Estimate: 3,
     Origin: 3,
     Store: 4,
     View: 4,

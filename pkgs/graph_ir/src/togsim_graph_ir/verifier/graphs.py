@@ -1,13 +1,11 @@
 """Verifies a graph's buffers, the order of its steps, its launches and its repeats."""
 
-from bisect import bisect
 from collections.abc import Iterable
-from heapq import heappop, heappush
 
+from togsim_graph_ir.accesses import dense_elements
 from togsim_graph_ir.graph import Graph, Repeat, Step
 from togsim_graph_ir.group import Group
 from togsim_graph_ir.launch import Launch
-from togsim_graph_ir.lifetimes import lifetimes_of
 from togsim_graph_ir.verifier.defect import (
     MAX_ELEMENTS,
     Defect,
@@ -19,6 +17,7 @@ from togsim_graph_ir.verifier.defect import (
 )
 from togsim_graph_ir.verifier.expressions import check_complaint
 from togsim_graph_ir.verifier.groups import check_group
+from togsim_graph_ir.verifier.memory import check_prefetches, check_spaces
 from togsim_graph_ir.verifier.operators import check_operator
 from togsim_graph_ir.view import View
 from togsim_target import DType, Error
@@ -48,7 +47,8 @@ def check_graph(graph: Graph) -> None:
                 with within(step):
                     _check_step(step, each)
             _check_order(each)
-            _check_addresses(each)
+            check_spaces(each, is_region=each is not graph)
+            check_prefetches(each)
 
 
 def _check_buffers(graph: Graph) -> None:
@@ -92,10 +92,25 @@ def _check_launch(launch: Launch, graph: Graph) -> None:
     for argument in launch.arguments:
         elements = buffer_named(argument.buffer, graph).elements
         require(0 <= argument.offset <= elements, f"{argument.buffer!r} has no element {argument.offset}")
-    named: Iterable[str] = launch.address_sources.union(launch.writes, launch.sources, *launch.sources.values())
+    named: Iterable[str] = launch.address_sources.union(
+        launch.writes,
+        launch.sources,
+        *launch.sources.values(),
+        launch.packed,
+        launch.prefetched,
+        launch.estimate.dense_reads if launch.estimate else (),
+    )
     if strays := sorted(set(named).difference(launch.reads)):
         raise Defect(f"the launch names {strays[0]!r}, which is not among its arguments")
     require(launch.cores >= 1 and launch.macs >= 0, "a launch needs at least one core, and macs that are not negative")
+    for name, packing in launch.packed.items():
+        buffer = graph.buffers[name]
+        require(buffer.packable, f"{name!r} is packed, and is not packable")
+        require(len(packing.sizes) == len(packing.strides), "a packing has a stride for each size")
+        require(
+            dense_elements(zip(packing.sizes, packing.strides, strict=True)) == buffer.elements,
+            f"the packing of {name!r} must visit each element once",
+        )
     for check in launch.kernel.checks:
         check_complaint(check.complaint)
 
@@ -126,24 +141,3 @@ def _check_order(graph: Graph) -> None:
         if early := [name for name in step.reads if name in unwritten]:
             with within(step):
                 raise Defect(f"{early[0]!r} is read here, before any step has written it")
-
-
-def _check_addresses(graph: Graph) -> None:
-    """Buffers that are live at the same time do not overlap."""
-    if all(buffer.address is None for buffer in graph.buffers.values()):
-        return
-    live, expiring = list[tuple[int, int, str]](), list[tuple[int, tuple[int, int, str]]]()
-    for name, lifetime in sorted(lifetimes_of(graph).items(), key=lambda item: item[1].first):
-        buffer = graph.buffers[name]
-        if buffer.address is None or not buffer.elements:
-            continue
-        while expiring and expiring[0][0] < lifetime.first:
-            del live[bisect(live, heappop(expiring)[1]) - 1]
-        block = buffer.address, buffer.address + buffer.size_bytes, name
-        position = bisect(live, block)
-        for start, end, other in live[max(position - 1, 0) : position + 1]:
-            if start < block[1] and block[0] < end:
-                with within(f"buffers[{name}]"):
-                    raise Defect(f"{name!r} overlaps {other!r} in DRAM while both are live")
-        live.insert(position, block)
-        heappush(expiring, (lifetime.last, block))

@@ -12,6 +12,8 @@ from togsim_target import DType
 
 def check_group(group: Group, graph: Graph) -> None:
     require(group.stores, "a group needs a store")
+    with within("spad_bytes"):
+        require(group.spad_bytes is None or group.spad_bytes > 0, "spad_bytes must be positive")
     for dim in group.every_dim:
         if not 1 <= dim.extent <= MAX_ELEMENTS or dim.dynamic:
             with within(dim):

@@ -1,9 +1,19 @@
 """Verifies the numbers, shapes and types of an operator's operands and results."""
 
 from togsim_graph_ir.graph import Graph
-from togsim_graph_ir.operators import AttentionOp, ConvolutionOp, ExternalOp, Operator, ScanOp, SortOp
+from togsim_graph_ir.operators import (
+    AttentionOp,
+    ConvolutionOp,
+    ExternalOp,
+    Operator,
+    RoutedMatmulOp,
+    ScanOp,
+    SortOp,
+    WeightGradientOp,
+)
 from togsim_graph_ir.templates import ARRAY_TYPES
 from togsim_graph_ir.verifier.defect import MAX_ELEMENTS, Defect, check_view, require
+from togsim_target import DType
 
 
 def check_operator(op: Operator, graph: Graph) -> None:
@@ -13,6 +23,21 @@ def check_operator(op: Operator, graph: Graph) -> None:
     match op:
         case ConvolutionOp():
             _check_convolution(op)
+        case WeightGradientOp(sliding=sliding):
+            _check_counts(op, 1, range(2, 3))
+            x, grad = op.operands
+            _check_convolution(
+                ConvolutionOp(results=(grad,), operands=(x, *op.results), sliding=sliding, groups=op.groups)
+            )
+            require(
+                x.dtype is grad.dtype and x.dtype in ARRAY_TYPES, "the tensors have one type, which the arrays multiply"
+            )
+            require(
+                all(1 in pair for pair in zip(sliding.strides, sliding.dilations, strict=True)),
+                "no axis has both a stride and a dilation",
+            )
+        case RoutedMatmulOp():
+            _check_routed_matmul(op)
         case AttentionOp():
             _check_attention(op)
         case ScanOp() | SortOp():
@@ -81,3 +106,19 @@ def _check_attention(op: AttentionOp) -> None:
         q.dtype is k.dtype is v.dtype and q.dtype.is_float and q.dtype in ARRAY_TYPES,
         "queries, keys and values have one type: float32, bfloat16 or float16",
     )
+
+
+def _check_routed_matmul(op: RoutedMatmulOp) -> None:
+    _check_counts(op, 1, range(4, 5))
+    (out,), (tiles, w, table, slots) = op.results, op.operands
+    require(
+        (len(out.sizes), len(tiles.sizes), len(w.sizes)) == (2, 3, 3)
+        and w.sizes[1:] == (tiles.sizes[2], out.sizes[1])
+        and (table.sizes, table.strides, slots.sizes) == ((1 + tiles.sizes[0],), (1,), out.sizes[:1]),
+        "the sizes of a routed matmul's tensors do not agree",
+    )
+    require(
+        tiles.dtype is w.dtype and w.dtype in ARRAY_TYPES,
+        "the rows and the weights have one type, which the arrays multiply",
+    )
+    require((table.dtype, slots.dtype) == (DType.I32, DType.I64), "the table is int32, and the slots are int64")

@@ -76,14 +76,20 @@ def _check_operands(work: Contraction, graph: Graph) -> None:
     require(work.dtype in ARRAY_TYPES, f"the systolic arrays do not multiply {work.dtype.value}")
     require(0 <= work.useful <= 1, "useful is a share, from 0 to 1")
     _check_windows(work.windows)
-    for operand in work.operands:
+    if work.routing:
+        require(
+            work.batches and work.weights and work.routing.groups >= 1, "routing needs a batch, and groups of weights"
+        )
+        check_access(work.routing.table.buffer, DType.I32, graph)
+        check_span(work.routing.table.buffer, work.routing.table.offset, [(1 + work.batches[0].dim.extent, 1)], graph)
+    for operand in filter(None, (work.inputs, work.weights)):
         check_access(operand.buffer, work.dtype, graph)
     if work.inputs:
         axes = [(each.dim.extent, each.input_stride) for each in (*work.batches, work.k)]
         axes += [(each.input_extent, each.input_stride) for each in work.windows]
         check_span(work.inputs.buffer, work.inputs.offset, axes, graph)
     if work.weights:
-        axes = [(dim.extent, stride) for dim, stride in work.strides_of("weights")]
+        axes = work.weight_axes
         axes += [(each.filter_size, each.weight_stride) for each in work.windows]
         check_span(work.weights.buffer, work.weights.offset, axes, graph)
 
@@ -101,6 +107,7 @@ def _attention(work: Attention, group: Group, graph: Graph) -> _Results:
     for each in (scoring, weighing):
         _check_operands(each, graph)
         require(all(window.is_plain for window in each.windows), "attention has no sliding windows")
+        require(each.routing is None, "attention has no routing")
         require(len(set(each.dims)) == len(each.dims), "the template has a dimension twice")
     require(scoring.dtype is weighing.dtype and scoring.dtype.is_float, "both matmuls take the same type of float")
     require(len(scoring.operands) == 2 and len(weighing.operands) == 1, "scoring has two operands, and weighing one")

@@ -1,0 +1,32 @@
+"""What the passes that run after code generation are told about a kernel's cost."""
+
+from collections import defaultdict
+
+from togsim_codegen.pipeline import Pipeline
+from togsim_graph_ir import DenseRead, Estimate, Graph, Group, accesses_of, is_direct
+from togsim_target import CompilerTarget
+
+# A read of this share of a range of elements counts as one of all of them.
+_NEARLY_ALL = 0.9
+
+
+def estimate_of(group: Group, graph: Graph, pipeline: Pipeline, target: CompilerTarget) -> Estimate:
+    cycles = defaultdict[str, float](float)
+    names = {f"arg{number}": name for number, name in enumerate(group.buffers)}
+    for move, cost, times in pipeline.loads(target):
+        cycles[names[move.buffer.name]] += 0 if move.lookup else cost.dram * times
+    spans = {name: _dense_span(name, group, graph) for name, each in cycles.items() if each}
+    reads = {name: DenseRead(span, round(cycles[name])) for name, span in spans.items() if span}
+    work, launch = pipeline.work(target), target.kernel_launch_cycles
+    return Estimate(round(launch + pipeline.cost(target).core), round(launch + work.core), round(work.dram), reads)
+
+
+def _dense_span(name: str, group: Group, graph: Graph) -> range:
+    """Empty unless the group reads nearly all that lies between its first and its last element of the buffer."""
+    accesses = [each for each in accesses_of(group) if each.buffer == name]
+    spans = [each.span for each in accesses if each.span]
+    if len(spans) < len(accesses) or not all(is_direct(load) for load in group.loads if load.buffer == name):
+        return range(0)
+    first, end = min(each.start for each in spans), max(each.stop for each in spans)
+    span = range(max(0, first), min(end, graph.buffers[name].elements))
+    return span if sum(each.elements for each in accesses) >= _NEARLY_ALL * len(span) else range(0)

@@ -1,0 +1,133 @@
+"""The pass that fetches weights during the launches before those that use them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from attrs import define, evolve, frozen
+
+from togsim_graph_ir import (
+    Buffer,
+    Estimate,
+    Graph,
+    Group,
+    Lifetime,
+    Operator,
+    Packing,
+    Prefetch,
+    Repeat,
+    fresh_name,
+    lifetimes_of,
+)
+from togsim_graph_passes.base import GraphPass
+from togsim_graph_passes.resident_area import ResidentArea
+from togsim_target import CompilerTarget
+
+# A copy starts at most so many launches early, and is kept across at most so many that do not use it.
+_HORIZON = 16
+# Of DRAM's peak, what a copy gets in the gaps between a kernel's own transfers.
+_BACKGROUND_SHARE = 0.8
+# A cycle of DRAM's that a copy saves is worth this much of the program's, even if it was hidden.
+_WORTH_OF_TRAFFIC = 0.25
+
+
+@define
+class _Forecast:
+    """A launch's estimate under the prefetches so far. They have a claim on `lent` cycles of DRAM's idle time."""
+
+    cycles: float
+    core: float
+    dram: float
+    lent: float = 0
+
+    @property
+    def idle(self) -> float:
+        return max(0, self.cycles - self.dram - self.lent)
+
+    def without(self, dram_cycles: float) -> "_Forecast":
+        """With so much less to read. What neither unit hides, such as the first loads, shrinks in proportion."""
+        dram, exposed = max(0, self.dram - dram_cycles), max(0, self.cycles - max(self.core, self.dram))
+        return _Forecast(max(self.core, dram) + exposed * dram / max(self.dram, 1), self.core, dram, self.lent)
+
+
+@frozen
+class PrefetchWeights(GraphPass):
+    """Afterwards what launches read of an input is copied to the scratchpad ahead of them, where that is faster.
+
+    Copies take the room that tiles and intermediates leave, and the time in which DRAM would be idle. No launch but the
+    last waits for DRAM to write its results.
+    """
+
+    name = "prefetch_weights"
+    refuses = (Operator, Group, Repeat)
+    target: CompilerTarget
+
+    def rewrite(self, graph: Graph) -> Graph:
+        if any(launch.copies for launch in graph.launches):
+            return graph
+        launches, buffers, area = list(graph.launches), dict(graph.buffers), self._area(graph)
+        estimates = [launch.estimate or Estimate(0, 0, 0) for launch in launches]
+        forecasts = [_Forecast(each.cycles, each.core_cycles, each.dram_cycles) for each in estimates]
+        earliest = 0
+        for name, span, uses in sorted(_candidates(graph), key=lambda each: (each[2][0], len(each[1]))):
+            size_bytes, first = len(span) * buffers[name].dtype.bytes, uses[0]
+            copying = size_bytes / self._bytes_per_cycle
+            start = first
+            while (
+                start > max(earliest, first - _HORIZON) and sum(each.idle for each in forecasts[start:first]) < copying
+            ):
+                start -= 1
+            while (address := area.find(size_bytes, Lifetime(start, uses[-1]))) is None and start < first:
+                start += 1
+            spared = {use: estimates[use].dense_reads[name].dram_cycles for use in uses}
+            after = {use: forecasts[use].without(cycles) for use, cycles in spared.items()}
+            gain = sum(forecasts[use].cycles - each.cycles for use, each in after.items())
+            gain += _WORTH_OF_TRAFFIC * max(0, sum(spared.values()) - copying)
+            waiting = max(0, copying - sum(each.idle for each in forecasts[start:first]))
+            if (
+                address is None
+                or gain <= waiting + self.target.dma_issue_cycles + (start == first) * self.target.dma_setup_cycles
+            ):
+                continue
+            for forecast in forecasts[start:first]:
+                taken = min(forecast.idle, copying)
+                forecast.lent, copying = forecast.lent + taken, copying - taken
+            area.take(address, size_bytes, Lifetime(start, uses[-1]))
+            copy, earliest = fresh_name(f"{name}_copy", buffers), start
+            buffers[copy] = Buffer(buffers[name].dtype, len(span), address, "scratchpad")
+            launches[start] = evolve(
+                launches[start], prefetches=(*launches[start].prefetches, Prefetch(name, copy, span.start))
+            )
+            launches[first] = evolve(launches[first], awaits=(*launches[first].awaits, copy))
+            for use in uses:
+                launches[use] = evolve(launches[use], prefetched={**launches[use].prefetched, name: copy})
+                forecasts[use] = after[use]
+        steps = (evolve(launch, drains=launch is launches[-1]) for launch in launches)
+        return evolve(graph, buffers=buffers, steps=tuple(steps))
+
+    @property
+    def _bytes_per_cycle(self) -> float:
+        """The launch's first core makes the copy."""
+        target = self.target
+        ports = target.icnt_injection_ports_per_core * target.dram_req_size_byte
+        return min(ports, _BACKGROUND_SHARE * target.dram_bytes_per_cycle)
+
+    def _area(self, graph: Graph) -> ResidentArea:
+        area = ResidentArea(self.target, [each.kernel.spad_bytes or self.target.spad_bytes for each in graph.launches])
+        for name, lifetime in lifetimes_of(graph).items():
+            if (buffer := graph.buffers[name]).on_chip:
+                area.take(buffer.address or 0, buffer.size_bytes, lifetime)
+        return area
+
+
+def _candidates(graph: Graph) -> Iterator[tuple[str, range, Sequence[int]]]:
+    """Parts of the buffers that nothing writes, each with a run of nearby launches that read it."""
+    unchanged = set(graph.given) - graph.written
+    runs: defaultdict[tuple[str, range, Packing | None], list[list[int]]] = defaultdict(list)
+    for index, launch in enumerate(graph.launches):
+        for name, read in launch.estimate.dense_reads.items() if launch.estimate else ():
+            if name in unchanged:
+                alike = runs[name, read.elements, launch.packed.get(name)]
+                if not alike or index - alike[-1][-1] > _HORIZON:
+                    alike.append([])
+                alike[-1].append(index)
+    return ((name, span, run) for (name, span, _), each in runs.items() for run in each)
