@@ -16,6 +16,7 @@ from togsim_target import Core, Error
 _ENCODING = re.compile(r"[ \t]*# encoding: \[(.*)\](?:\n\s*#\s+fixup .*)*")
 
 _FRAME_ALIGNMENT = 16
+_ARGUMENT_BYTES = 8
 
 # The stack comes first, so that an overflow leaves the scratchpad and faults instead of overwriting a tile.
 _LINKER_SCRIPT = """
@@ -48,10 +49,12 @@ def object_code(llvm_ir: bytes, core: Core) -> tuple[bytes, int]:
     text, vscale = result.stderr.decode(), core.vlen_bits // 64
     frames = {name: int(size) for size, name in re.findall(r"(\d+) stack bytes in function '(\w+)'", text)}
     for name, layout in re.findall(r"Function: (\w+)((?:\nOffset.*)*)", text):
-        # Spilled vectors lie below the rest of the frame, whose size leaves them out.
-        scalable = max(map(int, re.findall(r"-(\d+) x vscale", layout)), default=0)
+        # The frame's size leaves spilled vectors out. Their offsets, like their sizes, are in units of vscale.
+        scalable = max(map(int, re.findall(r"-(\d+).*vscale", layout)), default=0)
         frames[name] += -(-scalable // _FRAME_ALIGNMENT) * _FRAME_ALIGNMENT * vscale + _FRAME_ALIGNMENT
-    return result.stdout, frames.pop("kernel") + max(frames.values(), default=0)
+    # Arguments that find no register lie above the kernel's frame.
+    arguments = sum(line.count(b"%") for line in re.findall(rb"define .*@kernel\(.*", llvm_ir))
+    return result.stdout, arguments * _ARGUMENT_BYTES + frames.pop("kernel") + max(frames.values(), default=0)
 
 
 def assembly(llvm_ir: bytes, core: Core, added: Sequence[AddedInstruction] = ()) -> str:
