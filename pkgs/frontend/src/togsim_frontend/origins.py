@@ -49,7 +49,7 @@ def _steps(path: str) -> list[str]:
 
 
 def _op(node: torch.fx.Node) -> str:
-    op = node.meta.get("original_aten", node.target)
+    op = node.meta.get("original_aten") or node.target
     return str(getattr(getattr(op, "overloadpacket", op), "__name__", op))
 
 

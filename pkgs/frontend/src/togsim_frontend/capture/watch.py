@@ -31,6 +31,8 @@ _FREE = {
     *(aten.is_same_size, aten._has_same_storage_numel, aten.set_, aten.resize_),
 }
 _READS = {aten._local_scalar_dense, aten.item, aten.is_nonzero, aten.equal, aten.allclose}
+# Beside a backward graph, autograd adds up the gradients of a tensor with several users, and lays them out as traced.
+_AROUND_BACKWARD = {aten.add, aten.add_, aten.copy_, aten.clone}
 _DATA_DEPENDENT = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}
 
 
@@ -133,14 +135,16 @@ class Watch:
         if (node := torch._C._current_autograd_node()) is not None:
             if (leaf := getattr(node, "variable", None)) is not None:
                 return leaf.untyped_storage() in self._used
-            # The engine adds up the gradients of a tensor that has several users.
-            adds_up = node.name() == "CompiledFunctionBackward" and func.overloadpacket in (aten.add, aten.add_)
-            if adds_up or node._sequence_nr() in self._npu_nodes:
+            is_glue = node.name() == "CompiledFunctionBackward" and func.overloadpacket in _AROUND_BACKWARD
+            if is_glue or node._sequence_nr() in self._npu_nodes:
                 return True
         if self._is_in_step():
-            # The count of steps is the host's, as it is beside a GPU.
-            return not tensors or any(x.dim() or x.untyped_storage() in self._used for x in tensors)
+            # The count of steps is the host's, as it is beside a GPU, unless a fused step has made it on the NPU.
+            return not tensors or any(x.dim() or self._has_reached_npu(x) for x in tensors)
         return self._is_in_model()
+
+    def _has_reached_npu(self, tensor: Tensor) -> bool:
+        return tensor.untyped_storage() in self._used or tensor.untyped_storage() in self._behind
 
     def _on_npu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if torch.is_grad_enabled():
