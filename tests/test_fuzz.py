@@ -1,4 +1,6 @@
+import re
 import shlex
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -43,6 +45,14 @@ def test_programs_are_seeded_and_use_every_rule_and_type() -> None:
     assert {attempt(recipe, eager).verdict for recipe in recipes} == {Verdict.PASSED}
 
 
+def test_some_programs_are_long_and_branch() -> None:
+    networks = [recipe for recipe in map(random_recipe, range(40)) if len(recipe.moves) > 12]
+    assert any(recipe.target.num_cores > 1 for recipe in networks)
+    sources = [write_program(recipe).source for recipe in networks]
+    assert any(source.count(" @ ") + source.count("conv2d") >= 4 for source in sources)
+    assert any(max(Counter(re.findall(r"\bv\d+", source)).values()) > 3 for source in sources)
+
+
 def test_a_planted_fault_is_caught_and_shrunk_to_a_model_file(tmp_path: Path) -> None:
     def faulty(model: Callable[..., Any], *inputs: torch.Tensor, **options: Any) -> togsim.Result:
         """Loses the last element of a program that pads."""
@@ -56,7 +66,7 @@ def test_a_planted_fault_is_caught_and_shrunk_to_a_model_file(tmp_path: Path) ->
     seed = next(seed for seed in range(100) if write_program(random_recipe(seed)).source.count("v3 = F.pad"))
     assert list(run_seeds([seed], partial(attempt, run=faulty), tmp_path, 200)) == [Verdict.WRONG]
     command, verdict, *lines = (tmp_path / f"seed_{seed}.py").read_text().splitlines()
-    assert verdict.startswith("# wrong: v0 differs in 1 of ")
+    assert verdict.startswith("# wrong: in v0, 1 of ")
     assert [line.split("(")[0] for line in lines if line.startswith("    v")] == ["    v0 = F.pad"]
     assert cli.main(shlex.split(command.partition(" -- ")[2])) == 0
 
@@ -86,3 +96,11 @@ def test_ill_conditioned_steps_are_left_out() -> None:
         derive("floor", torch.floor, [rounded], Kind.DECISION)
     with pytest.raises(Unfit):
         derive("cancelled", torch.sub, [rounded, derive("again", torch.exp, [x], Kind.SMOOTH)], Kind.POLYNOMIAL)
+
+
+def test_one_large_element_does_not_excuse_cancellation_in_the_others() -> None:
+    x = Value("x", torch.linspace(1, 2, 64).bfloat16())
+    large = Value("large", (torch.eye(64)[0] * 1000 + x.tensor / 100).bfloat16())
+    exp, again = (derive(name, torch.exp, [x], Kind.SMOOTH) for name in ("exp", "again"))
+    with pytest.raises(Unfit):
+        derive("cancelled", lambda a, b, c: a - b + c, [exp, again, large], Kind.POLYNOMIAL)

@@ -102,6 +102,9 @@ def matmul(draft: Draft, x: Value) -> Value:
     require(x.shape)
     *outer, depth = x.shape
     width = draft.extent(MOST_ELEMENTS // max(depth, math.prod(outer)))
+    if depth <= draft.longest and draft.chance(0.25):
+        # The result has its operand's shape, so that a later step can add the two.
+        width = depth
     if x.dtype is torch.int8 and len(outer) == 1:
         return draft.step(
             Kind.MOVE, "torch._int_mm({0}.contiguous(), {1}.contiguous())", x, draft.tensor((depth, width), x.dtype)
@@ -114,6 +117,28 @@ def matmul(draft: Draft, x: Value) -> Value:
         weight, bias = draft.tensor((width, depth), x.dtype), draft.tensor((width,), x.dtype)
         return draft.step(Kind.POLYNOMIAL, "F.linear({0}, {1}, {2})", x, weight, bias)
     return draft.step(Kind.POLYNOMIAL, "{0} @ {1}", x, draft.tensor((*batch, depth, width), x.dtype))
+
+
+def rescale(draft: Draft, x: Value) -> Value:
+    """Brings large values back to about 1, so that matmuls can follow one another."""
+    require(x.dtype.is_floating_point and (peak := float(x.tensor.abs().max())) > 16)
+    return draft.step(Kind.POLYNOMIAL, f"{{0}} / {2 ** int(math.log2(peak))}", x)
+
+
+def join(draft: Draft, x: Value) -> Value:
+    """Uses an earlier result again, as a residual connection, a gate or attention does."""
+    others = [other for other in draft.computed if other is not x and other.dtype is x.dtype and other.shape]
+    require(others and x.shape and x.dtype is not torch.bool)
+    other = draft.random.choice(others)
+    templates = ["{0} - {1}.flatten()[-1]", "{0} + {1}.amax()"]
+    if other.shape == x.shape:
+        templates += ["{0} + {1}", "{0} * {1}"] * 3
+    if other.shape[:-1] == x.shape[:-1]:
+        templates += ["torch.cat([{0}, {1}], -1)", "{0} * {1}.amax(-1, keepdim=True)"]
+    if x.dtype.is_floating_point and len(other.shape) > 1 and other.shape[:-2] in ((), x.shape[:-2]):
+        for template, (depth, width) in {"{0} @ {1}": other.shape[-2:], "{0} @ {1}.mT": other.shape[:-3:-1]}.items():
+            templates += [template] * 4 * (depth == x.shape[-1] and math.prod(x.shape[:-1]) * width <= MOST_ELEMENTS)
+    return draft.step(Kind.POLYNOMIAL, draft.random.choice(templates), x, other)
 
 
 def _images(draft: Draft, x: Value) -> Value:

@@ -2,7 +2,7 @@
 
 A value is exact when no order of operations can change a bit of it, and only such values reach a comparison, a rounding
 or an index. Any other value has shadows: fp64 twins that suffer a rounding error of random sign at every step. A step
-whose shadows stray beyond half of the tolerance is ill-conditioned, and stays out of the program.
+whose shadows stray by half of any element's tolerance is ill-conditioned, and stays out of the program.
 """
 
 import math
@@ -13,7 +13,9 @@ from enum import Enum, auto
 import torch
 from attrs import frozen
 
-# Shares of a tensor's largest magnitude.
+from togsim_debugging import Tolerance, difference
+
+# Shares of an element's magnitude plus that of its neighbours.
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 
 _SHADOWS = 4
@@ -84,7 +86,8 @@ def derive(name: str, step: Callable[..., torch.Tensor], operands: Sequence[Valu
     shadows = tuple(step(*(operand.shadow(number) for operand in operands)).double() for number in range(_SHADOWS))
     if kind is not Kind.MOVE:
         shadows = _rounded(shadows, result.dtype, reach, name)
-    if not all(_peak(shadow - result) <= TOLERANCES[result.dtype] / 2 * _peak(result) for shadow in shadows):
+    straying, share = torch.stack([(shadow - result).abs() for shadow in shadows]).amax(0), TOLERANCES[result.dtype] / 2
+    if difference(result.double() + straying, result.double(), Tolerance(share, share)):
         raise Unfit
     return Value(name, result, shadows)
 

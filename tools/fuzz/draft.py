@@ -38,10 +38,16 @@ class Draft:
     inputs: dict[str, str] = field(factory=dict)
     lines: list[str] = field(factory=list)
     values: list[Value] = field(factory=list)
+    used: set[Value] = field(factory=set)
 
     def fork(self, seed: int) -> "Draft":
         """A copy to try a rule on."""
-        return Draft(random.Random(seed), self.longest, dict(self.inputs), list(self.lines), list(self.values))
+        contents = dict(self.inputs), list(self.lines), list(self.values), set(self.used)
+        return Draft(random.Random(seed), self.longest, *contents)
+
+    @property
+    def computed(self) -> list[Value]:
+        return [value for value in self.values if value.name not in self.inputs]
 
     def extent(self, most: int = MOST_ELEMENTS) -> int:
         return max(1, min(self.random.choice(_EXTENTS), self.longest, most))
@@ -115,6 +121,7 @@ class Draft:
         value = derive(f"v{len(self.lines)}", bounded, operands, kind)
         self.lines.append(f"{value.name} = {template.format(*(operand.name for operand in operands))}")
         self.values.append(value)
+        self.used.update(operands)
         return value
 
     def source(self, outputs: Sequence[Value]) -> str:

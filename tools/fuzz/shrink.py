@@ -41,6 +41,7 @@ def _simpler(recipe: Recipe) -> Iterator[Recipe]:
     for position in range(1, len(moves) - 1):
         yield evolve(recipe, moves=_without(moves, position))
     yield evolve(recipe, moves=tuple(evolve(move, kept=False) for move in moves))
+    yield evolve(recipe, moves=tuple(evolve(move, back=0) for move in moves))
     yield evolve(recipe, settings=())
     yield evolve(recipe, dtype=torch.float32)
     for axis, size in enumerate(shape):

@@ -64,7 +64,9 @@ def _differences(got: torch.Tensor, want: Value) -> Iterator[str]:
 def _broken_laws(report: togsim.Report) -> Iterator[str]:
     if report.host_ops:
         yield f"{', '.join(report.host_ops)} ran on the host"
+    if report.kernels and not (report.total and report.total.dram_bytes):
+        yield "the run has no DRAM traffic"
     for kernel in report.kernels:
         shares = kernel.utilisation(report.target)
-        if shares is None or not 0 < shares.dram <= 1 or shares.array > 1 or shares.vector > 1:
+        if shares is None or not 0 <= shares.dram <= 1 or shares.array > 1 or shares.vector > 1:
             yield f"kernel {kernel.name} has the impossible utilisation {shares}"
