@@ -15,7 +15,7 @@ BATCH, LOOKUPS = 512, 64
 ZIPF_EXPONENT = 1.05
 
 # 64 sets of 16 ways of 128 B, on each of 16 channels: 2 MiB.
-_L2 = {"l2d_type": "datacache", "l2d_config": "S:64:128:16,32,L:T:m:W:L"}
+_L2 = {"l2d_type": "datacache", "l2d_config": "S:64:128:16,32,L:T:m:L:L"}
 MEMORIES = {"no L2": {}, "2 MiB L2": _L2}
 
 

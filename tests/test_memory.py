@@ -8,7 +8,7 @@ from torch.nn import functional
 
 import togsim
 
-CACHED = togsim.load_target("small32", {"l2d_type": "datacache", "l2d_config": "S:8:128:8,32,L:T:m:W:L"})
+CACHED = togsim.load_target("small32", {"l2d_type": "datacache", "l2d_config": "S:8:128:8,32,L:T:m:L:L"})
 
 
 def meta(tensor: torch.Tensor) -> torch.Tensor:
@@ -75,7 +75,7 @@ def test_timing_mode_equals_both_and_changes_no_tensor(function) -> None:
 )
 def test_seeded_indices_spread_over_what_the_kernel_accepts(lookup) -> None:
     # The L2 holds the whole table, so DRAM's bytes count the rows that were reached.
-    target = togsim.load_target(CACHED, {"l2d_config": "S:64:128:16,32,L:T:m:W:L"})
+    target = togsim.load_target(CACHED, {"l2d_config": "S:64:128:16,32,L:T:m:L:L"})
     indices = torch.empty(2, 512, dtype=torch.int64, device="meta")
     report = timed(lookup, torch.empty(4096, 8, device="meta"), *indices.clone().unbind(), target=target)
     assert report.seeded_indices
@@ -87,14 +87,15 @@ def test_timing_mode_refuses_a_real_index_that_is_out_of_range() -> None:
         timed(functional.embedding, torch.tensor([1, 77]), meta(normal(10, 8)))
 
 
-def test_indices_from_another_graphs_blank_are_unknown() -> None:
-    table = normal(100, 8)
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_indices_from_another_graph_are_unknown_only_if_its_inputs_are(device: str) -> None:
+    table, unknown = normal(100, 8).to(device), device == "meta"
     with togsim.Simulator(TIGHT, mode="timing") as sim:
         chosen = torch.compile(lambda x: x.argmax(1), backend="togsim")(table)
         look_up = torch.compile(functional.embedding, backend="togsim")
         for indices in (chosen, chosen.clone(), torch.arange(100)):
             look_up(indices, table)
-    assert [kernel.seeded_indices for kernel in sim.report.kernels] == [False, True, True, False]
+    assert [kernel.seeded_indices for kernel in sim.report.kernels] == [False, unknown, unknown, False]
 
 
 @pytest.mark.parametrize("mode", ["both", "timing"])
@@ -106,6 +107,11 @@ def test_a_tensor_keeps_its_address_from_graph_to_graph_and_shares_it_with_none(
         for tensor in (other, x, y):
             negate(tensor)
     assert [timing.read_bytes for timing in timings(sim.report)] == [x.nbytes, x.nbytes, 0, 0]
+
+
+def test_naive_write_allocation_reads_the_sectors_that_it_writes() -> None:
+    x, naive = normal(32, 64), togsim.load_target(CACHED, {"l2d_config": "S:8:128:8,32,L:T:m:W:L"})
+    assert timed(torch.neg, x, target=naive).total.read_bytes == 2 * x.nbytes
 
 
 class Streamer(nn.Module):

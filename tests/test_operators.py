@@ -209,7 +209,7 @@ FAULTS = {
     "floor_divide": ("integer division by zero", lambda a, b: a // b, torch.tensor([3, 4]), torch.tensor([1, 0])),
     "_assert_async": ("too small", lambda x: (torch._assert_async(x.sum() > 9, "too small"), x)[1], normal(3)),
     "index_copy": ("index -2 is out", lambda x, i: x.index_copy(0, i, x[:2]), normal(5, 3), torch.tensor([-2, 1])),
-    "mul": ("no torch.complex64", lambda x: x * 2, normal(3).cfloat()),
+    "sin": ("no torch.complex64", lambda x: x.sin(), normal(3).cfloat()),
     "as_strided": ("outside the tensor", lambda x: x.as_strided([4], [1], 0) + 1, normal(9)[2:]),
     "as_strided_scatter": ("a slice of", lambda x: x[1:].as_strided_scatter(x[:2], [2], [1], 3), normal(9)),
     "cholesky": ("cannot run on the NPU", lambda x: torch.linalg.cholesky_ex(x).L, torch.eye(3)),

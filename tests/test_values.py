@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from torch._higher_order_ops import associative_scan, scan
+from torch._higher_order_ops import map as map_rows
+from torch._higher_order_ops import scan
 from torch.utils.checkpoint import checkpoint
 
 import togsim
@@ -25,6 +26,7 @@ CASES = {
     "while_loop": (lambda x, i: torch.while_loop(lambda i, t: i < 3, lambda i, t: (i + 1, t * 2), (i, x)), X, ZEROS[0]),
     "scan": (lambda x: scan(lambda total, row: (total + row, total * row), x[0].clone(), x), X),
     "rotary": (rotary, X, torch.randn(5, 3, dtype=torch.complex64)),
+    "a complex input": (lambda x: x * 2, torch.randn(3, dtype=torch.complex64)),
     "polar": (lambda x: torch.polar(x.abs(), x) / (x + 2j) + 1, X),
     "numpy indices": (lambda x: x[ROWS] + x[:COUNT], X),
 }
@@ -39,8 +41,8 @@ def test_as_in_eager_pytorch(name):
 
 
 def test_another_higher_order_op_is_refused_by_name():
-    with pytest.raises(togsim.Error, match=r"test_values.py:\d+: associative_scan"):
-        togsim.run(lambda x: associative_scan(torch.add, x, 0), X, target="small8")
+    with pytest.raises(togsim.Error, match=r"test_values.py:\d+: map"):
+        togsim.run(lambda x: map_rows(lambda row: row.sin(), x), X, target="small8")
 
 
 def test_a_checkpoint_replays_its_dropout():

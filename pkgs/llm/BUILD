@@ -19,8 +19,6 @@ pytest_test(
     deps = [
         ":llm",
         "//pkgs/driver",
-        "//pkgs/executor",
-        "//pkgs/graph_ir",
         "//third_party:torch",
         "//third_party:transformers",
     ],

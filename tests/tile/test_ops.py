@@ -154,11 +154,11 @@ def test_sums_and_expands_keep_to_the_valid_extent(target):
     def sums(x: tl.Tensor, rows: tl.Out, columns: tl.Out, counts: tl.Out, filled: tl.Out):
         for m, n in tl.tiles(x.shape, (4, 48)):
             tile = x[m, n]
-            rows[m, 0] += ops.row_sum(tile)
-            rows[m, 1:2] += ops.row_sum(tile, keepdim=True)
+            rows[m, 0] += ops.row_sum(tile, keepdim=False)
+            rows[m, 1:2] += ops.row_sum(tile)
             rows[m, 2] += ops.sum(tile, 1)
-            columns[0, n] += ops.col_sum(tile)
-            columns[1:2, n] += ops.col_sum(tile, keepdim=True)
+            columns[0, n] += ops.col_sum(tile, keepdim=False)
+            columns[1:2, n] += ops.col_sum(tile)
             columns[2:3, n] += ops.sum(tile, 0, keepdim=True)
             counts[()] += ops.expands(tile, 2.0).sum()
             filled[m, n] = ops.expands(tile, 2.0)

@@ -48,7 +48,9 @@ def test_a_hardware_file_names_a_plugin_and_the_assembly_shows_its_instruction(t
     (tmp_path / "silu.py").write_text(Path(fused_silu.__file__).read_text())
     (tmp_path / "chip.yml").write_text("vpu_num_lanes: 8\nplugins: [silu.py]\nvpu_unsupported: [exp]\n")
     (tmp_path / "m.py").write_text("import torch\nmodel = lambda x: x * x.sigmoid()\ninputs = (torch.randn(9, 21),)\n")
-    assert main([str(tmp_path / "m.py"), "--target", str(tmp_path / "chip.yml"), "--out", str(tmp_path)]) == 0
+    arguments = [str(tmp_path / "m.py"), "--target", str(tmp_path / "chip.yml"), "--out", str(tmp_path)]
+    assert main(arguments) == 2
+    assert main([*arguments, "--allow-plugins"]) == 0
     assembly = next(tmp_path.glob("kernels/*/kernel.s")).read_text()
     assert re.search(r"# silu v\d+, v\d+", assembly) and "# mvout x" in assembly and "vfdiv" not in assembly
 

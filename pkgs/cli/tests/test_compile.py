@@ -111,7 +111,7 @@ def test_a_model_may_update_its_input_and_import_a_neighbour() -> None:
 
 def test_wrong_values_give_status_1(capfd: pytest.CaptureFixture[str]) -> None:
     assert command(TWO_FACED) == 1
-    assert "FAILED: output differs from eager PyTorch in 5 of 5 elements" in capfd.readouterr().out
+    assert "FAILED: output differs from eager PyTorch: 5 of 5 elements differ" in capfd.readouterr().out
 
 
 @pytest.mark.parametrize(

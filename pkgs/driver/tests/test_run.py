@@ -172,18 +172,20 @@ def test_both_sides_of_a_graph_break_run_on_the_npu(sign: int) -> None:
     assert result.report.kernels[-1].source.endswith(line_of(branch, 2 if sign > 0 else 3))
 
 
-def test_timing_alone_cannot_branch_on_a_value() -> None:
+def test_timing_alone_cannot_branch_on_a_meta_tensor() -> None:
     with pytest.raises(togsim.Error, match=f"{line_of(branch, 1)}: Python reads a tensor's value"):
-        togsim.run(branch, torch.rand(12), target="small8", mode="timing")
+        togsim.run(branch, torch.rand(12, device="meta"), target="small8", mode="timing")
 
 
-def test_work_left_to_eager_pytorch_is_refused() -> None:
+def test_work_left_to_eager_pytorch_runs_on_the_npu() -> None:
     def hidden(x: torch.Tensor) -> torch.Tensor:
         return x.cos()
 
-    uncaptured = torch.compiler.disable(hidden)
-    with pytest.raises(togsim.Error, match=f"{line_of(hidden, 1)}: aten.cos would run on the host"):
-        togsim.run(lambda x: uncaptured(x + 1), torch.randn(4), target="small8")
+    uncaptured, x = torch.compiler.disable(hidden), torch.randn(4)
+    result = togsim.run(lambda x: uncaptured(x + 1), x, target="small8")
+    torch.testing.assert_close(result.outputs, (x + 1).cos())
+    assert result.report.kernels[-1].source.endswith(line_of(hidden, 1))
+    assert result.report.host_ops == ()
 
 
 def test_work_in_numpy_is_refused() -> None:

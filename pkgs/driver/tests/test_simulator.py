@@ -71,12 +71,14 @@ def test_reaching_the_recompile_limit_is_an_error(monkeypatch: pytest.MonkeyPatc
             step(torch.randn(length))
 
 
-def test_what_a_compiled_function_leaves_to_eager_pytorch_is_listed() -> None:
+def test_what_a_compiled_function_leaves_to_eager_pytorch_runs_on_the_npu() -> None:
     uncaptured = torch.compiler.disable(double)
     step, x = torch.compile(lambda x: uncaptured(x + 1), backend="togsim"), torch.randn(50)
     with togsim.Simulator("small8") as simulator:
         assert torch.equal(step(step(x)), ((x + 1) * 2 + 1) * 2)
-    assert simulator.report.host_ops == (f"aten.mul at test_simulator.py:{double.__code__.co_firstlineno + 1}",)
+    line = f"test_simulator.py:{double.__code__.co_firstlineno + 1}"
+    assert [kernel.source.endswith(line) for kernel in simulator.report.kernels] == [False, True, False, True]
+    assert simulator.report.host_ops == ()
 
 
 def test_backward_runs_on_the_npu() -> None:
@@ -102,6 +104,8 @@ def test_a_training_step_on_meta_tensors_takes_the_cycles_of_a_real_one() -> Non
     assert cycles[0] == cycles[1]
 
 
-def test_timing_alone_returns_poison_and_never_plausible_values() -> None:
+def test_timing_alone_returns_right_values_or_meta_tensors() -> None:
+    step, x = torch.compile(double, backend="togsim"), torch.randn(50)
     with togsim.Simulator("small8", mode="timing"):
-        assert torch.compile(double, backend="togsim")(torch.randn(50)).isnan().all()
+        assert torch.equal(step(x), x * 2)
+        assert step(x.to("meta")).is_meta

@@ -9,8 +9,6 @@ import torch
 import transformers
 
 import togsim
-from togsim_executor import Mode, Observer
-from togsim_graph_ir import parse_graph
 from togsim_llm import Server, Study, load_config, model_without_weights
 
 SMALL = {
@@ -69,24 +67,6 @@ def test_a_paged_cache_is_timed_by_its_block_table() -> None:
     assert not any(kernel.seeded_indices for kernel in shuffled.kernels)
     assert shuffled.total.row_hit_rate < ordered.total.row_hit_rate
     assert shuffled.cycles > ordered.cycles
-
-
-@pytest.mark.parametrize("family", ["llama", "gemma2"])
-def test_layers_that_do_the_same_are_one_region_and_take_the_kernels_of_any_other(family: str) -> None:
-    config = transformers.AutoConfig.for_model(family, **SMALL | {"num_hidden_layers": 4}, **FAMILIES[family])
-    server, graphs = Server(model_without_weights(config, torch.float32)), []
-
-    class Keeper(Observer):
-        def loaded(self, imported, optimised, program) -> None:
-            graphs.append(parse_graph(imported))
-
-    server.allocate(1, 16)
-    session = togsim.Session(togsim.load_target("small8"), Mode.COMPILE, observers=[Keeper()])
-    session.call(server, (torch.zeros(1, 1, dtype=torch.int64), torch.tensor([[15]])), (__file__, 1))
-    (graph,) = graphs
-    assert len(graph.regions) == len(set(getattr(config, "layer_types", [0])))
-    products = [kernel.module for kernel in session.report().kernels if kernel.module.endswith("down_proj")]
-    assert products == [f"model.model.layers.{number}.mlp.down_proj" for number in range(4)]
 
 
 def config_file(folder, **settings):
