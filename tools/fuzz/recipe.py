@@ -45,6 +45,7 @@ RULES: Mapping[Rule, int] = {
 }
 # A network is a long program, of many kernels that pass results to one another.
 _NETWORK_RULES = {**RULES, arithmetic.matmul: 40, arithmetic.convolve: 20, arithmetic.rescale: 40, arithmetic.join: 35}
+_REAL_CHIP: dict[str, object] = {"vpu_num_lanes": 128, SCRATCHPAD: 128}
 _NETWORK_SHARE, _LARGE_SHARE = 0.2, 0.08
 _LONGEST, _USUAL_ELEMENTS = 257, 20_000
 
@@ -119,7 +120,7 @@ def random_recipe(seed: int) -> Recipe:
     if kind > 1 - _LARGE_SHARE:
         # Many tiles of a real chip, whose wide vectors make the largest spills.
         shape = choices.randint(500, 2000), choices.choice((96, 128, 200))
-        settings = choices.choice((settings, {"vpu_num_lanes": 128, SCRATCHPAD: 128}))
+        settings = choices.choice((settings, _REAL_CHIP))
     return _with_moves(
         Recipe(shape, dtype, seed, (), tuple(settings.items())), choices, RULES, choices.randint(1, 5), 0
     )

@@ -80,7 +80,7 @@ def _simulate(options: argparse.Namespace) -> Report:
                 reference = run_eagerly(model, inputs)
         with blaming(options.model, simulating=True):
             outputs = session.call(model, inputs, place_of_model(options.model))
-        report = evolve(session.report(), check=reference and reference.judge(model, inputs, outputs))
+        report = evolve(session.report(), check=reference.judge(model, inputs, outputs) if reference else None)
         for each in kept:
             each.keep_report(report)
     for line in summaries(inspectors, len(report.kernels)):

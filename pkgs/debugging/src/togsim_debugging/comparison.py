@@ -70,7 +70,7 @@ def difference(got: Tensor, want: Tensor, tolerance: Tolerance) -> Difference:
     sizes = sizes.nan_to_num(0, 0)
     magnitudes = sizes.masked_fill(sizes == 0, torch.nan)
     # A mask's value counts once, however much of the tensor it fills.
-    distinct = sizes[sizes > 0].unique()
+    distinct = sizes[sizes > 0].unique()  # type: ignore[no-untyped-call]
     typical = _typical(distinct, 0).squeeze() if distinct.numel() else sizes.new_zeros([])
     least = max(tolerance.absolute, torch.finfo(want.dtype).tiny if tolerance.relative else 0)
 
@@ -79,7 +79,7 @@ def difference(got: Tensor, want: Tensor, tolerance: Tolerance) -> Difference:
 
     if too_far(typical).any():
         # Rows or channels may have scales of their own. A value that fills much of the tensor is no such scale.
-        values, counts = sizes.unique(return_counts=True)
+        values, counts = sizes.unique(return_counts=True)  # type: ignore[no-untyped-call]
         fills = values[(counts > want.numel() / _LEAST_SAMPLES) & (values > _OUTLIER * typical)]
         magnitudes = magnitudes.masked_fill(torch.isin(sizes, fills), torch.nan)
         for axis in (axis for axis, extent in enumerate(want.shape) if extent >= _LEAST_SAMPLES):

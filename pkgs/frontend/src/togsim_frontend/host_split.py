@@ -98,6 +98,7 @@ class Split:
         if node.target is torch.ops.higher_order.cond:
             predicate, if_true, if_false, operands = arguments
             return call(if_true if holds(predicate) else if_false, operands)
+        carried: Sequence[Any]
         condition, body, carried, others = arguments
         while holds(call(condition, [*carried, *others])[0]):
             carried = call(body, [*carried, *others])

@@ -64,7 +64,7 @@ def _scaled_dot_product_attention(
     """Takes to the template what PyTorch would write out as products and a softmax for the sake of its shapes."""
     arguments = (query, key, value, attn_mask, dropout_p, is_causal)
     # PyTorch's own op leaves this to run time, so under dynamic shapes the two lengths would seem independent.
-    torch._check(key.shape[-2] == value.shape[-2], lambda: "attention needs as many values as keys")
+    torch._check(key.shape[-2] == value.shape[-2], lambda: "attention needs as many values as keys")  # type: ignore[no-untyped-call]
     rank = max(query.ndim, key.ndim, value.ndim)
     q, k, v = (x[(None,) * (max(4, rank) - x.ndim)] for x in (query, key, value))
     if (

@@ -73,7 +73,7 @@ def _with_tensor_rate(func: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any
 def _traceable(func: Any, args: Any) -> Any:
     if (op := getattr(func, "overloadpacket", None)) in FUSED_STEPS:
         step = partial(_fused_step, op)
-        step.__name__ = op.__name__  # type: ignore[attr-defined]
+        step.__name__ = func.overloadpacket.__name__  # type: ignore[attr-defined]
         return step
     # This op updates its running statistics, and only its twin's schema says so.
     return aten._native_batch_norm_legit.default if op is aten.native_batch_norm and args[3] is not None else func
@@ -185,7 +185,7 @@ class EagerOps:
         if self._batch.ops:
             with _as_plain_python():
                 for tensor, result in self._run_batch().items():
-                    tensor.set_(result)
+                    tensor.set_(result)  # type: ignore[call-overload]
 
     def _add(self, func: Any, args: Any, kwargs: dict[str, Any], source: str) -> Any:
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
@@ -204,14 +204,14 @@ class EagerOps:
             raise refusal(origin, "togsim has no lowering for it") from None
         batch, given = self._batch, {fake: tensor for tensor, fake in fakes.items()}
         batch.is_meta = any(tensor.is_meta for tensor in tensors) or str(kwargs.get("device")) == "meta"
-        slots = tree_map_only(Tensor, batch.slot, (args, kwargs))
+        slot_args, slot_kwargs = tree_map_only(Tensor, batch.slot, (args, kwargs))
         new = [isinstance(leaf, Tensor) and leaf not in given for leaf in leaves]
         device = "meta" if batch.is_meta else "cpu"
         results = tree_map(lambda x: given.get(x) if x in given else _unwritten(x, device), leaves)
         created = tuple(
             batch.slot(x, is_input=False) if is_new else None for x, is_new in zip(results, new, strict=True)
         )
-        batch.ops.append(_Op(func, *slots, created, source))
+        batch.ops.append(_Op(func, slot_args, slot_kwargs, created, source))
         return tree_unflatten(results, spec)
 
     def _run_batch(self) -> dict[Tensor, Tensor]:

@@ -116,7 +116,7 @@ class Watch:
     def _handle(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if isinstance(func, HigherOrderOperator):
             if self._is_in_model():
-                raise refusal(Origin((func.name(),), user_line()), "it is a higher-order op outside a captured graph")
+                raise refusal(Origin((func.name(),), user_line()), "it is a higher-order op outside a captured graph")  # type: ignore[no-untyped-call]
             return func(*args, **kwargs)
         op, tensors = func.overloadpacket, _tensors((args, kwargs))
         computes = func.namespace != "profiler" and not (op in _FREE | _READS or _only_relabels(func))
@@ -148,7 +148,7 @@ class Watch:
 
     def _on_npu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if torch.is_grad_enabled():
-            self._npu_nodes.add(torch.autograd._get_sequence_nr() - 1)
+            self._npu_nodes.add(torch._C._autograd._get_sequence_nr() - 1)
         fuses = torch.Tag.pointwise in func.tags or func.overloadpacket in (aten.zeros_like, aten.copy_, *FUSED_STEPS)
         defers = (fuses or func.__name__.startswith("_foreach")) and not torch.is_grad_enabled() and self._is_in_step()
         try:
