@@ -6,6 +6,7 @@ py_package(
         "//pkgs/codegen",
         "//pkgs/graph_ir",
         "//pkgs/graph_passes:plan_memory",
+        "//pkgs/graph_passes:prefetch_weights",
         "//pkgs/graph_passes:unroll_repeats",
         "//pkgs/ir",
         "//pkgs/passes",

@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "ir",
     deps = [
+        "//pkgs/ir",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",
@@ -16,6 +17,7 @@ pytest_test(
     srcs = glob(["tests/*.py"]),
     deps = [
         ":ir",
+        "//pkgs/ir",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",

@@ -8,7 +8,7 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from togsim_codegen.dram_rate import share_of_peak
+from togsim_codegen.dram_rate import Streams, share_of_peak
 from togsim_ir import Axis, Loop, Tile
 from togsim_target import CompilerTarget
 
@@ -62,6 +62,7 @@ def transfer_cost(
     target: CompilerTarget,
     scattered: Collection[str] = (),
     num_subtiles: int = 1,
+    streams: Streams | None = None,
 ) -> Cost:
     """Of an average tile, whose far side may be `on_chip` too. Along `scattered` axes, offsets decide the address."""
     request = target.dram_req_size_byte
@@ -91,7 +92,7 @@ def transfer_cost(
         ports = remote / (target.icnt_injection_ports_per_core * request)
         return Cost(rows=max(rows, far_rows / target.dma_spad_rows_per_cycle, ports))
     bandwidth = target.dram_bytes_per_cycle * share_of_peak(
-        run_bytes if levels or scattered else math.inf, levels, target
+        run_bytes if levels or scattered else math.inf, levels, streams or Streams(), target
     )
     bandwidth = min(bandwidth, target.icnt_injection_ports_per_core * request)
     # Each transfer breaks into another's stream, and may have to close its rows.

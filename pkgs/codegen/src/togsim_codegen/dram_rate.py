@@ -1,9 +1,10 @@
 """Estimates how much of the DRAM's peak a strided tile gets, from where a sample of its requests falls."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+from attrs import frozen
 from numpy.typing import NDArray
 
 from togsim_ir.axis import ceil_div
@@ -19,12 +20,22 @@ _STREAMING = 0.89
 _ROW_COMMAND_CLOCKS = 3
 # The controller serves a queue while it fills, so it works on about this many times the queue's depth at once.
 _WINDOW_QUEUES = 2
+# Streams that meet in a bank drift apart, so they keep at least this share of what they would get alone.
+_LEAST_IN_STEP = 0.6
 _WINDOWS, _MOST_STRIPES = 6, 1 << 14
 # An odd pitch beyond any row, which lands on the banks as evenly as random addresses do.
 _FAR_APART = 2_654_435_761
 # The address map's own: a primitive polynomial over GF(2) of each degree, and the bits that its hashes take in.
 _POLYNOMIALS = (0x1, 0x3, 0x7, 0xB, 0x13, 0x25, 0x43, 0x83, 0x11D, 0x211, 0x409)
 _CHANNEL_HASH_BITS, _BANK_HASH_BITS, _HASHED_BURST = 13, 10, 4
+
+
+@frozen
+class Streams:
+    """So many cores make the same kind of transfer at once, each so far from the one before."""
+
+    count: int = 1
+    apart_bytes: int = 0
 
 
 @cache
@@ -74,14 +85,18 @@ def _located(stripes: Numbers, target: CompilerTarget) -> tuple[Numbers, Numbers
 
 
 @cache
-def _strided(run_bytes: int, walk: Walk, target: CompilerTarget) -> float:
+def _strided(run_bytes: int, walk: Walk, streams: int, apart: int, target: CompilerTarget) -> float:
     """In each window of the sample, it finds the resource that the requests keep busy longest."""
     stripes, fair = _sample(run_bytes, walk, target)
+    if streams > 1:
+        offsets = np.arange(streams) * (apart // (target.dram_channels * target.dram_req_size_byte))
+        stripes = (stripes[:, None] + offsets).ravel()[: len(stripes)]
     turn, bank, row = _located(stripes, target)
     units, turns = target.dram_pseudo_channels, target.dram_pseudo_channels * target.dram_bank_groups
     window, bank = np.arange(len(stripes)) // (_WINDOW_QUEUES * target.dram_read_queue_depth), bank * turns + turn
     windows, banks = int(window[-1]) + 1, turns * target.dram_banks_per_group
-    opens = np.unique(row * banks + bank, return_index=True)[1]
+    # Streams that take turns close each other's rows.
+    opens = np.unique((row * banks + bank) * windows + window * (streams > 1), return_index=True)[1]
 
     def busiest(which: Numbers | slice, resource: Numbers, kinds: int) -> Numbers:
         counts = np.bincount(window[which] * kinds + resource[which], minlength=windows * kinds)
@@ -106,18 +121,23 @@ def _rounded(number: float) -> int:
     return int(number) >> cut << cut
 
 
-def share_of_peak(run_bytes: float, levels: Sequence[tuple[int, float]], target: CompilerTarget) -> float:
+def share_of_peak(
+    run_bytes: float, levels: Sequence[tuple[int, float]], streams: Streams, target: CompilerTarget
+) -> float:
     """For runs of bytes in a nest of `levels`, each a pitch and a count. With none, they start anywhere."""
     if target.dram_type == "simple":
         return 1
     window_bytes = _WINDOW_QUEUES * target.dram_read_queue_depth * target.dram_channels * target.dram_req_size_byte
-    if run_bytes >= _WINDOWS * window_bytes:
+    run_bytes, count = min(run_bytes, _WINDOWS * window_bytes), streams.count if streams.apart_bytes else 1
+    if run_bytes == _WINDOWS * window_bytes and count == 1:
         return _STREAMING
     walk, covered = list[tuple[int, int]](), max(run_bytes, target.dram_req_size_byte)
     *inner, (pitch, _) = levels or [(_FAR_APART, 0)]
-    for step, count in inner:
-        if (covered := covered * count) >= window_bytes:
+    for step, times in inner:
+        if (covered := covered * times) >= window_bytes:
             pitch = step
             break
-        walk.append((step, 1 << round(count).bit_length() - 1))
-    return _strided(_rounded(max(target.dram_req_size_byte, run_bytes)), (*walk, (pitch, 0)), target)
+        walk.append((step, 1 << round(times).bit_length() - 1))
+    share = partial(_strided, _rounded(max(target.dram_req_size_byte, run_bytes)), (*walk, (pitch, 0)))
+    alone = share(1, 0, target)
+    return alone if count == 1 else max(share(count, streams.apart_bytes, target), _LEAST_IN_STEP * alone)

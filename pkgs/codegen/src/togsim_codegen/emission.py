@@ -49,7 +49,8 @@ class ScratchpadBuffer:
 class Emission:
     """Where the loops stand, and which copy of each buffer is in use there.
 
-    Where cores share the work, `core` is this one's number, and `trips_done` counts its own trips so far. Where a step
+    Where cores share the work, `core` is this one's number, and `trips_done` counts its own trips so far.
+    `trips_left` counts those after this one. Where a step
     works on a block of its tile, `origin` is the block's first position in that.
     """
 
@@ -60,11 +61,12 @@ class Emission:
     shapes: ShapeArguments
     core: Scalar
     trips_done: Scalar | None = None
+    trips_left: Scalar | None = None
     at: Mapping[Loop, Scalar] = field(factory=dict)
     first_part: Mapping[ScratchpadBuffer, Scalar] = field(factory=dict)
     origin: Mapping[Dim, Scalar] = field(factory=dict)
-    # For a loop that leaves tiles out: the position of the first that it visits, and how many it does.
-    first: Mapping[Loop, Scalar] = field(factory=dict)
+    # For a loop that does not simply visit all of its tiles in order: the trips that it has made, and will make in all.
+    made: Mapping[Loop, Scalar] = field(factory=dict)
     visited: Mapping[Loop, Scalar] = field(factory=dict)
 
     def trips(self, loop: Loop) -> Scalar:

@@ -175,6 +175,12 @@ class Frame:
                 return PRIMITIVES[node.primitive](self._affine(x, DType.I32), self._affine(y, DType.I32))
             case Apply(primitive="truediv", operands=(_, Const(value=by))) if self._has_exact_reciprocal(by):
                 return operands[0] * (1 / by)
+            case Apply(primitive="maximum" | "minimum", operands=(_, Const(dtype=DType.F32, value=limit))) if (
+                not math.isnan(limit)
+            ):
+                return (operands[0] < limit if node.primitive == "maximum" else operands[0] > limit).select(
+                    *operands[::-1]
+                )
             case Apply():
                 return PRIMITIVES[node.primitive](*operands)
             case Cast(bitwise=True):

@@ -50,6 +50,8 @@ def _instructions(node: Expr) -> str:
             float(by).hex().startswith("0x1.0000000000000")
         ):
             return "m"
+        case Apply(primitive="maximum" | "minimum", operands=(_, Const())):
+            return "aa"
         case Apply():
             return of_primitive(node.primitive, node.dtype)
         case Cast():

@@ -1,12 +1,14 @@
 """The actions that move a tile between DRAM and the scratchpad."""
 
 import math
+from collections.abc import Mapping
 from typing import Protocol
 
 from attrs import evolve, frozen
 
 from togsim_codegen.arguments import Argument
 from togsim_codegen.cost import Cost, latency_cycles, transfer_cost
+from togsim_codegen.dram_rate import Streams
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.geometry import axis_name
 from togsim_graph_ir import Packing
@@ -55,10 +57,10 @@ class Move:
     def _scattered(self) -> set[str]:
         return {axis_name(dim) for dim in self.offsets.dims} if self.offsets else set()
 
-    def cost(self, target: CompilerTarget) -> Cost:
+    def cost(self, target: CompilerTarget, streams: Streams | None = None) -> Cost:
         cuts = self.tile.axes[self.tile.lane].size // self.tile.active_lanes if self.sub_tile else 1
         busy = transfer_cost(
-            self.tile, self.spad.dtype.bytes, self.buffer.on_chip, target, self._scattered, max(1, cuts)
+            self.tile, self.spad.dtype.bytes, self.buffer.on_chip, target, self._scattered, max(1, cuts), streams
         )
         pieces = math.prod(
             sorted(axis.size for name, axis in self.tile.axes.items() if name != self.tile.lane)[
@@ -71,7 +73,18 @@ class Move:
             1 + self.accumulates
         )
 
-    def emit(self, here: Emission) -> None:
+    def bytes_between(self, positions: Mapping[Loop, int]) -> int:
+        """From the first tile to the one at these positions."""
+        steps = [
+            (loop, factor * int(axis.dram_stride))
+            for axis in self.tile.axes.values()
+            for loop, factor in axis.base.terms
+        ]
+        steps += [self.panel_step] if self.panel_step else []
+        return abs(sum(positions.get(loop, 0) * step for loop, step in steps)) * self.spad.dtype.bytes
+
+    def emit(self, here: Emission, block: Mapping[str, tuple[Scalar, int]] | None = None) -> None:
+        """It may move just a `block` of the tile, which has a start and an extent for some axes."""
         place, tag = here.place(self.spad) + self.start, here.tag(self.spad)
         transfer = tile_transfer(self.direction, self.tile, here.drams[self.buffer.name], place, tag, here.at)
         if here.shapes.generic:
@@ -85,6 +98,9 @@ class Move:
             pairs = zip(self.tile.axes, transfer.walks, strict=True)
             walks = tuple(evolve(walk, shares_offsets=name not in self._scattered) for name, walk in pairs)
             transfer = evolve(transfer, walks=walks, offsets=here.place(self.offsets), offset_stride=self.offset_stride)
+        for axis, name in enumerate(self.tile.axes):
+            if block and name in block:
+                transfer = transfer.sliced(axis, *block[name], self.tile.lanes)
         evolve(
             transfer,
             channel=STORE_CHANNEL if self.direction is Direction.STORE else self.channel,

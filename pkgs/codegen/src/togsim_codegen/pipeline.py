@@ -7,7 +7,9 @@ from typing import Protocol
 
 from attrs import define, evolve, field, frozen
 
+from togsim_codegen.block_stores import BlockStores
 from togsim_codegen.cost import Cost, latency_cycles, shared_by
+from togsim_codegen.dram_rate import Streams
 from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.moves import Move
 from togsim_graph_ir import Dim
@@ -58,7 +60,9 @@ class OnTrip:
     def is_due(self, here: Emission) -> Condition:
         # Positions only grow, so their sum tells both ends.
         end = sum(((here.trips(loop) - 1) * loop.tile for loop in self.loops if self.last), Scalar(0))
-        reached = sum((here.at[loop] - here.first.get(loop, 0) for loop in self.loops), Scalar(0))
+        reached = sum(
+            (here.made[loop] * loop.tile if loop in here.made else here.at[loop] for loop in self.loops), Scalar(0)
+        )
         if not self.last and here.trips_done is not None:
             reached = reached.at_most(here.trips_done)
         return reached.equals(end)
@@ -94,8 +98,8 @@ class Pipeline:
     """Runs `body` for every tile. Meanwhile the next tile's `prefetched` loads fill their buffers' other copy.
 
     A tile that the inner loops do not move is loaded only when it does move. The trips of the first `independent` loops
-    do not need each other, and each core takes a run of them. A `limit` is on the loop after those. The
-    `prologue` comes before all else.
+    do not need each other, and each core takes a run of them. A `limit` is on the loop after those. If it
+    `staggers`, that loop may go in any order. The `prologue` comes before all else.
     """
 
     loops: Sequence[Loop]
@@ -104,6 +108,7 @@ class Pipeline:
     prefetched: list[Move] = field(factory=list)
     body: list[Action] = field(factory=list)
     limit: Limit | None = None
+    staggers: bool = False
     prologue: list[Action] = field(factory=list)
     _periods: dict[ScratchpadBuffer, int] = field(factory=dict)
 
@@ -172,7 +177,18 @@ class Pipeline:
 
     def loads(self, target: CompilerTarget) -> list[tuple[Move, Cost, float]]:
         """Each prefetched load, its cost, and how often a core makes it."""
-        return [(move, move.cost(shared_by(self.cores, target)), self._times(move)) for move in self.prefetched]
+        cores, second = self.cores, Scalar(self._items // self.cores * (self.trips // self._items))
+        digits = second.digits([loop.trips for loop in self.loops]) if cores > 1 else ()
+        at = {loop: (digit.known or 0) * loop.tile for loop, digit in zip(self.loops, digits, strict=False)}
+        at |= {loop: loop.tile for loop in [self._staggered] if loop}
+        return [
+            (
+                move,
+                move.cost(shared_by(cores, target), Streams(cores, move.bytes_between(at)) if at else None),
+                self._times(move),
+            )
+            for move in self.prefetched
+        ]
 
     def work(self, target: CompilerTarget) -> Cost:
         """How long each unit is busy."""
@@ -192,14 +208,23 @@ class Pipeline:
             inner for action in self.body for inner in (action.actions if isinstance(action, OnTrip) else [action])
         ]
         stores = [action for action in actions if isinstance(action, Move) and action.direction is Direction.STORE]
+        leaving = total_cost(stores, target).dma + sum(
+            each.last_cycles(target) for each in actions if isinstance(each, BlockStores)
+        )
         # Nothing overlaps the first loads, one trip's work, or the last stores.
         trip, first = total.core / trips, sum((cost for _, cost, _ in loads), Cost()).dma
         # Work on sub-tiles starts with the first piece, and cannot end before the last.
         pieces = sum((cost * (1 / move.spad.num_subtiles) for move, cost, _ in loads), Cost()).dma
-        ends = max(pieces, first - trip) + total_cost(stores, target).dma
+        if sum(bool(move.sub_tile) for move in self.prefetched) > 1:
+            # The first columns need all of the inputs.
+            *others, (move, cost, _) = loads
+            share = 1 / move.spad.num_subtiles
+            pieces = max(pieces, sum((each for _, each, _ in others), cost * share).dma - trip * share)
+        ends = max(pieces, first - trip) + leaving
         late = _burst_stalls([(cost.dma, times) for _, cost, times in loads if times < trips], total, trips)
         busy = max(total.core + late, total.dma - ends + (trip if ends < total.dma else 0))
         stalls = 0 if trips == 1 else max(0, latency - busy / trips) * trips
+        stores += (move for each in actions if isinstance(each, BlockStores) for move in each.moves)
         last = latency_cycles(target, all(move.buffer.on_chip for move in stores))
         return evolve(total, core=total_cost(self.prologue, target).core + ends + busy + stalls + latency + last)
 
@@ -209,11 +234,40 @@ class Pipeline:
     def _period(self, here: Emission, spad: ScratchpadBuffer) -> Scalar:
         return self._number(here, self._periods[spad], "period", spad)
 
+    @property
+    def _staggered(self) -> Loop | None:
+        """Cores that went along it in step would tend to meet in DRAM's banks, so each starts at another tile."""
+        loop = next(iter(self.loops[self.independent :]), None)
+        return (
+            loop
+            if self.staggers and loop and loop.trips > 1 and self.cores > 1 and not (self.limit or loop.dynamic)
+            else None
+        )
+
     def _on_trip(self, here: Emission, trip: Scalar) -> Emission:
         digits = trip.digits([here.shapes.trips(loop) for loop in self.loops])
         at = {loop: digit * loop.tile for loop, digit in zip(self.loops, digits, strict=True)}
+        if loop := self._staggered:
+            made = digits[self.independent]
+            here, at[loop] = evolve(here, made={**here.made, loop: made}), (made + here.core) % loop.trips * loop.tile
         doubled = [spad for spad in self._periods if spad.num_buffers > 1]
         return here.moved(at, {spad: trip // self._period(here, spad) % 2 * spad.num_subtiles for spad in doubled})
+
+    def _load_first(self, here: Emission) -> None:
+        """If two operands come in sub-tiles, the work can start with the first of each."""
+        last, cut = self.prefetched[-1:], [move for move in self.prefetched[:-1] if move.sub_tile]
+        tile = last[0].tile if last else None
+        if not (
+            cut
+            and tile
+            and last[0].spad.num_subtiles * tile.active_lanes == tile.axes[tile.lane].size > tile.active_lanes
+        ):
+            emit_all(self.prefetched, here)
+            return
+        head, size = tile.active_lanes, tile.axes[tile.lane].size
+        last[0].emit(here, {tile.lane: (Scalar(0), head)})
+        emit_all([*cut, *(move for move in self.prefetched[:-1] if not move.sub_tile)], here)
+        last[0].emit(here, {tile.lane: (Scalar(head), size - head)})
 
     def _load_moved(self, here: Emission, trip: Scalar) -> None:
         ahead = self._on_trip(here, trip)
@@ -235,13 +289,13 @@ class Pipeline:
         if self.limit is not None:
             self._emit_limited(here, first, end, self.limit)
             return
-        emit_all(self.prefetched, self._on_trip(here, first))
+        self._load_first(self._on_trip(here, first))
         with repeat_between(first, end) as trip:
             following = trip + 1
             prefetch = partial(branch, following < end, partial(self._load_moved, here, following))
             if self.schedule.buffers > 1:
                 prefetch()
-            now = self._on_trip(here, trip)
+            now = evolve(self._on_trip(here, trip), trips_left=end - following)
             emit_all(self.body, evolve(now, trips_done=trip - first) if self.cores > 1 else now)
             if self.schedule.buffers == 1:
                 prefetch()
@@ -275,7 +329,6 @@ class Pipeline:
 
         def item_body(item: Scalar, copies: Sequence[Scalar]) -> Sequence[Scalar]:
             (low, high), (next_low, _) = span(item), span(item + 1)
-            place = {limit.loop: (low - item * each) // below * limit.loop.tile}, {limit.loop: (high - low) // below}
 
             def body(trip: Scalar, copies: Sequence[Scalar]) -> Sequence[Scalar]:
                 following = (trip + 1 < high).select(trip + 1, next_low)
@@ -291,7 +344,15 @@ class Pipeline:
                 if self.schedule.buffers > 1:
                     branch(following < end, load)
                 done = trip - start if self.cores > 1 else None
-                emit_all(self.body, evolve(on_trip(trip, copies), first=place[0], visited=place[1], trips_done=done))
+                emit_all(
+                    self.body,
+                    evolve(
+                        on_trip(trip, copies),
+                        made={limit.loop: (trip - low) // below},
+                        visited={limit.loop: (high - low) // below},
+                        trips_done=done,
+                    ),
+                )
                 if self.schedule.buffers == 1:
                     branch(following < end, load)
                 return after

@@ -44,6 +44,8 @@ class Scope:
     resident: dict[Expr, Resident] = field(factory=dict)
     outer: Scope | None = None
     streamed: frozenset[Dim] = frozenset()
+    # Whether a result that stays on chip has left its tile before the next is written there.
+    stores_seldom: bool = False
 
     def inner(self, dims: Sequence[Dim]) -> Scope:
         """Its pipeline is the caller's to add to this scope's actions, once it is planned."""
@@ -129,7 +131,12 @@ class Scope:
             for store in together:
                 walk = addressing(store.index, true(), self.arguments[store.buffer].elements)
                 tile = self._tile("out", dims, walk)
-                spad = self.keep(self.pipeline.allocate(tile, store.dtype, dims, loaded=False))
+                is_single = self.stores_seldom and self.arguments[store.buffer].on_chip
+                spad = self.keep(
+                    ScratchpadBuffer(tile, store.dtype, dims)
+                    if is_single
+                    else self.pipeline.allocate(tile, store.dtype, dims, loaded=False)
+                )
                 results.append((store.value, spad))
                 move = Move(Direction.STORE, self.arguments[store.buffer], tile, spad, accumulates=store.accumulates)
                 moves.append(self._with_offsets(move, walk))

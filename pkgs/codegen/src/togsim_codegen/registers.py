@@ -1,5 +1,6 @@
 """In which order to evaluate expressions, and how many vector registers that needs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -18,21 +19,33 @@ def is_leaf(node: Expr) -> bool:
 
 @lru_cache(maxsize=1024)
 def in_order(roots: tuple[Expr, ...]) -> Sequence[Expr]:
-    """Each expression after its operands, the deepest of which comes first, so that few values are live at once."""
-    depths: dict[Expr, int] = {}
+    """Each expression after its operands, so that few values are live at once.
+
+    The deepest operand comes first, and whatever is the last to need a value comes as soon as it can.
+    """
+    depths, users = dict[Expr, int](), defaultdict[Expr, dict[Expr, None]](dict)
     for node in postorder(roots, is_leaf):
-        depths[node] = 0 if is_leaf(node) else 1 + max((depths[operand] for operand in node.operands), default=0)
+        operands = () if is_leaf(node) else node.operands
+        depths[node] = 1 + max((depths[operand] for operand in operands), default=-1)
+        for operand in operands:
+            users[operand][node] = None
     order: dict[Expr, None] = {}
     stack = [(root, False) for root in reversed(roots)]
     while stack:
         node, expanded = stack.pop()
-        if expanded or is_leaf(node):
-            order.setdefault(node)
-        elif node not in order:
+        if node in order:
+            continue
+        if not (expanded or is_leaf(node)):
             stack += [
                 (node, True),
                 *((each, False) for each in sorted(node.operands, key=lambda each: -depths[each])[::-1]),
             ]
+            continue
+        order[node] = None
+        for operand in () if is_leaf(node) else node.operands:
+            users[operand].pop(node, None)
+            last = users[operand] if len(users[operand]) == 1 and operand.dims else ()
+            stack += ((user, True) for user in last if all(each in order for each in user.operands))
     return list(order)
 
 

@@ -58,7 +58,11 @@ class Choice:
 
 def parameters_of(space: Space, target: CompilerTarget) -> dict[str, Parameter]:
     cores = target.kernel_cores
-    return {**space.parameters, "BUFFERS": among(2, also=[1]), "CORES": among(cores, also=range(1, cores))}
+    return {
+        **space.parameters,
+        "BUFFERS": among(2, also=[1]),
+        "CORES": among(*sorted({cores, cores * 3 // 4 if cores > 4 else cores}, reverse=True), also=range(1, cores)),
+    }
 
 
 @define

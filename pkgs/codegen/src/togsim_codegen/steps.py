@@ -1,6 +1,5 @@
 """The actions that run on the vector unit."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial, reduce
@@ -198,8 +197,9 @@ def _fold(node: Reduce, values: Sequence[Vec]) -> Vec:
     """Of floats, an extreme that heeds NaNs takes five instructions. This takes fewer where there are several."""
     if node.primitive != "maximum" or not node.dtype.is_float or len(values) < 3:
         return reduce(PRIMITIVES[node.primitive], values)
-    is_number = reduce(Vec.__and__, [value.compare("eq", value) for value in values])
-    return is_number.select(reduce(PRIMITIVES["fmax"], values), math.nan)
+    # A sum of squares is a NaN only if one of them is.
+    squares = reduce(lambda total, value: PRIMITIVES["fma"](value, value, total), values[1:], values[0] * values[0])
+    return squares.compare("eq", squares).select(reduce(PRIMITIVES["fmax"], values), squares)
 
 
 def _finish_one_row(rows: Vec, place: Place, node: Reduce, shape: VectorShape) -> None:

@@ -25,7 +25,7 @@ type Ends = tuple[tuple[Expr, str], ...]
 _OUTER_TRIP_CYCLES = 5
 _LOCKSTEPS = (1, 2, 3, 4, 8)
 # Longer code takes longer to compile, so it has to gain this share, and may have at most so many expressions.
-_LEAST_GAIN, _MOST_NODES = 0.08, 160
+_LEAST_GAIN, _MOST_NODES = 0.08, 200
 
 
 @frozen

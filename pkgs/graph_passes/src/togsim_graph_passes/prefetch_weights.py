@@ -28,6 +28,8 @@ _HORIZON = 16
 _BACKGROUND_SHARE = 0.8
 # A cycle of DRAM's that a copy saves is worth this much of the program's, even if it was hidden.
 _WORTH_OF_TRAFFIC = 0.25
+# About what any trip to DRAM takes, however little it fetches.
+_LATENCY_CYCLES = 150
 
 
 @define
@@ -67,7 +69,7 @@ class PrefetchWeights(GraphPass):
         launches, buffers, area = list(graph.launches), dict(graph.buffers), self._area(graph)
         estimates = [launch.estimate or Estimate(0, 0, 0) for launch in launches]
         forecasts = [_Forecast(each.cycles, each.core_cycles, each.dram_cycles) for each in estimates]
-        earliest = 0
+        earliest, latency = 0, self.target.dma_setup_cycles + _LATENCY_CYCLES
         for name, span, uses in sorted(_candidates(graph), key=lambda each: (each[2][0], len(each[1]))):
             size_bytes, first = len(span) * buffers[name].dtype.bytes, uses[0]
             copying = size_bytes / self._bytes_per_cycle
@@ -81,11 +83,12 @@ class PrefetchWeights(GraphPass):
             spared = {use: estimates[use].dense_reads[name].dram_cycles for use in uses}
             after = {use: forecasts[use].without(cycles) for use, cycles in spared.items()}
             gain = sum(forecasts[use].cycles - each.cycles for use, each in after.items())
-            gain += _WORTH_OF_TRAFFIC * max(0, sum(spared.values()) - copying)
+            gain += _WORTH_OF_TRAFFIC * max(0, sum(spared.values()) - copying - latency)
             waiting = max(0, copying - sum(each.idle for each in forecasts[start:first]))
             if (
                 address is None
-                or gain <= waiting + self.target.dma_issue_cycles + (start == first) * self.target.dma_setup_cycles
+                or gain <= waiting + self.target.dma_issue_cycles
+                or (start == first and sum(spared.values()) < 1.5 * copying + latency)
             ):
                 continue
             for forecast in forecasts[start:first]:

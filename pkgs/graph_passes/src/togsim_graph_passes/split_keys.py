@@ -55,7 +55,7 @@ class SplitKeys(CostDrivenPass):
 
 def _on_part(work: Contraction, old: Dim, part: Dim, new: Dim) -> Contraction:
     """The keys are its K, its N or its rows."""
-    steps = (dict(work.strides_of(role)).get(old, 0) * new.extent for role in ("inputs", "weights"))
+    steps = [dict(work.strides_of(role)).get(old, 0) * new.extent for role in ("inputs", "weights")]
     work = work.relocated({dim: new if dim == old else dim for dim in work.dims}, {})
     windows = tuple(evolve(window, input_extent=window.dim.extent) for window in work.windows)
     return evolve(work, batches=(ContractionDim(part, *steps), *work.batches), windows=windows)

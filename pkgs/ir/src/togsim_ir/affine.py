@@ -1,12 +1,13 @@
 """Index expressions, from sympy to MLIR's affine maps."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import sympy
 from mlir import ir
 
-from togsim_ir.operations import emit_value
+from togsim_ir.operations import emit_value, unstubbed
 from togsim_ir.scalars import Scalar
 from togsim_target import Error
 
@@ -54,3 +55,22 @@ def evaluate(expression: sympy.Expr, values: Mapping[sympy.Symbol, Scalar]) -> S
         op = "affine.min" if isinstance(expression, sympy.Min) else "affine.max"
         parts = sorted(expression.args, key=sympy.default_sort_key)
     return apply_map(affine_map(parts, symbols), [values[symbol] for symbol in symbols], op)
+
+
+def greatest_of(attribute: ir.Attribute, extents: Sequence[int]) -> float:
+    """A bound on a map's one result over a nest of these extents. It is infinite if the result might be negative."""
+
+    def bound(expression: ir.AffineExpr) -> float:
+        if ir.AffineConstantExpr.isinstance(expression):
+            return value if (value := ir.AffineConstantExpr(expression).value) >= 0 else math.inf
+        if ir.AffineDimExpr.isinstance(expression):
+            return extents[ir.AffineDimExpr(expression).position] - 1
+        binary = ir.AffineBinaryExpr(expression)
+        left, right = bound(binary.lhs), bound(binary.rhs)
+        if math.isinf(left + right) or ir.AffineAddExpr.isinstance(expression):
+            return left + right
+        if ir.AffineMulExpr.isinstance(expression):
+            return left * right
+        return right - 1 if ir.AffineModExpr.isinstance(expression) else left
+
+    return bound(unstubbed(ir.AffineMapAttr(attribute)).value.results[0])

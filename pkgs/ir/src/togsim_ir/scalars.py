@@ -1,5 +1,6 @@
 """Index arithmetic for the scalar unit, folded where it is known at compile time."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 
@@ -11,6 +12,9 @@ from togsim_ir.operations import emit_value, index_type, integer_type, producer_
 type ScalarLike = Scalar | int
 
 _PREDICATES: dict[Callable[[int, int], bool], int] = {operator.eq: 0, operator.lt: 2, operator.ge: 5}
+
+# In a nest of fewer positions, no product of two overflows.
+_SMALL = 1 << 28
 
 
 def _wrapped(number: int, bits: int = 64) -> int:
@@ -107,13 +111,33 @@ class Scalar:
         return self._compare(operator.ge, other)
 
     def digits(self, radices: Sequence[ScalarLike]) -> list["Scalar"]:
-        """The coordinates of this position in a row-major nest of the given extents."""
-        rest, digits = self, []
-        for radix in reversed(radices[1:]):
-            digits.append(rest % radix)
-            rest = rest // radix
-        outermost = [Scalar(0) if Scalar.of(radix).known == 1 else rest for radix in radices[:1]]
+        """The coordinates of this position in a row-major nest of the given extents, or just past its end."""
+        known = [Scalar.of(radix).known or 0 for radix in radices]
+        total, rest, digits = math.prod(known), self, []
+        for level in reversed(range(1, len(radices))):
+            # Division takes long, and these do not wait for each other.
+            above = (
+                self._small_quotient(math.prod(known[level:]), 2 * total)
+                if 0 < total < _SMALL
+                else rest // radices[level]
+            )
+            digits.append(
+                Scalar(0)
+                if known[level] == 1
+                else rest % radices[level]
+                if known[level].bit_count() == 1
+                else rest - above * radices[level]
+            )
+            rest = above
+        outermost = [Scalar(0) if radix == 1 else rest for radix in known[:1]]
         return outermost + digits[::-1]
+
+    def _small_quotient(self, divisor: int, most: int) -> "Scalar":
+        """By a short multiplication, which is exact for a dividend of at most `most`."""
+        if self.known is not None or divisor.bit_count() == 1:
+            return self // divisor
+        bits = (most * divisor).bit_length()
+        return self * -(-(1 << bits) // divisor) // (1 << bits)
 
 
 @frozen(eq=False)

@@ -14,7 +14,7 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir import scratchpad
-from togsim_ir.affine import apply_map
+from togsim_ir.affine import apply_map, greatest_of
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, compute_tile, repeat, repeat_between, repeat_nest
 from togsim_ir.dtypes import element_bytes
@@ -88,8 +88,8 @@ class ArrayProgram:
 
     def _feed(self, number: Scalar, arrays: int) -> None:
         passes = self._coordinates(number, arrays)
-        weights = [_wait_for_operand(self.matmul.weights, coordinates) for coordinates in passes]
-        inputs = [_wait_for_operand(self.matmul.inputs, coordinates) for coordinates in passes]
+        weights = [_wait_for_operand(self.matmul.weights, self.matmul.passes, coordinates) for coordinates in passes]
+        inputs = [_wait_for_operand(self.matmul.inputs, self.matmul.passes, coordinates) for coordinates in passes]
         slot = number % min(2, self.target.sa_weight_buffer_depth)
         branch(
             slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1)
@@ -208,10 +208,12 @@ def _in_parts(count: int, size: int, action: Callable[[Scalar, int], None]) -> N
         action(Scalar(whole * size), rest)
 
 
-def _wait_for_operand(operand: MatmulOperand, coordinates: Sequence[Scalar]) -> Place:
+def _wait_for_operand(operand: MatmulOperand, passes: Sequence[int], coordinates: Sequence[Scalar]) -> Place:
     """Waits for the part of an operand that an array pass reads, and returns the place where it starts."""
     place = operand.place + apply_map(operand.start, coordinates)
-    if place.parts == 1:
+    if place.parts == 1 or (
+        operand.place.offset.known == 0 and greatest_of(operand.start, passes) < place.part_elements
+    ):
         operand.tag.wait()
         return place
     Tag(operand.tag.flags, operand.tag.index + place.offset // place.part_elements).wait()

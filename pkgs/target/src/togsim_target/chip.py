@@ -87,7 +87,7 @@ class UncoreRates(Settings):
     core_freq_mhz: Megahertz = 940
     partition: tuple[tuple[str, int], ...] = ()
     kernel_launch_cycles: Cycles = 100
-    dma_issue_cycles: Cycles = 8
+    dma_issue_cycles: Cycles = 2
     dma_setup_cycles: Cycles = 16
     dma_spad_rows_per_cycle: Count = 8
 

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
+from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule, total_cost
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import ArraySide, Parameter, Space, all_of, among, tile, tile_names
 from togsim_codegen.steps import MapStep
@@ -20,6 +20,10 @@ from togsim_graph_ir import Contraction, ContractionDim, Group, Window, const, p
 from togsim_ir.lanes import rows_of
 from togsim_target import CompilerTarget, Error
 
+# The value of SUB_TILES at which the inputs arrive in pieces too, and not only the weights.
+_OF_BOTH = 2
+# A block of so many array passes takes longer than storing a tile within the scratchpad.
+_DEEP_PASSES = 4
 _OTHER_OPERAND = {"inputs": "weights", "weights": "inputs"}
 
 
@@ -38,8 +42,8 @@ class _Planner:
     def plan(self, schedule: Schedule, values: Sequence[int]) -> Plan:
         work = self.work
         loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, values, strict=False)}
-        switches = map(bool, values[len(loops) :])
-        whole_filter = [window.filter_size == 1 or next(switches) for window in work.windows]
+        switches = iter(values[len(loops) :])
+        whole_filter = [window.filter_size == 1 or bool(next(switches)) for window in work.windows]
         sub_tiles, hold_inputs, hold_weights = switches
         sides = (loops[part.dim] for part in (work.n, work.k))
         if (hold_inputs or hold_weights) and any(loop.trips > 1 and loop.tile % self.target.lanes for loop in sides):
@@ -56,16 +60,17 @@ class _Planner:
         batches = [loops[batch.dim] for batch in work.batches]
         # The tiles of one group follow each other, so its weights can stay.
         outer = [*batches[1:], n, batches[0], *rows] if work.routing else [*batches, *spatial]
-        pipeline = Pipeline([*outer, *summed], schedule, len(batches) if work.routing else len(outer))
+        pipeline = Pipeline([*outer, *summed], schedule, len(batches) if work.routing else len(outer), staggers=True)
         epilogue: list[Action] = []
-        scope = Scope(geometry, self.arguments, pipeline, epilogue)
+        is_deep = loops[work.k.dim].tile * work.filter_size >= _DEEP_PASSES * self.target.sa_rows
+        scope = Scope(geometry, self.arguments, pipeline, epilogue, stores_seldom=is_deep)
         accumulator = scope.scratch("sums", work.accumulator_dtype, frozenset(work.output_dims))
         if work.inputs:
-            inputs = operands.load_inputs(scope, work.inputs, hold_inputs)
+            inputs = operands.load_inputs(scope, work.inputs, bool(hold_inputs), sub_tiles == _OF_BOTH)
         else:
             inputs = self._prologue(scope, "inputs", operands)
         if work.weights:
-            weights = operands.load_weights(scope, work.weights, sub_tiles, hold_weights)
+            weights = operands.load_weights(scope, work.weights, bool(sub_tiles), bool(hold_weights))
         else:
             weights = self._prologue(scope, "weights", operands)
         if work.routing:
@@ -77,8 +82,12 @@ class _Planner:
         matmul, finish = operands.matmul(inputs, weights, accumulator), OnTrip(summed, last=True, actions=epilogue)
         zero = const(0, work.accumulator_dtype), accumulator
         clearing: list[Action] = [OnTrip(summed, last=False, actions=[MapStep(geometry, {}, [zero])])]
-        in_turn: list[Action] = [matmul, finish]
-        clear, rest = overlapped(matmul, work, pipeline, finish, zero) or (clearing * (not matmul.overwrites), in_turn)
+        ways: list[tuple[list[Action], list[Action]] | None] = [
+            overlapped(matmul, work, pipeline, finish, zero),
+            (clearing * (not matmul.overwrites), [matmul, finish]),
+        ]
+        # Small blocks cost more in calls than they hide.
+        clear, rest = min(filter(None, ways), key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
         pipeline.body = [*clear, *pipeline.body, *rest]
         # Loads land in order, and the first block's epilogue should not wait for the last sub-tile.
         pipeline.prefetched.sort(key=lambda move: move.sub_tile is not None)
@@ -164,7 +173,7 @@ def _parameters(
     for window in work.windows:
         if window.filter_size > 1:
             parameters[f"ALL_TAPS_{named.windows.index(window) + 1}"] = among(0, 1)
-    parameters["SUB_TILES"] = among(0, 1) if target.optimizes("subtile") else among(0, also=[1])
+    parameters["SUB_TILES"] = among(0, _OF_BOTH, 1) if target.optimizes("subtile") else among(0, also=[1, _OF_BOTH])
     for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
         parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
     return parameters
@@ -181,6 +190,7 @@ def contraction_spaces(
         (k - 1, *filter_positions),
         (k - 1, k, *filter_positions, filter_positions.stop),
         range(k - 2, filter_positions.stop),
+        (k, *filter_positions),
     ]
     for oriented, work, promising in _orientations(group, named, target):
         row = work.windows[-1]

@@ -74,15 +74,32 @@ class MatmulOperands:
         loops = (*self.loops.values(), *(slide.filter_loop for slide in self.patch.slides))
         return packed(move, {loop.name: loop for loop in loops}, self.loops[self.work.k.dim], self.loops[across])
 
-    def load_inputs(self, scope: Scope, source: Operand, fully_resident: bool = False) -> ScratchpadBuffer:
-        """A `fully_resident` operand is loaded whole before any work starts."""
+    def load_inputs(
+        self, scope: Scope, source: Operand, fully_resident: bool = False, sub_tiles: bool = False
+    ) -> ScratchpadBuffer:
+        """A `fully_resident` operand is loaded whole before any work starts. `sub_tiles` are one array deep."""
         patch = (self._uncut if fully_resident else self).patch
         layout = evolve(patch.tiles[0], name=f"inputs{len(scope.buffers)}")
-        spad = scope.pipeline.allocate(
-            layout, self.work.dtype, frozenset(), loaded=True, stacked=patch.stacked, fully_resident=fully_resident
+        rounds = ceil_div(patch.lane[1].size, layout.active_lanes)
+        # A sub-tile is a run of slots, so K has to be the outermost axis that has any length.
+        is_cut = (
+            sub_tiles
+            and not fully_resident
+            and len(patch.tiles) == 1
+            and layout.slot_strides[layout.lane] * rounds == layout.slots
         )
+        parts = rounds if is_cut else 1
+        spad = scope.pipeline.allocate(layout, self.work.dtype, frozenset(), True, patch.stacked, parts, fully_resident)
+        sub_tile = tuple(axis.size // (parts if name == layout.lane else 1) for name, axis in layout.axes.items())
         for number, tile in enumerate(patch.tiles):
-            move = Move(Direction.LOAD, scope.arguments[source.buffer], tile, spad, patch.start(number))
+            move = Move(
+                Direction.LOAD,
+                scope.arguments[source.buffer],
+                tile,
+                spad,
+                patch.start(number),
+                sub_tile=sub_tile if parts > 1 else None,
+            )
             is_matrix = not fully_resident and all(window.is_plain for window in self.work.windows)
             scope.pipeline.prefetched.append(self._packed(move, self.work.windows[-1].dim) if is_matrix else move)
         return scope.keep(spad)

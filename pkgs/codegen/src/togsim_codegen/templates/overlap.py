@@ -6,7 +6,8 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from togsim_codegen.cost import Cost
+from togsim_codegen.block_stores import BlockStores
+from togsim_codegen.cost import Cost, latency_cycles
 from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.geometry import VectorLayout
 from togsim_codegen.moves import Move
@@ -14,6 +15,7 @@ from togsim_codegen.pipeline import OnTrip, Pipeline
 from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_graph_ir import Contraction, Dim, Expr
+from togsim_ir.control import branch
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import CompilerTarget
@@ -26,6 +28,7 @@ class Overlapped:
     matmul: TileMatmul
     finish: OnTrip
     block: Mapping[Dim, int]
+    stores: BlockStores | None = None
 
     def cost(self, target: CompilerTarget) -> Cost:
         cut, blocks = self.matmul.cut, math.prod(self.matmul.blocks)
@@ -41,7 +44,10 @@ class Overlapped:
     def _finish(self, here: Emission, number: Scalar) -> None:
         digits = number.digits(self.matmul.blocks)
         origin = {dim: digit * extent for (dim, extent), digit in zip(self.block.items(), digits, strict=True)}
-        self.finish.emit(evolve(here, origin=origin))
+        here = evolve(here, origin=origin)
+        self.finish.emit(here)
+        if self.stores:
+            branch(self.finish.is_due(here), partial(self.stores.emit_block, here))
 
 
 def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout) -> dict[Dim, int]:
@@ -74,4 +80,15 @@ def overlapped(
     zeros = [] if matmul.overwrites else [zero]
     blockwise = evolve(step, geometry=evolve(geometry, block=block), results=[*step.results, *zeros])
     clear: list[Action] = [OnTrip(pipeline.loops, last=False, actions=[MapStep(geometry, {}, zeros)]) for _ in zeros]
-    return clear, [Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block), evolve(epilogue, actions=stores)]
+    work_on_blocks = Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block)
+    cut = {dim: extent for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True) if count > 1}
+    early, target = BlockStores([each for each in stores if isinstance(each, Move)], cut), matmul.target
+    # The next block's step waits for this one's store, so that has to be quick.
+    block_cycles = matmul.cut.cycles / math.prod(matmul.blocks)
+    is_direct = not work.routing and not any(move.offsets for move in early.moves)
+    if (
+        is_direct
+        and early.block_cost(target).dma + latency_cycles(target, early.moves[0].buffer.on_chip) < block_cycles / 2
+    ):
+        return clear, [evolve(work_on_blocks, stores=early), evolve(epilogue, actions=[early])]
+    return clear, [work_on_blocks, evolve(epilogue, actions=stores)]

@@ -1,7 +1,7 @@
 """Pooling and depthwise convolution: channels on the lanes, and every filter position read from one patch."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 
 import sympy
@@ -16,7 +16,7 @@ from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
 from togsim_codegen.templates.windows import Patch, slides_of
 from togsim_codegen.widths import vector_shapes, widest
-from togsim_graph_ir import Dim, Group, Index, Stencil, TemplateResult, Window, as_index, linear
+from togsim_graph_ir import Dim, Expr, Group, Index, Stencil, TemplateResult, Window, apply, as_index, linear
 from togsim_ir import Axis
 from togsim_ir.transfer import Direction
 from togsim_target import CompilerTarget
@@ -78,7 +78,20 @@ def _with_images_as_channels(group: Group, work: Stencil) -> Iterator[tuple[Grou
             )
 
 
+def _with_cheap_maximum(group: Group) -> Group:
+    """A maximum that heeds NaNs takes five instructions. A sum of squares finds one for a whole window in one each."""
+    taps: list[Expr] = [*sorted(group.results, key=lambda node: node.number)]
+    if len(taps) < 3 or not taps[0].dtype.is_float:
+        return group
+    first, *others = taps
+    squares = reduce(lambda total, tap: apply("fma", tap, tap, total), others, apply("mul", first, first))
+    cheap = apply("where", apply("eq", squares, squares), reduce(partial(apply, "fmax"), taps), squares)
+    slow = reduce(partial(apply, "maximum"), taps)
+    return group.rewritten({}, lambda node: cheap if node is slow else node)
+
+
 def stencil_spaces(named: Group, stencil: Stencil, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
+    named = _with_cheap_maximum(named)
     fills_lanes, last = stencil.channel.dim.extent % target.lanes == 0, stencil.windows[-1]
     # The phases of a stride along the rows are loaded apart. If that axis is contiguous, each fetches all of it.
     is_wasteful = last.stride > 1 and abs(last.input_stride) * stencil.dtype.bytes < target.dram_req_size_byte
