@@ -9,19 +9,19 @@ import torch
 
 from togsim import run
 from togsim_command.arguments import ExitStatus, parser_for, status_of
-from togsim_target import PRESET_NAMES, Error, Target, load_target
+from togsim_target import PRESET_NAMES, Error, Target, load_target, measurement_of
 from togsim_toolchain import OutputFolder
-from togsim_validation import Outcome, Row, build, csv_text, plot, read_table, summary
+from togsim_validation import DECIMALS, Outcome, Row, build, csv_text, plot, read_table, summary
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
-    parser = parser_for("validate", "Compares simulated times with measured ones, under codegen_profile=xla.")
+    parser = parser_for("validate", "Compares simulated times with measured ones.")
     parser.set_defaults(target="")
     add = parser.add_argument
     add("table", type=Path, help="a CSV file; without --target, its name must contain a preset's")
-    add("--dtype", choices=_DTYPES, help="default: bf16 on tpuv6e, and otherwise fp32")
+    add("--dtype", choices=_DTYPES, help="default: the type in which the target was measured, or fp32")
     add("--rows", type=_slice, default=slice(None), metavar="START:STOP:STEP", help="only these, counted from 0")
     add("--out", type=Path, default=Path(), metavar="DIR", help="where the CSV and the plot go (default: here)")
     options = parser.parse_args(arguments)
@@ -38,7 +38,7 @@ def _slice(text: str) -> slice:
 
 
 def _preset_for(table: Path) -> str:
-    for name in PRESET_NAMES:
+    for name in sorted(PRESET_NAMES, key=len, reverse=True):
         if name in table.stem.lower():
             return name
     raise Error(f"{table}: its name does not say which chip was measured; give --target")
@@ -50,19 +50,17 @@ def _simulate(row: Row, target: Target, dtype: torch.dtype, allow_host_ops: bool
         report = run(model, *inputs, target=target, mode="timing", allow_host_ops=allow_host_ops).report
     except (Error, RuntimeError, OverflowError) as error:
         raise Error(f"{row.place}: {row.name}: {error}") from error
-    return Outcome(row, float((report.cycles if row.unit == "cycles" else report.time_ns) or 0))
+    return Outcome(row, row.in_its_unit(report.cycles or 0, report.time_ns or 0))
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
     rows = read_table(options.table)[options.rows]
     if not rows:
         raise Error(f"--rows selects none of the rows of {options.table}")
-    target = load_target(
-        options.target or _preset_for(options.table),
-        {"codegen_profile": "xla", **dict(options.set)},
-        allow_plugins=options.allow_plugins,
-    )
-    dtype = options.dtype or ("bf16" if "tpuv6e" in target.name else "fp32")
+    chip = load_target(options.target or _preset_for(options.table), allow_plugins=options.allow_plugins)
+    measured = measurement_of(chip)
+    target = load_target(chip, {**({"codegen_profile": measured.profile} if measured else {}), **dict(options.set)})
+    dtype = options.dtype or (measured.dtype if measured else "fp32")
     stem, width = f"{options.table.stem}_errors", max(len(row.name) for row in rows)
     print(f"{target.name}, {dtype}, profile {target.codegen_profile}; times in {rows[0].unit}")
     print(f"{'Workload':{width}} {'Measured':>12} {'Simulated':>12} {'Error':>8}")
@@ -70,9 +68,8 @@ def _command(options: argparse.Namespace) -> ExitStatus:
     with OutputFolder(options.out, stem, (f"{stem}.csv", f"{stem}.png"), [options.table]) as files:
         for row in rows:
             outcomes.append(outcome := _simulate(row, target, _DTYPES[dtype], options.allow_host_ops))
-            print(
-                f"{row.name:{width}} {row.measured:12,.0f} {outcome.simulated:12,.0f} {outcome.error:+8.1%}", flush=True
-            )
+            times = (f"{each:12,.{DECIMALS[row.unit]}f}" for each in (row.measured, outcome.simulated))
+            print(f"{row.name:{width}}", *times, f"{outcome.error:+8.1%}", flush=True)
         files.write(f"{stem}.csv", csv_text(outcomes))
         files.write(f"{stem}.png", plot(outcomes, f"{options.table.name} on {target.name}"))
     print(f"\n{summary(outcomes)}")

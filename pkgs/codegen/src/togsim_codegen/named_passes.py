@@ -48,7 +48,7 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     SplitK.name: SplitK,
     SplitKeys.name: SplitKeys,
     DepthFirst.name: DepthFirst,
-    ChoosePackedWeights.name: lambda *_: ChoosePackedWeights(),
+    ChoosePackedWeights.name: lambda target, _: ChoosePackedWeights(target),
     AssignMemorySpaces.name: AssignMemorySpaces,
     FindRepeats.name: lambda *_: FindRepeats(),
     GenerateKernels.name: lambda _, generator: GenerateKernels(generator),

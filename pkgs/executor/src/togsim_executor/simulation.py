@@ -15,7 +15,7 @@ from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
 from togsim_report import Kernel, Report
-from togsim_target import Error, Optimization, Target
+from togsim_target import Error, Optimization, Target, provenance_of
 from togsim_toolchain import Builder, Cache, load_plugins
 
 _LINES_NAMED = 3
@@ -102,6 +102,7 @@ class Simulation:
             requests=tuple(self.runner.timeline.requests),
             peak_dram_bytes=self.runner.occupancy.peak_bytes,
             notes=(*_notes(kernels, list(self.host_reads), self._design.target), *self.runner.occupancy.notes),
+            provenance=provenance_of(self._design.target),
             reused=(reuse,) if copied else (),
         )
 

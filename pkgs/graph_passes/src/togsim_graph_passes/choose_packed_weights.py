@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from togsim_graph_ir import Graph, Group, Repeat
 from togsim_graph_passes.base import GraphPass
+from togsim_target import CompilerTarget
 
 
 @frozen
@@ -18,10 +19,14 @@ class ChoosePackedWeights(GraphPass):
     """
 
     name = "choose_packed_weights"
+    target: CompilerTarget
 
     def run(self, graph: Graph) -> Graph:
         graph = super().run(graph)
-        packable: dict[Graph, set[str]] = {graph: {name for name, each in graph.buffers.items() if each.packable}}
+        tiled = graph.inputs if self.target.profile.has_tiled_inputs else ()
+        packable: dict[Graph, set[str]] = {
+            graph: {name for name, each in graph.buffers.items() if each.packable or name in tiled}
+        }
         for outer in reversed(list(graph.walk())):
             packable[outer] &= _used_alike(outer)
             for repeat in (step for step in outer.steps if isinstance(step, Repeat)):

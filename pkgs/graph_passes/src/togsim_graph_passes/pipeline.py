@@ -51,7 +51,7 @@ def optimising_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[
     if target.optimizes("memory_spaces") and target.optimizes("depth_first"):
         yield DepthFirst(target, estimator)
     if target.optimizes("weight_packing"):
-        yield ChoosePackedWeights()
+        yield ChoosePackedWeights(target)
     if target.optimizes("memory_spaces"):
         yield AssignMemorySpaces(target, estimator)
     yield FindRepeats()

@@ -50,6 +50,7 @@ class Report:
     host_seconds: HostSeconds
     host_ops: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    provenance: tuple[str, ...] = ()
     reused: tuple[str, ...] = ()
     requests: tuple[Request, ...] = ()
     peak_dram_bytes: int | None = None
@@ -113,6 +114,7 @@ class Report:
             "seeded_indices": self.seeded_indices,
             "host_ops": list(self.host_ops),
             "notes": list(self.notes),
+            "provenance": list(self.provenance),
             "reused": list(self.reused),
             "kernels_compiled": self.kernels_compiled,
             "host_seconds": asdict(self.host_seconds),
@@ -136,6 +138,7 @@ class Report:
                 host_seconds=HostSeconds(**data["host_seconds"]),
                 host_ops=tuple(data["host_ops"]),
                 notes=tuple(data.get("notes", ())),
+                provenance=tuple(data.get("provenance", ())),
                 reused=tuple(data.get("reused", ())),
                 requests=tuple(
                     Request(**{name: each[name] for name in fields_dict(Request)}) for each in data.get("requests", ())

@@ -103,6 +103,7 @@ def totals(report: Report) -> list[tuple[str, str]]:
         lines.append(("Footprint", f"{report.peak_dram_bytes:,} bytes of DRAM at the peak, of {capacity:,}"))
     lines += [("Reused", note) for note in report.reused]
     lines += [("Note", note) for note in report.notes]
+    lines += [("Provenance", each) for each in report.provenance if report.cycles is not None]
     if report.host_ops:
         lines.append(("Host ops", f"{', '.join(report.host_ops)} (no cycles counted)"))
     seconds = asdict(report.host_seconds)

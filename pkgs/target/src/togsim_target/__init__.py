@@ -4,6 +4,7 @@ from togsim_target.chip import Chip, Core, Pipeline
 from togsim_target.dtypes import DType, Number, signed
 from togsim_target.error import Error
 from togsim_target.load import load_target
+from togsim_target.measurements import measurement_of, provenance_of
 from togsim_target.options import CompilerOptions, SimulatorOptions
 from togsim_target.presets import PRESET_NAMES
 from togsim_target.profile import Optimization
@@ -34,6 +35,8 @@ __all__ = [
     "TileCost",
     "is_listed",
     "load_target",
+    "measurement_of",
+    "provenance_of",
     "read_text",
     "signed",
     "suggestion",

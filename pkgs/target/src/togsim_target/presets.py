@@ -34,6 +34,17 @@ DRAM_PRESETS: Mapping[str, Settings] = {
 
 _TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 128, "dram_rows": 32768}
 
+_TPUV4: Settings = {
+    **_TPUV3,
+    "core_freq_mhz": 1050,
+    "num_systolic_array_per_core": 4,
+    "dram_freq_mhz": 1200,
+    "l2d_type": "datacache",
+    **_timing(2, 17, 17, 14, 17, 40, 57, 19, 6, 6, 2, 4, 5, 5, 8, 10, 19, 421, 4682),
+}
+# Their HBM2E has HBM2's timings in nanoseconds. Their address maps are not public, and are taken to be the TPUv6e's.
+_TPUV5: Settings = {"num_systolic_array_per_core": 4, "icnt_injection_ports_per_core": 32, "dram_bank_map": "hashed"}
+
 PRESETS: Mapping[str, Settings] = {
     "tpuv2": {
         **_TPUV3,
@@ -45,13 +56,32 @@ PRESETS: Mapping[str, Settings] = {
         **_timing(2, 9, 9, 7, 9, 22, 31, 11, 4, 4, 2, 4, 4, 4, 5, 6, 11, 245, 2730),
     },
     "tpuv3": _TPUV3,
-    "tpuv4": {
-        **_TPUV3,
-        "core_freq_mhz": 1050,
-        "num_systolic_array_per_core": 4,
-        "dram_freq_mhz": 1200,
-        "l2d_type": "datacache",
-        **_timing(2, 17, 17, 14, 17, 40, 57, 19, 6, 6, 2, 4, 5, 5, 8, 10, 19, 421, 4682),
+    "tpuv3_chip": {**_TPUV3, "num_cores": 2, "dram_channels": 32, "dram_freq_mhz": 879},
+    "tpuv4": _TPUV4,
+    "tpuv4_chip": {
+        **_TPUV4,
+        "num_cores": 2,
+        "dram_channels": 32,
+        "dram_freq_mhz": 1172,
+        "icnt_injection_ports_per_core": 32,
+        "l2d_config": "S:128:128:256,32,L:T:m:L:L,A:192:4,32:0,32",
+    },
+    "tpuv5e": {
+        **_TPUV5,
+        "core_freq_mhz": 1500,
+        "vpu_spad_size_kb_per_lane": 1024,
+        "dram_freq_mhz": 1600,
+        "dram_rows": 32768,
+        **_timing(2, 23, 23, 19, 23, 53, 76, 26, 8, 8, 2, 4, 7, 7, 11, 14, 26, 560, 6240),
+    },
+    "tpuv5p": {
+        **_TPUV5,
+        "num_cores": 2,
+        "core_freq_mhz": 1751,
+        "vpu_spad_size_kb_per_lane": 512,
+        "dram_channels": 48,
+        "dram_freq_mhz": 1800,
+        **_timing(2, 26, 26, 21, 26, 60, 86, 29, 9, 9, 2, 4, 8, 8, 12, 16, 29, 630, 7020),
     },
     "tpuv6e": {
         "core_freq_mhz": 1751,

@@ -40,6 +40,10 @@ class Profile:
     keeps_input_layouts: bool = False
     # Attention that is written out as two matmuls and a softmax becomes one kernel.
     recognises_attention: bool = True
+    # The program's inputs lie in DRAM in tiles, so a matmul reads any of them as it would a packed weight.
+    has_tiled_inputs: bool = False
+    # Fused attention works on one sequence at a time.
+    attends_by_sequence: bool = False
     # The most scratchpad that a kernel's tiles take, apart from preloaded operands.
     working_set_bytes: float = math.inf
 
@@ -47,13 +51,15 @@ class Profile:
 PROFILES: Mapping[str, Profile] = {
     "default": Profile(),
     "xla": Profile(
-        lacks=("reduction_reduction", "multi_tile_conv", "subtile"),
+        lacks=("reduction_reduction", "multi_tile_conv", "subtile", "depth_first"),
         recomputes_pointwise=True,
         ends_kernels_at_reductions=True,
         always_fuses_reduction_epilogues=True,
         preloads_operands=True,
         keeps_input_layouts=True,
         recognises_attention=False,
+        has_tiled_inputs=True,
+        attends_by_sequence=True,
         working_set_bytes=32 << 20,
     ),
 }

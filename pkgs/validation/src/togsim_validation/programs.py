@@ -9,16 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-type Case = tuple[Callable[..., Any], tuple[Tensor, ...]]
+from togsim_validation.attention import Case, decoder_attention, decoder_layer, encoder_attention, written_out
 
 
 def _images(*shape: int) -> Tensor:
     return torch.empty(shape, memory_format=torch.channels_last)
-
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    scores = queries @ keys.transpose(-1, -2) / queries.shape[-1] ** 0.5
-    return torch.matmul(scores.softmax(-1), values)
 
 
 class _EncoderBlock(nn.Module):
@@ -31,7 +26,7 @@ class _EncoderBlock(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(hidden) for _ in range(2))
 
     def forward(self, x: Tensor) -> Any:
-        attended = _attend(*(each(x).unflatten(-1, (self.heads, -1)).transpose(1, 2) for each in self.projections))
+        attended = written_out(*(each(x).unflatten(-1, (self.heads, -1)).transpose(1, 2) for each in self.projections))
         x = self.norms[0](x + self.output(attended.transpose(1, 2).flatten(2)))
         return self.norms[1](x + self.feed_forward(x))
 
@@ -56,7 +51,7 @@ def _softmax(rows: int, cols: int) -> Case:
 
 
 def _attention(heads: int, seq: int, head_dim: int, batch: int = 1) -> Case:
-    return _attend, tuple(torch.empty(batch * heads, seq, head_dim) for _ in range(3))
+    return written_out, tuple(torch.empty(batch * heads, seq, head_dim) for _ in range(3))
 
 
 def _encoder_block(heads: int, seq: int, head_dim: int, hidden: int, ffn: int, batch: int = 1) -> Case:
@@ -95,6 +90,9 @@ PROGRAMS: Mapping[str, Callable[..., Case]] = {
     "softmax": _softmax,
     "attention": _attention,
     "encoder_block": _encoder_block,
+    "attn_enc": encoder_attention,
+    "attn_dec": decoder_attention,
+    "decoder_layer": decoder_layer,
     "ffn_gated": _ffn_gated,
     "ffn_erf": _ffn_erf,
     **{f"resnet{layers}": _resnet(f"resnet{layers}") for layers in (18, 34, 50, 101, 152)},

@@ -10,6 +10,9 @@ from matplotlib.figure import Figure
 
 from togsim_validation.table import Row
 
+# Enough for a cycle or a nanosecond.
+DECIMALS = {"cycles": 0, "ns": 0, "us": 3, "ms": 6}
+
 
 @frozen
 class Outcome:
@@ -47,7 +50,9 @@ def csv_text(outcomes: Sequence[Outcome]) -> str:
         row = outcome.row
         # A spreadsheet would run a name that starts like a formula.
         name = "'" + row.name if row.name.startswith(("=", "+", "-", "@")) else row.name
-        writer.writerow([name, row.op, f"{row.measured:.15g}", f"{outcome.simulated:.0f}", f"{outcome.error:.4f}"])
+        writer.writerow(
+            [name, row.op, f"{row.measured:.15g}", f"{outcome.simulated:.{DECIMALS[unit]}f}", f"{outcome.error:.4f}"]
+        )
     return text.getvalue()
 
 

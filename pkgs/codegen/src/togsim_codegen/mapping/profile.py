@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from togsim_codegen.search import Pins
 from togsim_codegen.templates.contraction import can_hold
-from togsim_graph_ir import Contraction, Group
+from togsim_graph_ir import Attention, Contraction, Group
 from togsim_ir.axis import round_up
 from togsim_target import CompilerTarget
 
@@ -14,6 +14,8 @@ def profile_pins(group: Group, computed: Collection[str], target: CompilerTarget
     """What the target's profile decides about a kernel's mapping. The graph writes the `computed` buffers."""
     if isinstance(group.template, Contraction) and target.profile.preloads_operands:
         return _prefetches(group.template, computed, not set(group.reads).isdisjoint(computed), target)
+    if isinstance(group.template, Attention) and target.profile.attends_by_sequence:
+        return {"TILE_B1": 1}
     if not target.profile.keeps_input_layouts:
         return {}
     # XLA chooses the layouts of its own tensors, but takes an input as it is, with its last axis on the lanes.

@@ -1,0 +1,56 @@
+"""How the real chips behind the presets were measured, and how near togsim comes. docs/validation.md has the method."""
+
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from togsim_target.chip import Chip
+from togsim_target.load import load_target
+from togsim_target.options import CompilerOptions
+from togsim_target.presets import PRESETS
+from togsim_target.target import Target
+
+
+@frozen
+class Measurement:
+    """The compiler profile and the type that a chip's measurements call for, and the error on each kind of work."""
+
+    profile: str
+    dtype: str
+    errors: Mapping[str, float]
+
+
+_ON_A_TPU = Measurement("xla", "bf16", {})
+_MEASURED: Mapping[str, Measurement] = {
+    **{name: _ON_A_TPU for name in PRESETS if name.startswith("tpu")},
+    **dict.fromkeys(("tpuv2", "tpuv4"), Measurement("xla", "fp32", {})),
+    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.0}),
+    "tpuv6e": Measurement("xla", "bf16", {"GEMMs": 0.0}),
+}
+
+
+def measurement_of(target: Target) -> Measurement | None:
+    """By the target's name, which a file that starts from a preset may keep."""
+    return _MEASURED.get(target.name)
+
+
+def provenance_of(target: Target) -> tuple[str, ...]:
+    """What holds for every run on this target."""
+    chip, options = target.only(Chip), target.only(CompilerOptions)
+    name = next(
+        (name for name, each in _MEASURED.items() if each.errors and load_target(name).only(Chip) == chip), None
+    )
+    if name is None:
+        validated = " and ".join(name for name, each in _MEASURED.items() if each.errors)
+        return (
+            f"This chip has not been validated against hardware. Only the presets {validated} have, as they stand.",
+        )
+    measured = _MEASURED[name]
+    errors = ", ".join(f"{error:.1%} on {work}" for work, error in measured.errors.items())
+    found = f"in {measured.dtype} under codegen_profile {measured.profile}, with a mean absolute error of {errors}"
+    if options == load_target(name, {"codegen_profile": measured.profile}).only(CompilerOptions):
+        return (f"This chip and compiler profile have been validated against a real {name}: {found}.",)
+    return (
+        f"This chip has been validated against a real {name} {found}. These compiler settings have not been: they "
+        "make other code than was measured, which may be much faster.",
+    )
