@@ -39,6 +39,11 @@ _PASSES = {
     "simplify": [":reshape"],
     "split_k": [":reshape"],
     "recognise_attention": [":fusion"],
+    "fuse_small_attention": [
+        ":fuse",
+        ":recognise_attention",
+        ":simplify",
+    ],
     "stage_on_chip": [":reshape"],
     "multiply_on_vector_unit": [":reshape"],
     "split_keys": [":reshape"],

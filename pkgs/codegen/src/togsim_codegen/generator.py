@@ -116,7 +116,9 @@ class KernelGenerator:
 
     def pinned_bytes(self, group: Group, graph: Graph, spad_bytes: int) -> int:
         if (key := self._pin(group, graph, spad_bytes)) is None:
-            return 0
+            is_pinned = profile_pins(group, graph.computed, self.target)
+            whole = self._problem(group, graph, self.target.spad_bytes).heuristic if is_pinned else None
+            return plan_bytes(whole.plan, self.target) if whole else 0
         problem = self._problem(group, graph, spad_bytes)
         return plan_bytes(self._pinned_choice(problem, key, group.origin.source).plan, self.target)
 

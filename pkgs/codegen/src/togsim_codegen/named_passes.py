@@ -17,6 +17,7 @@ from togsim_graph_passes.find_repeats import FindRepeats
 from togsim_graph_passes.fuse import Fuse
 from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
+from togsim_graph_passes.fuse_small_attention import FuseSmallAttention
 from togsim_graph_passes.inline_masks import InlineMasks
 from togsim_graph_passes.multiply_on_vector_unit import MultiplyOnVectorUnit
 from togsim_graph_passes.pipeline import run_graph_passes
@@ -36,6 +37,7 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     ExpandOperators.name: lambda target, _: ExpandOperators(target),
     CopyAliasedInputs.name: lambda *_: CopyAliasedInputs(),
     Simplify.name: lambda *_: Simplify(),
+    FuseSmallAttention.name: FuseSmallAttention,
     RecomputePointwise.name: lambda target, _: RecomputePointwise(target),
     Fuse.name: Fuse,
     RecogniseAttention.name: RecogniseAttention,

@@ -35,7 +35,7 @@ def _fits(plan: Plan, target: CompilerTarget, spad_bytes: int) -> bool:
         plan_bytes(plan, target),
         sum(buffer.size_bytes for buffer in plan.buffers if buffer.fully_resident),
     )
-    return needed <= spad_bytes and needed - fully_resident <= target.profile.working_set_bytes
+    return needed <= spad_bytes and needed - fully_resident <= target.working_set_bytes
 
 
 def plan_cycles(plan: Plan, target: CompilerTarget, spad_bytes: int) -> float:

@@ -55,7 +55,8 @@ class AssignMemorySpaces(CostDrivenPass):
     def _promise(self, step: Step, graph: Graph) -> int:
         whole = self.target.spad_bytes
         if isinstance(step, Group):
-            return min(whole, max(int(whole * TILE_SHARE), self.estimator.least_bytes(step, graph)))
+            share = self.target.profile.working_set_bytes or int(whole * TILE_SHARE)
+            return min(whole, max(share, self.estimator.least_bytes(step, graph)))
         return step.kernel.spad_bytes or whole if isinstance(step, Launch) else whole
 
     def _placed(self, graph: Graph, wanted: Mapping[str, Lifetime], promised: Sequence[int]) -> Graph:

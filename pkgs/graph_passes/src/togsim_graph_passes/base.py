@@ -30,7 +30,7 @@ class Estimator(Protocol):
         """The scratchpad that its smallest tiles take, with the stack."""
 
     def pinned_bytes(self, group: Group, graph: Graph, spad_bytes: int) -> int:
-        """The same for the tiles that a mapping file or a size class gives it under this budget; 0 if neither does."""
+        """The same for the tiles that a mapping file or the profile gives it under this budget; 0 if neither does."""
 
     def is_pinned(self, group: Group, graph: Graph) -> bool:
         """Whether the user's mapping file names this group as it stands, so that it has to stay as it is."""
@@ -91,6 +91,4 @@ class CostDrivenPass(GraphPass):
         )
 
     def fits(self, graph: Graph, group: Group) -> bool:
-        return self.estimator.least_bytes(group, graph) <= min(
-            self.target.spad_bytes, self.target.profile.working_set_bytes
-        )
+        return self.estimator.least_bytes(group, graph) <= self.target.working_set_bytes

@@ -14,6 +14,7 @@ from togsim_graph_passes.find_repeats import FindRepeats
 from togsim_graph_passes.fuse import Fuse
 from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
+from togsim_graph_passes.fuse_small_attention import FuseSmallAttention
 from togsim_graph_passes.inline_masks import InlineMasks
 from togsim_graph_passes.multiply_on_vector_unit import MultiplyOnVectorUnit
 from togsim_graph_passes.recognise_attention import RecogniseAttention
@@ -33,10 +34,12 @@ def preparing_passes(target: CompilerTarget) -> Iterator[GraphPass]:
 def optimising_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[GraphPass]:
     """Those that the target's switches and profile ask for, for a graph with static shapes."""
     if target.optimizes("fusion"):
+        if target.profile.ends_kernels_at_reductions:
+            yield FuseSmallAttention(target, estimator)
         if target.profile.recomputes_pointwise:
             yield RecomputePointwise(target)
         yield Fuse(target, estimator)
-        if target.profile.recognises_attention:
+        if not target.profile.ends_kernels_at_reductions:
             yield RecogniseAttention(target, estimator)
         yield InlineMasks()
     if target.optimizes("layouts"):

@@ -42,6 +42,7 @@ class RecogniseAttention(CostDrivenPass):
     """
 
     name = "recognise_attention"
+    only_if_faster: bool = True
 
     def rewrite(self, graph: Graph) -> Graph:
         readers, writers = (
@@ -89,7 +90,8 @@ class RecogniseAttention(CostDrivenPass):
         fused = joined and _attention(joined, weighing, self.target)
         if fused is None or fused.overlapping_reads or any(self.estimator.is_pinned(each, graph) for each in three):
             return None
-        return fused if self.cycles(graph, fused) < self.cycles(graph, *three) else None
+        limit = self.cycles(graph, *three) if self.only_if_faster else math.inf
+        return fused if self.cycles(graph, fused) < limit else None
 
 
 def _is_matmul(group: Group) -> bool:

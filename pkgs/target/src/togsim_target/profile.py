@@ -1,6 +1,5 @@
 """Compiler profiles: the choices in which one compiler differs from another."""
 
-import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -38,14 +37,12 @@ class Profile:
     preloads_operands: bool = False
     # A reduction over an input of the program keeps the input's last axis on the lanes.
     keeps_input_layouts: bool = False
-    # Attention that is written out as two matmuls and a softmax becomes one kernel.
-    recognises_attention: bool = True
     # The program's inputs lie in DRAM in tiles, so a matmul reads any of them as it would a packed weight.
     has_tiled_inputs: bool = False
     # Fused attention works on one sequence at a time.
     attends_by_sequence: bool = False
-    # The most scratchpad that a kernel's tiles take, apart from preloaded operands.
-    working_set_bytes: float = math.inf
+    # The scratchpad that is set aside for each kernel's tiles. Preloaded operands and intermediates have the rest.
+    working_set_bytes: int | None = None
 
 
 PROFILES: Mapping[str, Profile] = {
@@ -57,7 +54,6 @@ PROFILES: Mapping[str, Profile] = {
         always_fuses_reduction_epilogues=True,
         preloads_operands=True,
         keeps_input_layouts=True,
-        recognises_attention=False,
         has_tiled_inputs=True,
         attends_by_sequence=True,
         working_set_bytes=32 << 20,

@@ -10,6 +10,11 @@ from togsim_target.options import CompilerOptions, SimulatorOptions
 class CompilerTarget(CompilerOptions, UncoreRates, Core):
     """All that the graph passes and the tile search may read."""
 
+    @property
+    def working_set_bytes(self) -> int:
+        """The most scratchpad that a kernel's tiles may take, apart from preloaded operands."""
+        return min(self.spad_bytes, self.profile.working_set_bytes or self.spad_bytes)
+
 
 @frozen(kw_only=True, slots=False, cache_hash=True)
 class Target(SimulatorOptions, CompilerTarget, Chip):

@@ -13,9 +13,11 @@ from togsim_target import CompilerTarget
 def profile_pins(group: Group, computed: Collection[str], target: CompilerTarget) -> Pins:
     """What the target's profile decides about a kernel's mapping. The graph writes the `computed` buffers."""
     if isinstance(group.template, Contraction) and target.profile.preloads_operands:
-        return _prefetches(group.template, computed, not set(group.reads).isdisjoint(computed), target)
+        follows = not set(group.reads).isdisjoint(computed)
+        return {} if group.template.batches else _preloads(group.template, computed, follows, target)
     if isinstance(group.template, Attention) and target.profile.attends_by_sequence:
-        return {"TILE_B1": 1}
+        _, *heads = group.template.scoring.batches
+        return {"TILE_B1": 1} if any(each.dim.extent > 1 for each in heads) else {}
     if not target.profile.keeps_input_layouts:
         return {}
     # XLA chooses the layouts of its own tensors, but takes an input as it is, with its last axis on the lanes.
@@ -23,21 +25,20 @@ def profile_pins(group: Group, computed: Collection[str], target: CompilerTarget
     return {"LANE_AXIS": len(group.dims)} if group.reduced and given and not group.template else {}
 
 
-def _prefetches(work: Contraction, computed: Collection[str], follows: bool, target: CompilerTarget) -> Pins:
+def _preloads(work: Contraction, computed: Collection[str], follows: bool, target: CompilerTarget) -> Pins:
     """Holds a matmul's weights, and then its inputs, if they come from outside the graph and there is room.
 
     A matmul of one row is a multiply and a sum to XLA, which streams its weights. If a matmul `follows` other
-    work, an operand within the working set is fetched during that. Streaming it is the nearest that one kernel comes.
+    work, an operand of less than half of the room can arrive beside that work's own, and so it is not waited for.
     """
-    batches, rows = (math.prod(part.dim.extent for part in parts) for parts in (work.batches, work.windows))
+    rows = math.prod(window.dim.extent for window in work.windows)
     k, columns = (round_up(part.dim.extent, target.lanes) for part in (work.k, work.n))
     holds_inputs, holds_weights = can_hold(work, target)
-    working_bytes = min(target.spad_bytes, target.profile.working_set_bytes)
-    room, pins = target.spad_bytes - working_bytes, {}
-    least = working_bytes if follows else 0
+    room, pins = target.spad_bytes - target.working_set_bytes, {}
+    least = room // 2 if follows else 0
     for name, can, operand, elements in (
-        ("HOLD_WEIGHTS", holds_weights, work.weights, batches * columns * k * work.filter_size),
-        ("HOLD_INPUTS", holds_inputs, work.inputs, batches * rows * k),
+        ("HOLD_WEIGHTS", holds_weights, work.weights, columns * k * work.filter_size),
+        ("HOLD_INPUTS", holds_inputs, work.inputs, rows * k),
     ):
         size_bytes = elements * work.dtype.bytes
         if can and rows > 1 and operand and operand.buffer not in computed and least <= size_bytes <= room:
