@@ -52,10 +52,11 @@ def launch_of(graph: Graph, compiled: Compiled, buffers: Sequence[str]) -> Launc
         arguments=tuple(map(graph_ir.Operand, buffers)),
         writes=tuple(dict.fromkeys(buffer for parameter, buffer in named.items() if parameter.is_output)),
         origin=Origin((graph.name,), graph.source),
+        cores=compiled.cores,
         macs=compiled.macs,
         gathers=compiled.address_sources is not None,
         address_sources=frozenset(named[parameter] for parameter in compiled.address_sources or ()),
-        mapping=KernelMapping(graph.name, "hand", {"BUFFERS": 1 + compiled.overlaps}),
+        mapping=KernelMapping(graph.name, "hand", {"BUFFERS": 1 + compiled.overlaps, "CORES": compiled.cores}),
     )
 
 

@@ -28,6 +28,7 @@ from togsim_graph_ir import (
     postorder,
     rewrite,
     template_result,
+    value_of,
 )
 from togsim_graph_passes.base import CostDrivenPass
 from togsim_graph_passes.fusion import fused_pair
@@ -111,10 +112,24 @@ def _unrounded(node: Expr) -> Expr:
     return node
 
 
-def _softmax_of(value: Expr) -> Expr | None:
+def _uncast(value: Expr) -> Expr:
     while isinstance(value, Cast) and value.to.is_float and not value.bitwise:
         value = value.operands[0]
-    match value:
+    return value
+
+
+def _unguarded(value: Expr) -> Expr | None:
+    """The softmax, if the value is one that gives zeros to a query that sees no key."""
+    match _uncast(value):
+        case Apply(primitive="where", operands=(Apply(primitive="eq", operands=(top, least)), zero, inner)) if (
+            isinstance(top, Reduce) and top.primitive == "maximum" and top.operands == (_softmax_of(inner),)
+        ):
+            return inner if (value_of(least), value_of(zero)) == (-math.inf, 0) else None
+    return None
+
+
+def _softmax_of(value: Expr) -> Expr | None:
+    match _uncast(value):
         case Apply(
             primitive="truediv",
             operands=(
@@ -133,8 +148,9 @@ def _attention(scores: Group, weighing: Group, target: CompilerTarget) -> Group 
     first, second, store = scores.template, weighing.template, scores.stores[-1]
     assert isinstance(first, Contraction) and isinstance(second, Contraction)
     assert first.inputs and first.weights and second.inputs and second.weights
+    guarded = _unguarded(store.value)
     score, ours = (
-        _softmax_of(store.value),
+        _softmax_of(guarded or store.value),
         [(dim, stride) for dim, stride in second.strides_of("inputs") if dim.extent > 1],
     )
     if score is None or scores.reduced != (first.n.dim,) or first.dtype is not second.dtype:
@@ -177,7 +193,9 @@ def _attention(scores: Group, weighing: Group, target: CompilerTarget) -> Group 
     work = attention_template(dims, False, Workspace(target, {}, dynamic=False), q, k, v)
     raw = template_result(work.scoring.output_dims, DType.F32, Attention.SCORES)
     total = template_result(work.rows, DType.F32, 1)
-    mean = apply("mul", template_result(work.weighing.output_dims, DType.F32), apply("reciprocal", total))
+    share, zero = apply("reciprocal", total), const(0, DType.F32)
+    share = apply("where", apply("eq", total, zero), zero, share) if guarded else share
+    mean = apply("mul", template_result(work.weighing.output_dims, DType.F32), share)
     (fed,) = rewrite([score], {}, lambda node: raw if isinstance(node, TemplateResult) else _unrounded(node))
     renamed = {theirs: linear([(own, 1)]) for own, theirs in pairs}
     stores = weighing.rewritten(renamed, lambda node: mean if isinstance(node, TemplateResult) else node).stores

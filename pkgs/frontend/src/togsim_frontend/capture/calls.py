@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend
 
+from togsim_frontend.capture.flex_attention import flex_attention
 from togsim_frontend.rules.attention import attention_backward, attention_scores
 from togsim_frontend.rules.common import aten, widened
 from togsim_frontend.rules.sampling import MODES, PADDINGS, grid_sampler
@@ -126,6 +127,7 @@ def _scan(combine: Callable[..., Any], carried: Sequence[Tensor], xs: Sequence[T
 
 _REPLACEMENTS: Mapping[Any, Callable[..., Any]] = {
     torch.ops.higher_order.scan: _scan,
+    torch.ops.higher_order.flex_attention: flex_attention,
     functional.scaled_dot_product_attention: _scaled_dot_product_attention,
     functional.grid_sample: _grid_sample,
     torch.lstm: _lstm,

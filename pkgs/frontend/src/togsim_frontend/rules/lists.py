@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,8 +15,16 @@ _UNARY = (
 )
 
 
-def _each(op: Callable[[Tensor], Tensor], tensors: Sequence[Tensor]) -> list[Tensor]:
-    return [op(x) for x in tensors]
+# Inductor has these with one number for all tensors, and not with a list of numbers.
+_WITH_NUMBERS = "add sub mul div pow clamp_min clamp_max lerp"
+
+
+def _each(op: Callable[..., Tensor], *lists: Sequence[Any]) -> list[Tensor]:
+    return [op(*arguments) for arguments in zip(*lists, strict=True)]
+
+
+def _scaled(op: Callable[..., Tensor], base: Tensor, first: Tensor, second: Tensor, value: float) -> Tensor:
+    return op(base, first, second, value=value)
 
 
 def _norms(tensors: Sequence[Tensor], ord: float = 2, dtype: torch.dtype | None = None) -> list[Tensor]:
@@ -24,6 +33,14 @@ def _norms(tensors: Sequence[Tensor], ord: float = 2, dtype: torch.dtype | None 
 
 RULES: Rules = {
     **{getattr(aten, f"_foreach_{name}").default: partial(_each, getattr(torch, name)) for name in _UNARY.split()},
+    **{
+        getattr(aten, f"_foreach_{name}").ScalarList: partial(_each, getattr(torch, name))
+        for name in _WITH_NUMBERS.split()
+    },
+    aten._foreach_maximum.ScalarList: partial(_each, torch.clamp_min),
+    aten._foreach_minimum.ScalarList: partial(_each, torch.clamp_max),
+    aten._foreach_addcmul.ScalarList: partial(_each, partial(_scaled, torch.addcmul)),
+    aten._foreach_addcdiv.ScalarList: partial(_each, partial(_scaled, torch.addcdiv)),
     aten._foreach_zero.default: partial(_each, torch.zeros_like),
     aten._foreach_norm.Scalar: _norms,
 }

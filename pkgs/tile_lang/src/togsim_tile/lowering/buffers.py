@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
@@ -61,6 +62,15 @@ class Seen:
 
 
 @frozen(eq=False)
+class Share:
+    """A core's part of the trips of a nest of loops, numbered through the whole nest."""
+
+    loops: tuple[Loop, ...]
+    first: Scalar
+    end: Scalar
+
+
+@frozen(eq=False)
 class Here:
     """All that an action needs to write its IR. `checks` gathers the index checks, in the order of their sites."""
 
@@ -70,6 +80,15 @@ class Here:
     storage: Mapping[Buffer, tuple[ir.Value, ir.Value]]
     checks: list[Checked] = field(factory=list)
     trips: Mapping[Loop, Scalar] = field(factory=dict)
+    share: Share | None = None
+
+    def own_trips(self, loops: tuple[Loop, ...]) -> tuple[Scalar, Scalar]:
+        """The first trip of this nest that the core makes, and the one after its last."""
+        share = self.share
+        if share is None or loops[: len(share.loops)] != share.loops:
+            return Scalar(0), Scalar(math.prod(loop.trips for loop in loops))
+        each = math.prod(loop.trips for loop in loops[len(share.loops) :])
+        return share.first * each, share.end * each
 
     def on(self, trips: Mapping[Loop, Scalar]) -> Here:
         return evolve(self, trips={**self.trips, **trips})

@@ -1,6 +1,5 @@
 """The actions of the DMA engine."""
 
-import math
 from collections.abc import Sequence
 
 from attrs import evolve, frozen
@@ -74,9 +73,10 @@ class Ahead:
     def emit(self, here: Here) -> None:
         loops = self.move.buffer.alternates
         counts = [loop.trips for loop in loops]
-        trip = Scalar(0) if self.first else here.trips_so_far(loops) + 1
+        first, end = here.own_trips(loops)
+        trip = first if self.first else here.trips_so_far(loops) + 1
         branch(
-            trip < math.prod(counts),
+            trip < end,
             lambda: self.move.emit(here.on(dict(zip(loops, trip.digits(counts), strict=True)))),
         )
 
