@@ -45,6 +45,7 @@ pytest_test(
         ":samples",
         "//pkgs/target",
         "//third_party:attrs",
+        "//third_party:numpy",
         "//third_party:selenium",
     ],
 )

@@ -1,5 +1,6 @@
 """Runs each golden/PASS/CASE.graph through that pass. Its comments work as those of the kernel IR's goldens do."""
 
+import math
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import attrs
 import pytest
 
 import togsim_graph_passes
-from togsim_graph_ir import parse_graph, print_graph, verify_graph
+from togsim_graph_ir import Attention, Contraction, accesses_of, parse_graph, print_graph, verify_graph
 from togsim_graph_passes.base import GraphPass
 from togsim_target import Error, load_target
 
@@ -20,14 +21,27 @@ CASES = sorted(path for path in Path(__file__).parent.glob("golden/*/*.graph") i
 
 @attrs.frozen
 class Estimate:
-    """A launch, a cycle a byte, and a matmul's MACs, which only its batches share among the cores."""
+    """A launch, a cycle a byte of DRAM, and a template's MACs, which only its batches share among the cores.
+
+    A matmul's K and N are padded to an array of 8 x 8.
+    """
 
     cores: int
 
     def cycles(self, group, graph, spad_bytes):
-        batches = [batch.dim.extent for batch in getattr(group.template, "batches", ())]
-        macs = group.template.macs / min(self.cores, max(batches, default=1)) if group.template else 0
-        return 100 + 10 * macs + sum(graph.buffers[name].size_bytes for name in group.buffers)
+        work = group.template.scoring if isinstance(group.template, Attention) else group.template
+        macs = group.template.macs if work else 0
+        if isinstance(work, Contraction):
+            macs /= min(self.cores, math.prod(batch.dim.extent for batch in work.batches))
+            macs /= min(1, work.k.dim.extent / 8) * min(1, work.n.dim.extent / 8)
+        touched = ((each.elements, graph.buffers[each.buffer]) for each in accesses_of(group))
+        return 100 + 10 * macs + sum(count * buffer.dtype.bytes for count, buffer in touched if not buffer.on_chip)
+
+    def least_bytes(self, group, graph):
+        return 1024
+
+    def pinned_bytes(self, group, graph, spad_bytes):
+        return 0
 
     def is_pinned(self, group, graph):
         return False

@@ -14,7 +14,7 @@ from togsim_ir.control import compute_tile, repeat
 from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
 from togsim_ir.operations import attribute, find
 from togsim_ir.scalars import Scalar
-from togsim_ir.scratchpad import Place
+from togsim_ir.scratchpad import Place, read
 from togsim_ir.transfer import TRANSFER, Direction, Tag, Transfer, Walk
 from togsim_ir.vectors import Vec
 from togsim_target import DType, Error, load_target
@@ -98,6 +98,10 @@ FAULTS: list[tuple[str, Body]] = [
     ("transfer: the tile runs past the end of spad_narrow", lambda k: load(offsets=k.narrow)(k)),
     ("transfer: sub-tile size 3 does not divide extent 4", load(sub_tile=(3, 16))),
     ("transfer: a sub-tile must cut the lane axis at a multiple of 8", load(sub_tile=(4, 4))),
+    ("transfer: idle_lanes must be fewer than the 8 lanes", load(idle_lanes=8)),
+    ("transfer: the tile runs past the end of spad_floats", load(idle_lanes=1)),
+    ("read: it reads an i32, and spad_floats holds f32", lambda k: read(k.floats)),
+    ("matmul: it can overwrite its accumulator only if", matmul(passes=(3,), summed=3, overwrites=True)),
     ("wait: tag index 2 is beyond the tag's count of 2", lambda k: Tag(k.tag.flags, Scalar(2)).wait()),
     ("matmul: its depth is 9 rows of weights, and an array has 8", matmul(k=9)),
     ("matmul: its innermost rows must be contiguous", matmul(rows=(RowRun(4, 2, 1),))),

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 from attrs import evolve
 from samples import HOSTILE, report_of
@@ -11,7 +12,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from togsim_report import Listing, to_html
+from togsim_report import Listing, Track, to_html
 from togsim_target import load_target
 
 _FLAGS = (
@@ -90,6 +91,25 @@ def test_the_timeline_holds_every_byte_zooms_and_chooses(browser, show) -> None:
 
     ActionChains(browser).move_to_element(area).double_click().perform()
     until(browser, f"timeline.data[0].x[0] < {report.time_ns / 1000 * 0.01}")
+
+
+def test_the_scratchpad_is_drawn_over_time_and_tensors_say_where_they_lived(browser, show) -> None:
+    report = report_of(3, HOSTILE)
+    first, *others = report.kernels
+    first = evolve(first, tracks=(Track(0, "prefetch", np.array([[0.0, 100, 100, 2048]])),))
+    show(evolve(report, kernels=(first, *others)))
+    drawn = browser.execute_script("return timeline.data.slice(2).map((trace) => [trace.name, [...new Set(trace.y)]])")
+    held = [kernel.scratchpad.intermediate_bytes / 1024 for kernel in report.kernels]
+    assert dict(drawn) == {"tiles": [64], "intermediates": held, "prefetched": [2]}
+    names, rows = browser.execute_script("return [timeline.data[0].y, timeline.data[0].z]")
+    prefetching = rows[names.index("core 0 DMA prefetch")]
+    assert prefetching[0] - prefetching[-1] == pytest.approx(1)
+    assert text_of(browser, "#detail-tensors tbody tr") == (
+        f"{HOSTILE}2,048readDRAM, and prefetched to the scratchpadbefore the run"
+    )
+
+    show(evolve(report, kernels=tuple(evolve(kernel, tensors=(), scratchpad=None) for kernel in report.kernels)))
+    assert browser.execute_script("return timeline.data.length") == 2
 
 
 def test_thousands_of_kernels_make_few_elements_and_can_be_searched(browser, show) -> None:

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from togsim_report import HostSeconds, Kernel, Report, Request, Timing, Track, UnitTime
+from togsim_report import HostSeconds, Kernel, Report, Request, ScratchpadUse, Tensor, Timing, Track, UnitTime
 from togsim_target import load_target
 
 # Markup for HTML, Plotly, string templates and spreadsheets alike.
@@ -34,6 +34,12 @@ def kernel(name: str, start: int, cycles: int, core: int = 0) -> Kernel:
         timing=timing,
         module=f"layers.{cycles % 7}.{name}",
         mapping={"key": name, "chosen_by": "heuristic", "parameters": {"TILE_M": 8}},
+        tensors=(
+            Tensor(name=name, size_bytes=2048, space="prefetched", written=False, packed=True),
+            Tensor(name="x", size_bytes=64 * half, space="dram", written=False),
+            Tensor(name="y", size_bytes=16 * cycles, space="scratchpad", written=True),
+        ),
+        scratchpad=ScratchpadUse(tile_bytes=65536, intermediate_bytes=16 * cycles, prefetched_bytes=2048),
         units=(
             UnitTime(core, "vector", 0, {"load": half, "array": cycles - half}),
             UnitTime(core, "array0", half, {"memory": half}),

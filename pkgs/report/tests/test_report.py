@@ -64,6 +64,7 @@ def test_totals_follow_from_the_kernels() -> None:
         "l2_hit_rate": None,
         "useful_bytes": 0,
         "fetched_bytes": 0,
+        "prefetched_bytes": 0,
     }
     assert data["utilisation"] == pytest.approx({"array": 0.25, "vector": 0.1, "dram": 0.45, "array_occupancy": 0.45})
     assert [(kernel["start_cycle"], kernel["bound"]) for kernel in data["kernels"]] == [(0, "array"), (1000, "dram")]

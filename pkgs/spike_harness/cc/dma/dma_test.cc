@@ -33,10 +33,10 @@ void ForEachPosition(const isa::Descriptor& d, Visit visit) {
 
 int64_t Banked(const Transfer& t, const Position& c) {
   const isa::Descriptor& d = t.descriptor;
-  const int64_t a = d.lane_axis, v = d.lane_stride;
-  int64_t slot = d.spad_strides[a] * (c[a] / (v * t.lanes) * v + c[a] % v);
+  const int64_t a = d.lane_axis, v = d.lane_stride, active = t.lanes - d.idle_lanes;
+  int64_t slot = d.spad_strides[a] * (c[a] / (v * active) * v + c[a] % v);
   for (int i = 0; i < 4; ++i) slot += i == a ? 0 : d.spad_strides[i] * c[i];
-  return slot * t.lanes + c[a] / v % t.lanes;
+  return slot * t.lanes + c[a] / v % active;
 }
 
 template <class T>
@@ -102,6 +102,7 @@ Transfer RandomTransfer(Random& random) {
   d.element_bytes = random.Of({1, 2, 4, 4, 4, 8});
   d.lane_axis = random.Between(0, 3);
   d.lane_stride = random.Of({1, 1, 1, 1, 1, 2, 3});
+  if (d.lane_stride == 1 && random.OneIn(4)) d.idle_lanes = random.Between(1, t.lanes - 1);
   d.fill = random.Bits();
   for (int i = 0; i < 4; ++i) {
     d.extents[i] =
@@ -111,7 +112,7 @@ Transfer RandomTransfer(Random& random) {
   }
   if (int32_t& extent = d.extents[(d.lane_axis + 1) % 4]; random.OneIn(4))
     d.highs[(d.lane_axis + 1) % 4] = extent += 16;
-  const int64_t round = d.lane_stride * t.lanes, slots = (d.extents[d.lane_axis] + round - 1) / round * d.lane_stride;
+  const int64_t round = d.lane_stride * (t.lanes - d.idle_lanes), slots = (d.extents[d.lane_axis] + round - 1) / round * d.lane_stride;
   int64_t spad = 1, dram = random.Of({1, 1, 1, 2});
   for (const int i : RandomOrder(random)) {
     d.spad_strides[i] = random.OneIn(12) ? random.Of<int64_t>({0, 1, -spad}) : spad;

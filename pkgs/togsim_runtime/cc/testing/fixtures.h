@@ -64,7 +64,8 @@ inline togsim_transfer Tile(Int address, Int rows, Int columns, Int pitch, Int f
           .region = region,
           .offset_region = -1,
           .shared_axes = 0,
-          .tag = region};
+          .tag = region,
+          .idle_lanes = 0};
 }
 
 }  // namespace togsim

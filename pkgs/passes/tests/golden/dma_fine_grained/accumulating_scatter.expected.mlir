@@ -24,11 +24,11 @@ module {
         %6 = arith.muli %5, %c8_5 : index
         %7 = arith.addi %4, %6 : index
         %c16 = arith.constant 16 : index
-        %8 = arith.divsi %7, %c16 : index
+        %8 = arith.divui %7, %c16 : index
         %c16_6 = arith.constant 16 : index
-        %9 = arith.divsi %7, %c16_6 : index
+        %9 = arith.divui %7, %c16_6 : index
         %c16_7 = arith.constant 16 : index
-        %10 = arith.remsi %7, %c16_7 : index
+        %10 = arith.remui %7, %c16_7 : index
         %c0_8 = arith.constant 0 : index
         "togsim.transfer"(%arg0, %3, %0, %9, %10, %2, %8, %1, %c0_8, %6) {accumulate = true, async = true, channel = 3 : i64, direction = "store", dram_strides = array<i64: 0, 1>, extents = array<i64: 2, 8>, fill = 0 : i64, indirect = true, lane_axis = 1 : i64, lane_stride = 1 : i64, masked_axes = array<i64>, offset_stride = 16 : i64, shared_axes = array<i64: 1>, slot_strides = array<i64: 1, 4>} : (memref<160xf32>, index, memref<4x16xf32>, index, index, index, index, memref<1x32xi32>, index, index) -> ()
       }

@@ -3,7 +3,7 @@ module {
     %0 = llvm.mlir.undef : !llvm.array<1 x array<64 x f32>>
     llvm.return %0 : !llvm.array<1 x array<64 x f32>>
   }
-  llvm.func @kernel(%arg0: !llvm.ptr) vscale_range(32, 32) {
+  llvm.func @kernel(%arg0: !llvm.ptr) vscale_range(32, 32) attributes {passthrough = [["tune-cpu", "generic-ooo"]]} {
     %0 = llvm.mlir.addressof @spad_tile : !llvm.ptr
     %1 = llvm.mlir.constant(0 : index) : i64
     %2 = llvm.mlir.constant(1 : index) : i64

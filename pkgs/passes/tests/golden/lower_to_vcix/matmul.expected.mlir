@@ -19,37 +19,27 @@ module {
       scf.if %4 {
         %c0_4 = arith.constant 0 : index
         %6 = affine.apply #map(%c0_4)
-        %c64 = arith.constant 64 : index
-        %7 = arith.divsi %6, %c64 : index
         %c1_5 = arith.constant 1 : index
-        %8 = arith.addi %c1_5, %7 : index
-        "togsim.wait"(%3, %8) : (index, index) -> ()
-        %c64_6 = arith.constant 64 : index
-        %9 = arith.divsi %6, %c64_6 : index
-        %c64_7 = arith.constant 64 : index
-        %10 = arith.remsi %6, %c64_7 : index
-        %c0_8 = arith.constant 0 : index
-        %11 = affine.apply #map(%c0_8)
-        %c32 = arith.constant 32 : index
-        %12 = arith.divsi %11, %c32 : index
-        "togsim.wait"(%3, %12) : (index, index) -> ()
-        %c32_9 = arith.constant 32 : index
-        %13 = arith.divsi %11, %c32_9 : index
-        %c32_10 = arith.constant 32 : index
-        %14 = arith.remsi %11, %c32_10 : index
+        "togsim.wait"(%3, %c1_5) : (index, index) -> ()
+        %c0_6 = arith.constant 0 : index
+        %7 = affine.apply #map(%c0_6)
+        %c0_7 = arith.constant 0 : index
+        "togsim.wait"(%3, %c0_7) : (index, index) -> ()
         "togsim.compute"() ({
-          %15 = "togsim.load"(%1, %9, %10) {length = 64 : i64} : (memref<1x64xbf16>, index, index) -> vector<[2]xi16>
+          %c0_8 = arith.constant 0 : index
+          %8 = "togsim.load"(%1, %c0_8, %6) {length = 64 : i64} : (memref<1x64xbf16>, index, index) -> vector<[2]xi16>
           %c1_i64 = arith.constant 1 : i64
           %c0_i64 = arith.constant 0 : i64
           %c-15_i64 = arith.constant -15 : i64
-          %c64_i64 = arith.constant 64 : i64
-          llvm.call_intrinsic "llvm.riscv.sf.vc.iv.se"(%c1_i64, %c0_i64, %15, %c-15_i64, %c64_i64) : (i64, i64, vector<[2]xi16>, i64, i64) -> ()
-          %16 = "togsim.load"(%0, %13, %14) {length = 32 : i64} : (memref<1x32xbf16>, index, index) -> vector<[1]xi16>
+          %c-1_i64 = arith.constant -1 : i64
+          llvm.call_intrinsic "llvm.riscv.sf.vc.iv.se"(%c1_i64, %c0_i64, %8, %c-15_i64, %c-1_i64) : (i64, i64, vector<[2]xi16>, i64, i64) -> ()
+          %c0_9 = arith.constant 0 : index
+          %9 = "togsim.load"(%0, %c0_9, %7) {length = 32 : i64} : (memref<1x32xbf16>, index, index) -> vector<[1]xi16>
+          %c0_i64_10 = arith.constant 0 : i64
           %c0_i64_11 = arith.constant 0 : i64
-          %c0_i64_12 = arith.constant 0 : i64
-          %c1_i64_13 = arith.constant 1 : i64
-          %c32_i64 = arith.constant 32 : i64
-          llvm.call_intrinsic "llvm.riscv.sf.vc.iv.se"(%c0_i64_11, %c0_i64_12, %16, %c1_i64_13, %c32_i64) : (i64, i64, vector<[1]xi16>, i64, i64) -> ()
+          %c1_i64_12 = arith.constant 1 : i64
+          %c-1_i64_13 = arith.constant -1 : i64
+          llvm.call_intrinsic "llvm.riscv.sf.vc.iv.se"(%c0_i64_10, %c0_i64_11, %9, %c1_i64_12, %c-1_i64_13) : (i64, i64, vector<[1]xi16>, i64, i64) -> ()
           "togsim.end"() : () -> ()
         }) : () -> ()
       }
@@ -61,15 +51,15 @@ module {
         %c0_5 = arith.constant 0 : index
         %7 = affine.apply #map(%c0_5)
         "togsim.compute"() ({
-          %c0_6 = arith.constant 0 : index
-          %8 = "togsim.load"(%2, %c0_6, %7) {length = 32 : i64} : (memref<1x32xf32>, index, index) -> vector<[1]xf32>
           %c2_i64 = arith.constant 2 : i64
           %c0_i64 = arith.constant 0 : i64
           %c1_i64 = arith.constant 1 : i64
-          %c32_i64 = arith.constant 32 : i64
-          %9 = llvm.call_intrinsic "llvm.riscv.sf.vc.v.i.se"(%c2_i64, %c0_i64, %c1_i64, %c32_i64) : (i64, i64, i64, i64) -> vector<[1]xi32>
-          %10 = arith.bitcast %9 : vector<[1]xi32> to vector<[1]xf32>
-          %11 = arith.addf %8, %10 : vector<[1]xf32>
+          %c-1_i64 = arith.constant -1 : i64
+          %8 = llvm.call_intrinsic "llvm.riscv.sf.vc.v.i.se"(%c2_i64, %c0_i64, %c1_i64, %c-1_i64) : (i64, i64, i64, i64) -> vector<[1]xi32>
+          %9 = arith.bitcast %8 : vector<[1]xi32> to vector<[1]xf32>
+          %c0_6 = arith.constant 0 : index
+          %10 = "togsim.load"(%2, %c0_6, %7) {length = 32 : i64} : (memref<1x32xf32>, index, index) -> vector<[1]xf32>
+          %11 = arith.addf %10, %9 : vector<[1]xf32>
           %c0_7 = arith.constant 0 : index
           "togsim.store"(%2, %c0_7, %7, %11) {length = 32 : i64} : (memref<1x32xf32>, index, index, vector<[1]xf32>) -> ()
           "togsim.end"() : () -> ()

@@ -22,11 +22,11 @@ module {
       %c8_4 = arith.constant 8 : index
       %6 = arith.minsi %5, %c8_4 : index
       %c32 = arith.constant 32 : index
-      %7 = arith.divsi %2, %c32 : index
+      %7 = arith.divui %2, %c32 : index
       %c32_5 = arith.constant 32 : index
-      %8 = arith.divsi %2, %c32_5 : index
+      %8 = arith.divui %2, %c32_5 : index
       %c32_6 = arith.constant 32 : index
-      %9 = arith.remsi %2, %c32_6 : index
+      %9 = arith.remui %2, %c32_6 : index
       %c0_7 = arith.constant 0 : index
       %c3_8 = arith.constant 3 : index
       %intptr = memref.extract_aligned_pointer_as_index %arg0 : memref<39xf32> -> index

@@ -65,4 +65,5 @@ def _page_data(report: Report, listing_of: Callable[[Kernel], Listing | None]) -
         "texts": list(texts),
         "peakMacs": target.peak_macs_per_cycle,
         "peakBytes": bandwidth if math.isfinite(bandwidth) else None,
+        "scratchpadBytes": target.spad_bytes,
     }

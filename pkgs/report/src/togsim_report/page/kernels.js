@@ -60,6 +60,9 @@ function facts(kernel) {
     ["Cycles", timed && `${whole(kernel.cycles)}, from cycle ${whole(kernel.start_cycle)}`],
     ["DRAM", timed && `${whole(kernel.read_bytes)} bytes read, ${whole(kernel.write_bytes)} written`],
     ["Useful bytes", timed && `${whole(kernel.useful_bytes)} of ${whole(kernel.fetched_bytes)} fetched`],
+    ["Prefetched", kernel.prefetched_bytes && `${whole(kernel.prefetched_bytes)} of the fetched bytes, for this kernel or later ones`],
+    ["On chip", kernel.on_chip_bytes && `${whole(kernel.on_chip_bytes)} bytes moved within the scratchpad`],
+    ["Scratchpad", kernel.scratchpad && SCRATCHPAD_PARTS.map(({ key, name }) => `${name} ${whole(kernel.scratchpad[key])} bytes`).join(", ")],
     ["Row hits", kernel.row_requests && percent(kernel.row_hit_rate)],
     ["L2 hits", percent(kernel.l2_hit_rate)],
     ["Indices", kernel.seeded_indices && "seeded and uniform; the real ones were not known"],
@@ -75,11 +78,22 @@ const UNIT_COLUMNS = [
   { title: "Stalled by", value: (unit) => Object.entries(unit.stalled).filter(([, n]) => n).map(([cause, n]) => `${cause} ${whole(n)}`).join("; ") },
 ];
 
+const SPACES = { dram: "DRAM", scratchpad: "the scratchpad", prefetched: "DRAM, and prefetched to the scratchpad" };
+
+const TENSOR_COLUMNS = [
+  { title: "Tensor", value: (tensor) => tensor.name },
+  { title: "Bytes", value: (tensor) => tensor.size_bytes, format: whole },
+  { title: "Use", value: (tensor) => (tensor.written ? "written" : "read") },
+  { title: "Lived in", value: (tensor) => SPACES[tensor.space] },
+  { title: "Packed", value: (tensor) => (tensor.packed ? "before the run" : "") },
+];
+
 function choose(index, scroll = false) {
   const kernel = kernels[index];
   view.chosen = index;
   byId("detail-name").textContent = `Kernel ${index}: ${kernel.name}`;
   fillList(byId("detail-facts"), facts(kernel));
+  fillTable(byId("detail-tensors"), kernel.tensors.length ? TENSOR_COLUMNS : [], kernel.tensors);
   fillTable(byId("detail-units"), kernel.units ? UNIT_COLUMNS : [], kernel.units ?? []);
   ["ir", "assembly"].forEach((id, at) => {
     byId(id).hidden = !kernel.code;

@@ -1,14 +1,14 @@
 // The timeline. Spans are summed into a fixed number of columns for the range in view, so size costs little.
 const COLUMNS = 600;
 const ROW_PIXELS = 20;
-const BANDWIDTH_PIXELS = 130;
+const GRAPH_PIXELS = 130;
 const DOUBLE_CLICK_MILLISECONDS = 350;
 
 const cores = [...new Set(kernels.flatMap((kernel) => (kernel.units ?? []).map((unit) => unit.core)))].sort((a, b) => a - b);
 const rowsPerCore = 1 + page.trackNames.length;
 const rowNames = cores.flatMap((core) =>
   ["kernel", ...page.trackNames].map((name) => {
-    const unit = name === "load" || name === "store" ? `DMA ${name}` : name;
+    const unit = ["prefetch", "load", "store"].includes(name) ? `DMA ${name}` : name;
     return report.target.num_cores > 1 ? `core ${core} ${unit}` : unit;
   }),
 );
@@ -55,6 +55,24 @@ function bandOf(row) {
   return name === undefined ? 0 : name.startsWith("array") ? 2 : name === "vector" ? 3 : 1;
 }
 
+const SCRATCHPAD_PARTS = [
+  { key: "tile_bytes", name: "tiles", colour: COLOURS.array },
+  { key: "intermediate_bytes", name: "intermediates", colour: COLOURS.vector },
+  { key: "prefetched_bytes", name: "prefetched", colour: COLOURS.dram },
+];
+// Older reports do not say what the scratchpad held.
+const hasScratchpad = kernels.some((kernel) => kernel.scratchpad);
+
+// Where partitions run side by side, a column shows the core that holds most.
+function scratchpadTraces(x, owners) {
+  const held = (use) => SCRATCHPAD_PARTS.reduce((sum, { key }) => sum + (use?.[key] ?? 0), 0);
+  const fullest = x.map((_, column) => owners.map((row) => row[column]?.scratchpad).reduce((a, b) => (held(b) > held(a) ? b : a)));
+  return SCRATCHPAD_PARTS.map(({ key, name, colour }) => ({
+    x, y: fullest.map((use) => (use?.[key] ?? 0) / 1024), name, yaxis: "y3", stackgroup: "scratchpad", fillcolor: `${colour}aa`,
+    line: { color: colour, width: 0, shape: "hvh" }, hovertemplate: `${name}: %{y:,.1f} KiB<extra></extra>`,
+  }));
+}
+
 let ownersInView = [];
 
 function drawTimeline(first, last) {
@@ -77,22 +95,30 @@ function drawTimeline(first, last) {
   const gigabytes = (perCycle) => (perCycle * megahertz) / 1000;
   const peak = page.peakBytes && gigabytes(page.peakBytes);
   const rowsHeight = rowNames.length * Math.max(8, Math.min(ROW_PIXELS, 800 / rowNames.length));
-  const split = BANDWIDTH_PIXELS / (BANDWIDTH_PIXELS + rowsHeight);
+  const graphs = hasScratchpad ? 2 : 1;
+  const height = rowsHeight + graphs * GRAPH_PIXELS;
+  const share = GRAPH_PIXELS / height;
+  const graphAxis = (number, text) => (
+    { domain: [number * share, (number + 0.9) * share], title: { text }, rangemode: "tozero", fixedrange: true, automargin: true });
+  const limit = (yref, y) => ({ type: "line", xref: "paper", x0: 0, x1: 1, yref, y0: y, y1: y, line: { dash: "dot", width: 1 } });
   const range = [first, last].map(microseconds);
   return draw(
     "timeline",
     [
       { type: "heatmap", x, y: rowNames, z, text, zmin: 0, zmax: top, colorscale, showscale: false, ygap: 2, hoverongaps: false,
         hovertemplate: "%{y}: %{text}<extra></extra>" },
-      { x, y: bytes.map(gigabytes), yaxis: "y2", fill: "tozeroy", line: { color: COLOURS.dram, width: 1, shape: "hvh" },
+      { x, y: bytes.map(gigabytes), yaxis: "y2", showlegend: false, fill: "tozeroy", line: { color: COLOURS.dram, width: 1, shape: "hvh" },
         hovertemplate: "%{y:,.0f} GB/s<extra></extra>" },
+      ...(hasScratchpad ? scratchpadTraces(x, owners) : []),
     ],
     {
-      height: rowsHeight + BANDWIDTH_PIXELS + 80,
+      height: height + 80,
+      legend: { x: 1, y: 1.9 * share, yanchor: "top" },
       xaxis: { title: { text: "Time (\u00b5s)" }, range, anchor: "y2", automargin: true, showgrid: false },
-      yaxis: { domain: [split, 1], autorange: "reversed", fixedrange: true, automargin: true, showgrid: false, ticks: "" },
-      yaxis2: { domain: [0, 0.9 * split], title: { text: "DRAM (GB/s)" }, rangemode: "tozero", fixedrange: true, automargin: true },
-      shapes: peak ? [{ type: "line", xref: "paper", x0: 0, x1: 1, yref: "y2", y0: peak, y1: peak, line: { dash: "dot", width: 1 } }] : [],
+      yaxis: { domain: [graphs * share, 1], autorange: "reversed", fixedrange: true, automargin: true, showgrid: false, ticks: "" },
+      yaxis2: graphAxis(0, "DRAM (GB/s)"),
+      ...(hasScratchpad && { yaxis3: graphAxis(1, "Scratchpad (KiB)") }),
+      shapes: [peak && limit("y2", peak), hasScratchpad && limit("y3", page.scratchpadBytes / 1024)].filter(Boolean),
     },
   );
 }
