@@ -47,4 +47,4 @@ def test_a_mapping_file_pins_its_kernels(release, switches):
     pins = json.loads((release / "mappings.json").read_text())
     assert [kernel.mapping["chosen_by"] for kernel in kernels] == ["external"] * (len(pins) - 1)
     for kernel in kernels:
-        assert_holds(kernel.mapping["parameters"], pins[kernel.mapping["key"]])
+        assert_holds(kernel.mapping["parameters"], pins[kernel.mapping["key"].partition("@")[0]])

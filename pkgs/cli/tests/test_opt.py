@@ -46,9 +46,9 @@ def run(monkeypatch: pytest.MonkeyPatch, arguments: str) -> int:
     ("arguments", "expected"),
     [
         ("kernel.mlir", '"togsim.special"'),
-        ("--pass lower_to_vcix kernel.mlir", "arith.constant 1024 : i64"),
-        ("--pass lower_to_vcix --target small8 -", "arith.constant 64 : i64"),
-        ("--pass lower_to_vcix --pass lower_to_llvm kernel.mlir", "llvm.func @kernel"),
+        ("--pass lower_to_vcix kernel.mlir", "llvm.riscv.sf.vc.v.iv"),
+        ("--pass lower_to_vcix --pass lower_to_llvm kernel.mlir", "vscale_range(512, 512)"),
+        ("--pass lower_to_vcix --pass lower_to_llvm --target small8 -", "vscale_range(32, 32)"),
         ("program.graph", GRAPH),
         ("--pass generate_kernels --pass plan_memory program.graph", "Buffer(f32, 100, address=512)"),
     ],

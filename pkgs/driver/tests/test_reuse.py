@@ -27,9 +27,16 @@ class Graphs(Observer):
         self.imported, self.optimised = parse_graph(imported), parse_graph(optimised)
 
 
-def simulate(model, x):
+SMALL = togsim.load_target("small8")
+# No kernel then depends on where the tensors of its neighbours lie.
+IN_DRAM = togsim.load_target(
+    SMALL, {"codegen_compiler_optimization": sorted(set(SMALL.codegen_compiler_optimization) - {"memory_spaces"})}
+)
+
+
+def simulate(model, x, target=SMALL):
     graphs = Graphs()
-    session = togsim.Session(togsim.load_target("small8"), Mode.BOTH, observers=[graphs])
+    session = togsim.Session(target, Mode.BOTH, observers=[graphs])
     torch.testing.assert_close(session.call(model, (x,), (__file__, 1)), model(x))
     return graphs, session.report()
 
@@ -43,17 +50,29 @@ def iterations(graph):
     [([torch.relu] * 6, [6]), ([torch.relu, torch.neg] * 4, [4]), ([torch.relu, torch.neg, torch.tanh], [])],
 )
 def test_layers_that_recur_become_a_repeat(activations, repeats):
-    graphs, report = simulate(nn.Sequential(*map(Block, activations)), torch.randn(4, 8))
+    graphs, report = simulate(nn.Sequential(*map(Block, activations)), torch.randn(4, 8), IN_DRAM)
     assert iterations(graphs.optimised) in (repeats, [count - 1 for count in repeats])
     assert [kernel.module for kernel in report.kernels] == [
         f"{number}.{name}" for number in range(len(activations)) for name in ("up", "down")
     ]
 
 
+def test_the_iterations_of_a_repeat_share_addresses_in_the_scratchpad():
+    graphs, _ = simulate(nn.Sequential(*(Block() for _ in range(14))), torch.randn(4, 8))
+    addresses = [buffer.address for buffer in graphs.optimised.buffers.values() if buffer.on_chip]
+    assert iterations(graphs.optimised) and len(addresses) > 4 * len(set(addresses))
+
+
+def test_a_marked_region_keeps_its_own_intermediates_on_chip():
+    _, report = simulate(nn.Sequential(*(Region() for _ in range(3))), torch.randn(4, 8))
+    spaces = [tensor.space for kernel in report.kernels for tensor in kernel.tensors if tensor.written]
+    assert spaces == ["scratchpad", "dram"] * 3
+
+
 def test_marked_regions_are_lowered_once_for_each_kind():
     activations, x = [torch.relu, torch.neg] * 3, torch.randn(4, 8)
-    graphs, marked = simulate(nn.Sequential(*map(Region, activations)), x)
-    _, plain = simulate(nn.Sequential(*map(Block, activations)), x)
+    graphs, marked = simulate(nn.Sequential(*map(Region, activations)), x, IN_DRAM)
+    _, plain = simulate(nn.Sequential(*map(Block, activations)), x, IN_DRAM)
     assert len(graphs.imported.regions) == 2
     assert [(k.module, k.ops, k.macs) for k in marked.kernels] == [(k.module, k.ops, k.macs) for k in plain.kernels]
     assert marked.cycles == pytest.approx(plain.cycles, rel=0.01)
@@ -79,10 +98,10 @@ def test_a_model_with_effects_has_them_once_for_each_call():
     assert history == [0, 1]
 
 
-@pytest.mark.parametrize(("target", "copies"), [("tpuv3", True), ("tpuv4", False)])
-def test_reuse_changes_the_total_by_under_one_percent(target: str, copies: bool) -> None:
+@pytest.mark.parametrize(("target", "layers", "copies"), [("tpuv3", 48, True), ("tpuv4", 12, False)])
+def test_reuse_changes_the_total_by_under_one_percent(target: str, layers: int, copies: bool) -> None:
     with torch.device("meta"):
-        model, x = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(12))), torch.ones(24, 2048)
+        model, x = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(layers))), torch.ones(24, 2048)
     reused, simulated = (
         togsim.run(model, x, target=togsim.load_target(target, {"reuse_layers": on}), mode="timing").report
         for on in (True, False)

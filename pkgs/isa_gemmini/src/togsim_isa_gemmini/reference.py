@@ -52,12 +52,12 @@ little-endian. A tile of lower rank is padded in front with extent 1.
 In `kernel.s`, each descriptor is a symbol `descriptor_N` with a labelled line for each field. Fields that are known
 only at run time (clamps, strides and `offset_address`) are 0 there, and the kernel stores them before `config_desc`.
 
-The engine visits every position c within the extents, in row-major order. With a the lane axis, v the lane stride and
-P the scratchpad strides:
+The engine visits every position c within the extents, in row-major order. With a the lane axis, v the lane stride,
+P the scratchpad strides, and A the active lanes, which are L less `idle_lanes`:
 
 ```text
-lane       = (c[a] div v) mod L
-slot       = P[a] * ((c[a] div (v * L)) * v + c[a] mod v) + sum over i != a of P[i] * c[i]
+lane       = (c[a] div v) mod A
+slot       = P[a] * ((c[a] div (v * A)) * v + c[a] mod v) + sum over i != a of P[i] * c[i]
 scratchpad = spad + (slot * L + lane) * element_bytes
 DRAM       = dram + (sum of dram_strides[i] * c[i] + offset * offset_stride) * element_bytes
 ```

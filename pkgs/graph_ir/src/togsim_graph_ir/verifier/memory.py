@@ -56,7 +56,7 @@ def _check_addresses(graph: Graph, space: str) -> None:
     if all(buffer.address is None for buffer in graph.buffers.values()):
         return
     live, expiring = list[tuple[int, int, str]](), list[tuple[int, tuple[int, int, str]]]()
-    for name, lifetime in sorted(lifetimes_of(graph).items(), key=lambda item: item[1].first):
+    for name, lifetime in sorted(lifetimes_of(graph, unrolled=True).items(), key=lambda item: item[1].first):
         buffer = graph.buffers[name]
         if buffer.address is None or buffer.space != space or not buffer.elements:
             continue
