@@ -49,3 +49,12 @@ def assert_within_bounds(report: togsim.Report) -> None:
         assert kernel.macs <= cycles * report.target.peak_macs_per_cycle, kernel
         assert traffic <= cycles * report.target.dram_bytes_per_cycle, kernel
     assert report.total.dram_bytes > 0
+
+
+def without(*switches: str, target: togsim.Target | str = TIGHT) -> togsim.Target:
+    chosen = [name for name in togsim.load_target(target).codegen_compiler_optimization if name not in switches]
+    return togsim.load_target(target, {"codegen_compiler_optimization": chosen})
+
+
+def tensors_in(space: str, report: togsim.Report) -> set[str]:
+    return {tensor.name for kernel in report.kernels for tensor in kernel.tensors if tensor.space == space}

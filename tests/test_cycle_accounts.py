@@ -8,7 +8,7 @@ from support import normal, whole
 
 import togsim
 from togsim_executor import Mode, Observer
-from togsim_spike import cost_tiles
+from togsim_spike import cost_scalar_code, cost_tiles
 from togsim_target import ArrayPort
 
 
@@ -21,7 +21,7 @@ from togsim_target import ArrayPort
     ],
 )
 def test_a_tiny_product_on_ideal_memory_takes_the_formula_of_the_docs(settings: dict) -> None:
-    n, t = 8, togsim.load_target("small8", {"dram_type": "simple", **settings})
+    n, t = 8, togsim.load_target("small8", {"dram_type": "simple", "num_systolic_array_per_core": 1, **settings})
     binaries = []
 
     class Keeper(Observer):
@@ -40,6 +40,10 @@ def test_a_tiny_product_on_ideal_memory_takes_the_formula_of_the_docs(settings: 
     transfer = t.dma_setup_cycles + data + 2 * t.icnt_latency_cycles + t.dram_latency
     array = n // t.sa_weight_rows_per_cycle + (n - 1) + (t.sa_rows + t.sa_cols - 1)
     code = 2 * t.tile_call_cycles + weights.first_cycle + (pop.cycles - results.last_cycle) + write.cycles
+    *before, _hidden_by_the_array, before_write, before_store = cost_scalar_code(
+        t, binary.executable, binary.tiles, [0] * 3
+    )
+    code += sum(before) + before_write + before_store
     assert session.report().cycles == t.kernel_launch_cycles + 3 * t.dma_issue_cycles + 2 * transfer + array + code
 
 

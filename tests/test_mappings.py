@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from support import TIGHT, check, normal, whole
+from support import TIGHT, check, normal, whole, without
 from torch.nn import functional
 
 import togsim
@@ -40,8 +40,11 @@ def test_a_pinned_mapping_gives_the_right_values(tmp_path, pins):
 
 def test_pinned_tiles_decide_the_traffic(tmp_path):
     target = pinned(tmp_path, {"64_32_128": {"TILE_M": 16, "TILE_N": 8, "TILE_K": 64}}, strategy="external")
-    report = check(torch.mm, normal(64, 128), normal(128, 32), target=target)
-    assert report.total.read_bytes == 4 * (64 * 128 * (32 // 8) + 128 * 32 * (64 // 16))
+    tile_bytes, operands = 4 * (64 * 128 * (32 // 8) + 128 * 32 * (64 // 16)), (normal(64, 128), normal(128, 32))
+    assert check(torch.mm, *operands, target=without("prefetch", target=target)).total.read_bytes == tile_bytes
+    # Operands that the tiles would read again and again are copied to the scratchpad first.
+    prefetched = check(torch.mm, *operands, target=target).total
+    assert (prefetched.read_bytes, prefetched.on_chip_bytes) == (4 * (64 + 32) * 128, tile_bytes)
 
 
 def test_a_convolution_can_hold_its_weights(tmp_path):

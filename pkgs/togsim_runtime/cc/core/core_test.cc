@@ -171,6 +171,52 @@ TEST(Core, MissingWaitIsRefusedEvenLongAfterTheLoadCompleted) {
   EXPECT_NO_THROW(chip.core.Uses(0, false));
 }
 
+TEST(Core, AnOnChipTransferTakesItsRowsAndNoRequest) {
+  Bench chip;
+  chip.core.Dma(Row(TOGSIM_ON_CHIP_BASE, 0));
+  EXPECT_GT(chip.core.cycle(), kLaunch + kIssue + kSetup);
+  EXPECT_LT(chip.core.cycle(), kCompleted - kRoundTrip / 2);
+  EXPECT_EQ(chip.core.dma().counts().on_chip_bytes, 512);
+  EXPECT_EQ(chip.core.dma().counts().fetched_bytes, 0);
+}
+
+TEST(Core, APrefetchOutlivesItsLaunchAndNeedsAWait) {
+  const Prefetch copy{0, TOGSIM_ON_CHIP_BASE, 512};
+  Bench chip({{100000, {}}});
+  chip.core.ServePrefetches({.tiles = {}, .offsets = {}, .prefetches = std::span(&copy, 1)});
+  chip.core.Compute(0);
+  const Int end = chip.End();
+  EXPECT_EQ(chip.core.dma().prefetcher().sent_bytes(), 512);
+
+  const LaunchParams next{.start_cycle = end, .tiles = {}, .offsets = {}, .awaited_prefetches = 1};
+  chip.core.BeginLaunch(next, chip.stats);
+  EXPECT_THROW(chip.core.Dma(Row(TOGSIM_ON_CHIP_BASE, 0)), Error);
+  chip.core.ServePrefetches(next);
+  EXPECT_EQ(chip.core.cycle(), end + kLaunch);
+  EXPECT_NO_THROW(chip.core.Dma(Row(TOGSIM_ON_CHIP_BASE, 0)));
+  EXPECT_THROW(chip.core.ServePrefetches(next), Error);
+}
+
+TEST(Core, TheSecondHalfOfTheScalarCostsRepeats) {
+  const Int costs[] = {1000, 100, 20, 3};
+  Bench chip;
+  chip.core.BeginLaunch({.tiles = chip.tiles, .offsets = {}, .scalar_cycles = costs}, chip.stats);
+  const Int start = chip.core.cycle();
+  for (Int i = 0; i < 7; ++i) chip.core.Compute(0);
+  EXPECT_EQ(chip.core.cycle() - start, 7 * (kCall + 10) + 1100 + 3 * 20 + 2 * 3);
+}
+
+TEST(Core, AReadNeedsItsLoadAndARecordedValue) {
+  const Int values[] = {7};
+  Bench chip;
+  chip.core.BeginLaunch({.tiles = {}, .offsets = std::span<const Int>(values)}, chip.stats);
+  chip.core.Dma(Row(0, kLoad));
+  EXPECT_THROW(chip.core.Read(0), Error);
+  chip.core.Barrier(0);
+  EXPECT_EQ(chip.core.Read(0), 7);
+  EXPECT_THROW(chip.core.Read(0), Error);
+}
+
 TEST(Arrays, PopStallsOneCycleEarlyAndNotOnTime) {
   // Weights are in at 8, the one row enters at 8, and its result is ready 15 later.
   for (const Int early : {1, 0}) {
