@@ -9,7 +9,10 @@ py_module(
     ],
     imports = [],
     visibility = ["//tests:__subpackages__"],
-    deps = ["//pkgs/cli", "//third_party:pytest"],
+    deps = [
+        "//pkgs/cli",
+        "//third_party:pytest",
+    ],
 )
 
 py_module(
@@ -17,7 +20,11 @@ py_module(
     srcs = ["cache_edits.py"],
     imports = [],
     visibility = ["//tests:__subpackages__"],
-    deps = ["//pkgs/driver", "//third_party:pytest", "//third_party:torch"],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:pytest",
+        "//third_party:torch",
+    ],
 )
 
 # One target, so that all files share one import of torch and one cache of kernels. Pick some with --test_filter.
@@ -32,5 +39,24 @@ pytest_test(
         ],
     ),
     data = glob(["released/**"]),
-    deps = ["//pkgs/cli", "//pkgs/codegen", "//pkgs/driver", "//pkgs/executor", "//pkgs/graph_ir", "//pkgs/llm", "//pkgs/report", "//pkgs/spike_harness", "//pkgs/target", "//pkgs/tile_lang", "//third_party:attrs", "//third_party:numpy", "//third_party:torch", "//third_party:transformers", "//tools/fuzz", "//tools/fuzz:library", ":cache_edits", ":manual"],
+    deps = [
+        ":cache_edits",
+        ":manual",
+        "//pkgs/cli",
+        "//pkgs/codegen",
+        "//pkgs/driver",
+        "//pkgs/executor",
+        "//pkgs/graph_ir",
+        "//pkgs/llm",
+        "//pkgs/report",
+        "//pkgs/spike_harness",
+        "//pkgs/target",
+        "//pkgs/tile_lang",
+        "//third_party:attrs",
+        "//third_party:numpy",
+        "//third_party:torch",
+        "//third_party:transformers",
+        "//tools/fuzz",
+        "//tools/fuzz:library",
+    ],
 )
