@@ -13,6 +13,7 @@ WITH_EXAMPLES = {
     "docs/usage.md",
     "docs/sweeps.md",
     "docs/llm.md",
+    "docs/scheduling.md",
     "docs/tile_language.md",
 }
 
