@@ -51,6 +51,7 @@ pytest_test(
         "//pkgs/report",
         "//pkgs/spike_harness",
         "//pkgs/target",
+        "//pkgs/tile_lang",
         "//third_party:attrs",
         "//third_party:numpy",
         "//third_party:torch",
