@@ -120,3 +120,25 @@ def test_gradients_are_clipped_on_the_npu() -> None:
     before = torch.stack([weight.grad for weight in weights])
     togsim.run(lambda: nn.utils.clip_grad_norm_(weights, 0.5, foreach=True), target=TARGET, mode="functional")
     assert_close(torch.stack([weight.grad for weight in weights]), before * 0.5 / before.norm())
+
+
+@pytest.mark.parametrize("foreach", [False, True])
+def test_adamw_makes_one_pass_over_each_tensor(foreach):
+    def trained(wrap):
+        weight = torch.linspace(-1, 1, 4096).requires_grad_()
+        optimiser = torch.optim.AdamW([weight], foreach=foreach)
+        wrap(lambda: (weight * weight).sum())().backward()
+        optimiser.step()
+        return weight, optimiser
+
+    def moved():
+        return sum(kernel.timing.dram_bytes for kernel in sim.report.kernels)
+
+    expected, plain = trained(lambda loss: loss)
+    plain.step()
+    with togsim.Simulator("small8") as sim:
+        weight, optimiser = trained(lambda loss: torch.compile(loss, backend="togsim"))
+        before = moved()
+        optimiser.step()
+    torch.testing.assert_close(weight, expected)
+    assert 0 < moved() - before <= 30 * weight.numel()

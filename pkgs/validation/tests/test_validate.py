@@ -26,7 +26,7 @@ def saved(text: str) -> Path:
 @pytest.mark.parametrize("op", [op for op in PROGRAMS if op == "resnet18" or not op.startswith("resnet")])
 def test_every_kind_of_row_is_a_program(op: str) -> None:
     model, inputs = build(op, {name: 32 for name, required in columns_of(op).items() if required}, torch.bfloat16)
-    assert model(*inputs).dtype == torch.bfloat16
+    assert {each.dtype for each in torch.utils._pytree.tree_leaves(model(*inputs))} == {torch.bfloat16}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_table_reads_as_people_save_it(text: str) -> None:
         (TABLE.replace("24", "2.5"), "m must be a positive whole number"),
         (TABLE.replace("24", ""), "needs a value in the columns m"),
         (TABLE.replace("cols", "rows"), "rows is given twice"),
-        (TABLE.replace("cycles", "time"), "named cycles or ns"),
+        (TABLE.replace("cycles", "time"), "named cycles, ns, us or ms"),
         (TABLE.replace("1000", "1,000"), "the row has 9 cells"),
         ("M,K,N,ns\n", "no rows"),
     ],

@@ -46,4 +46,11 @@ class Fuse(CostDrivenPass):
             barred = (producer.template and consumer.reduced) or any(name in cuts for name in consumer.writes)
             return None if barred else fused_pair(producer, consumer, self.target)
 
-        return evolve(graph, steps=join_all(graph.steps, join))
+        def join_pointwise(*pair: Group) -> Group | None:
+            return None if any(group.template or group.reduced for group in pair) else join(*pair)
+
+        # A group joins one producer at a time, and a pointwise one may have several.
+        steps = join_all(graph.steps, join)
+        while len(fewer := join_all(steps, join_pointwise)) < len(steps):
+            steps = fewer
+        return evolve(graph, steps=steps)

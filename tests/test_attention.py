@@ -1,0 +1,86 @@
+"""Attention's backward pass and `flex_attention` give PyTorch's values, and keep the scores out of DRAM."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from support import TIGHT, check, normal
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+
+import togsim
+
+SMALL = togsim.load_target("small8")
+SLOPES, DOCUMENTS = normal(4), torch.arange(70) // 25
+
+
+def heads(batch, count, shared, length):
+    return [normal(batch, each, length, 8, seed=seed) for seed, each in enumerate((count, shared, shared))]
+
+
+def windowed(b, h, i, j):
+    return (i >= j) & (i - j < 16)
+
+
+FLEX = {
+    "plain": (None, None),
+    "window": (None, windowed),
+    "documents": (None, lambda b, h, i, j: DOCUMENTS[i] == DOCUMENTS[j]),
+    "a mask for each head": (None, lambda b, h, i, j: i + b >= j + 9 * h),
+    "soft cap, with blind queries": (lambda s, b, h, i, j: torch.tanh(s / 2) * 2, lambda b, h, i, j: i > j + 3),
+    "slopes": (lambda s, b, h, i, j: s + SLOPES[h] * (j - i) / 8, windowed),
+}
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without")
+@pytest.mark.parametrize("case", FLEX)
+def test_flex_attention(case):
+    change, mask = FLEX[case]
+    blocks = mask and create_block_mask(mask, 2, 4, 70, 70, device="cpu")
+    check(lambda *qkv: flex_attention(*qkv, change, blocks, enable_gqa=True), *heads(2, 4, 2, 70), target=SMALL)
+
+
+def test_flex_attention_skips_what_its_mask_hides():
+    def timed(mask):
+        blocks = mask and create_block_mask(mask, None, None, 512, 512, device="cpu")
+        model = lambda *qkv: flex_attention(*qkv, block_mask=blocks)  # noqa: E731
+        return togsim.run(model, *heads(1, 1, 1, 512), target=SMALL, mode="timing").report
+
+    assert len(timed(windowed).kernels) == 1
+    assert timed(windowed).cycles < 0.4 * timed(None).cycles
+
+
+def gradients(attend, inputs):
+    leaves = [each.clone().requires_grad_() for each in inputs]
+    attend(*leaves).backward(normal(*inputs[0].shape, seed=7))
+    return [each.grad for each in leaves]
+
+
+HIDDEN = torch.arange(40)[:, None] < torch.arange(40) + 2
+OPTIONS = {
+    "causal": {"is_causal": True},
+    "blind queries": {"attn_mask": ~HIDDEN},
+    "a mask of the least number": {"attn_mask": HIDDEN * torch.finfo(torch.float32).min},
+}
+
+
+@pytest.mark.parametrize("case", OPTIONS)
+def test_the_gradients_of_attention(case):
+    def attend(*qkv):
+        return F.scaled_dot_product_attention(*qkv, enable_gqa=True, **OPTIONS[case])
+
+    inputs = heads(1, 4, 2, 40)
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
+        expected = gradients(attend, inputs)
+    with togsim.Simulator(TIGHT):
+        got = gradients(torch.compile(attend, backend="togsim"), inputs)
+    torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_the_backward_pass_keeps_its_scores_on_chip():
+    def attend(*qkv):
+        return F.scaled_dot_product_attention(*qkv, is_causal=True)
+
+    inputs = [normal(1, 2, 512, 32, seed=seed) for seed in range(3)]
+    with togsim.Simulator(togsim.load_target("small32", {"dram_channels": 2})) as sim:
+        got = gradients(torch.compile(attend, backend="togsim"), inputs)
+    torch.testing.assert_close(got, gradients(attend, inputs), rtol=1e-4, atol=1e-5)
+    assert sum(kernel.timing.write_bytes for kernel in sim.report.kernels) < 512 * 512 * 4
