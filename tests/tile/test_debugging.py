@@ -16,6 +16,13 @@ def model(x, w, rows, totals):
     return z.softmax(1), (rows % 3)[(rows % 3).topk(9).indices]
 inputs = (torch.randn(21, 30) / 4, torch.randn(30, 19) / 4, torch.randint(21, (20,)), torch.ones(40))
 """
+# Its intermediates have their channels last and stay on chip, and its weights are packed or prefetched.
+NETWORK = """\
+import torch
+from torch import nn
+model = nn.Sequential(nn.Conv2d(9, 12, 3), nn.ReLU(), nn.Conv2d(12, 10, 3), nn.MaxPool2d(2), nn.Conv2d(10, 8, 2))
+inputs = (torch.randn(2, 9, 10, 12),)
+"""
 KERNEL = """\
 import torch, togsim_tile as tl
 @tl.kernel
@@ -69,7 +76,7 @@ def command(tmp_path, monkeypatch, capfd):
     return run
 
 
-@pytest.mark.parametrize("model", [MODEL, KERNEL], ids=["model", "kernel"])
+@pytest.mark.parametrize("model", [MODEL, NETWORK, KERNEL], ids=["model", "network", "kernel"])
 def test_right_kernels_pass(command, model):
     status, messages = command(model, "--check", "kernels", "--sanitize")
     assert status == 0, messages

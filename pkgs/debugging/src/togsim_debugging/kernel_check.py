@@ -21,7 +21,7 @@ from togsim_debugging.replay import Replay
 from togsim_debugging.reproducer import save_reproducer
 from togsim_executor import Program
 from togsim_frontend import CapturedGraph, node_views, record_graph, torch_dtype
-from togsim_graph_ir import Graph, View
+from togsim_graph_ir import Buffer, Graph, View
 from togsim_spike import Region
 from togsim_target import DType
 
@@ -38,7 +38,7 @@ class _Mismatch:
 
 @define
 class _Memory:
-    """What a call left in DRAM. Where several launches write one buffer, `changed_by` has the last for each byte."""
+    """What a call wrote. Where several launches write one buffer, `changed_by` has the last for each byte."""
 
     graph: Graph
     contents: dict[str, NDArray[np.uint8]] = field(factory=dict)
@@ -77,6 +77,12 @@ class _Memory:
         return names
 
 
+def _as_imported(data: NDArray[np.uint8], buffer: Buffer) -> NDArray[np.uint8]:
+    """A copy, since the scratchpad is reused, in the layout for which the frontend made its views."""
+    outer, inner = buffer.swapped or (1, 1)
+    return data.reshape(-1, inner, outer, buffer.dtype.bytes).swapaxes(1, 2).flatten()
+
+
 class KernelCheck(Inspector):
     """Raises a Finding for the first wrong kernel, having saved `reproducer`, a model file for `command`."""
 
@@ -88,9 +94,12 @@ class KernelCheck(Inspector):
 
     @contextmanager
     def launch(self, program: Program, index: int, regions: Mapping[str, Region]) -> Iterator[None]:
-        written = {name: each.data for name, each in regions.items() if each.writable}
-        before = {name: data.copy() for name, data in written.items() if self._writers[name] > 1}
+        def contents(name: str) -> NDArray[np.uint8]:
+            return _as_imported(regions[name].data, program.graph.buffers[name])
+
+        before = {name: contents(name) for name, each in regions.items() if each.writable and self._writers[name] > 1}
         yield
+        written = {name: contents(name) for name, each in regions.items() if each.writable}
         assert self._memory is not None
         self._memory.contents |= written
         self._memory.last_writer |= dict.fromkeys(written, index)

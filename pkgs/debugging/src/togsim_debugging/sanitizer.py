@@ -52,7 +52,7 @@ class Sanitizer(Observer):
             for number, (name, each) in enumerate(named.items(), 1)
         }
         try:
-            return copies, program.run(index, machine, copies, launch.gathers)
+            return copies, program.run(index, machine, copies, launch.gathers, moved=True)
         except IndexTrap:
             return None
         except Error as error:
@@ -80,7 +80,8 @@ class Sanitizer(Observer):
         if (kind := (binary.key, launch.scalars)) in self._ordered:
             return
         self._ordered.add(kind)
-        arguments, costs = program.arguments(launch, program.addresses), self._builder.tile_costs(binary)
+        arguments = program.arguments(launch, program.addresses_for(launch, program.addresses))
+        costs = self._builder.tile_costs(binary)
         job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets or None)
         try:
             list(Engine(self._target).run({0: [job]}))

@@ -107,13 +107,17 @@ class Program:
         )
         return [*pointers, *launch.scalars]
 
-    def run(self, index: int, machine: Machine, regions: Mapping[str, Region | Blank], record: bool) -> Offsets:
+    def run(
+        self, index: int, machine: Machine, regions: Mapping[str, Region | Blank], record: bool, moved: bool = False
+    ) -> Offsets:
         """Runs a launch's cores one after another. Returns their offsets, if asked to `record` them.
 
-        `regions` has each of the launch's buffers that is not empty.
+        `regions` has each of the launch's buffers that is not empty. If they are `moved`, each is a whole buffer, at an
+        address of the caller's choice.
         """
         launch, executable = self.graph.launches[index], self.binaries[index].executable
         addresses = self.addresses_for(launch, self.addresses)
+        addresses |= {name: each.address for name, each in regions.items() if moved}
         offsets = []
         for core in range(launch.cores):
             arguments = [*self.arguments(launch, addresses), *([core] if launch.cores > 1 else [])]

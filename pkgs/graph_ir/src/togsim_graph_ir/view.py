@@ -20,7 +20,7 @@ class Buffer:
     An input's buffer starts at the tensor's first element, wherever the tensor's storage starts. A buffer in the
     scratchpad is cut into equal parts, one for each core. Its address counts through all of the cores' scratchpads at
     once, from the end that is farthest from the kernels' tiles. A `packable` buffer holds weights that may be
-    rearranged before the run.
+    rearranged before the run. A pass that exchanges a buffer's two innermost axes gives their old sizes in `swapped`.
     """
 
     dtype: DType
@@ -28,6 +28,7 @@ class Buffer:
     address: int | None = None
     space: Literal["dram", "scratchpad"] = "dram"
     packable: bool = False
+    swapped: tuple[int, ...] = ()
 
     @property
     def on_chip(self) -> bool:

@@ -56,7 +56,7 @@ class AssignLayouts(CostDrivenPass):
                     for position, group in new.items():
                         steps.put(position, group)
                     break
-        settled = set[str]()
+        settled, buffers = set[str](), dict(graph.buffers)
         for index in sorted(steps.at):
             for name, channels, inner in list(_channel_axes(steps.at[index], graph)):
                 if name in private and name not in settled:
@@ -66,7 +66,9 @@ class AssignLayouts(CostDrivenPass):
                     new = self._rewritten(steps.users(name), steps, graph, Relayout.of(name, Operand(name), axes))
                     for position, group in new.items():
                         steps.put(position, group)
-        return Simplify().rewrite(evolve(graph, steps=tuple(step for _, step in sorted(steps.at.items()))))
+                        buffers[name] = evolve(buffers[name], swapped=(channels, inner))
+        ordered = tuple(step for _, step in sorted(steps.at.items()))
+        return Simplify().rewrite(evolve(graph, buffers=buffers, steps=ordered))
 
     def _rewritten(self, users: Collection[int], steps: _Steps, graph: Graph, relayout: Relayout) -> dict[int, Group]:
         """Empty unless every one of them can take the new layout."""
