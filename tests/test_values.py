@@ -66,6 +66,6 @@ def test_rare_events_in_bf16():
 def test_the_stack_grows_with_the_machine_code(monkeypatch, tmp_path):
     """With too wide a vector, a remainder spills more than the room that is kept for any kernel."""
     monkeypatch.setenv("TOGSIM_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr("togsim_codegen.registers.Pressure.fits", lambda *_, **__: True)
+    monkeypatch.setattr("togsim_cost_model.registers.Pressure.fits", lambda *_, **__: True)
     x, y = torch.randn(2000, 128) * 10, torch.rand(2000, 128) + 0.5
     torch.testing.assert_close(togsim.run(torch.remainder, x, y).outputs, x % y)

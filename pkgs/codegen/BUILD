@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "codegen",
     deps = [
+        "//pkgs/cost_model",
         "//pkgs/graph_ir",
         "//pkgs/graph_passes",
         "//pkgs/graph_passes:assign_layouts",
@@ -16,6 +17,7 @@ py_package(
         "//pkgs/graph_passes:fuse",
         "//pkgs/graph_passes:fuse_prologues",
         "//pkgs/graph_passes:fuse_reduction_epilogues",
+        "//pkgs/graph_passes:fuse_small_attention",
         "//pkgs/graph_passes:inline_masks",
         "//pkgs/graph_passes:multiply_on_vector_unit",
         "//pkgs/graph_passes:plan_memory",
@@ -31,7 +33,6 @@ py_package(
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",
-        "//third_party:numpy",
         "//third_party:sympy",
     ],
 )

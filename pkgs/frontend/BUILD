@@ -5,6 +5,7 @@ py_package(
     deps = [
         "//pkgs/graph_ir",
         "//pkgs/ir",
+        "//pkgs/rules",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:numpy",

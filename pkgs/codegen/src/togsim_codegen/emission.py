@@ -8,8 +8,8 @@ from typing import Protocol
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_codegen.cost import Cost
 from togsim_codegen.shape_arguments import ShapeArguments
+from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Check, Dim
 from togsim_ir import Loop, Tile
 from togsim_ir.builder import buffer_bytes

@@ -7,10 +7,10 @@ from typing import Protocol
 from attrs import evolve, frozen
 
 from togsim_codegen.arguments import Argument
-from togsim_codegen.cost import Cost, latency_cycles, transfer_cost
-from togsim_codegen.dram_rate import Streams
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.geometry import axis_name
+from togsim_cost_model.cost import Cost, latency_cycles, transfer_cost
+from togsim_cost_model.dram_rate import Streams
 from togsim_graph_ir import Packing
 from togsim_ir import Loop, Tile
 from togsim_ir.builder import tile_transfer

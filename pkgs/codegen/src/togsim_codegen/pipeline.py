@@ -8,10 +8,10 @@ from typing import Protocol
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.block_stores import BlockStores
-from togsim_codegen.cost import Cost, latency_cycles, shared_by
-from togsim_codegen.dram_rate import Streams
 from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.moves import Move
+from togsim_cost_model.cost import Cost, latency_cycles, shared_by
+from togsim_cost_model.dram_rate import Streams
 from togsim_graph_ir import Dim
 from togsim_ir import Loop, Tile
 from togsim_ir.axis import ceil_div

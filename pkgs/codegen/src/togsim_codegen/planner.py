@@ -13,8 +13,8 @@ from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry
 from togsim_codegen.moves import Move
 from togsim_codegen.pipeline import Pipeline
-from togsim_codegen.registers import is_leaf
 from togsim_codegen.steps import MapStep, ReduceStep
+from togsim_cost_model.registers import is_leaf
 from togsim_graph_ir import Dim, Expr, Group, Load, Reduce, Store, linear, postorder, true
 from togsim_ir import Tile
 from togsim_ir.transfer import Direction

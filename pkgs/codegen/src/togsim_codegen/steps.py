@@ -6,12 +6,12 @@ from functools import cached_property, partial, reduce
 
 from attrs import field, frozen
 
-from togsim_codegen.cost import Cost
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout
-from togsim_codegen.issue import of_primitive, of_store
 from togsim_codegen.vector_loop import Carried, Ends, VectorLoop
+from togsim_cost_model.cost import Cost
+from togsim_cost_model.issue import of_primitive, of_store
 from togsim_graph_ir import Dim, Expr, Reduce, identity_of
 from togsim_ir.control import compute_tile
 from togsim_ir.lanes import VectorShape

@@ -11,8 +11,8 @@ from mlir import ir
 from togsim_codegen.emission import Emission
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry
-from togsim_codegen.issue import trip_cycles
-from togsim_codegen.registers import Pressure, in_order, is_leaf
+from togsim_cost_model.issue import trip_cycles
+from togsim_cost_model.registers import Pressure, in_order, is_leaf
 from togsim_graph_ir import Checked, Dim, Expr
 from togsim_ir.control import fold, repeat
 from togsim_ir.scalars import Scalar

@@ -1,6 +1,6 @@
 """How long a kernel's vectors are."""
 
-from togsim_codegen.registers import Pressure
+from togsim_cost_model.registers import Pressure
 from togsim_graph_ir import Group, Reduce
 from togsim_ir.axis import round_up
 from togsim_ir.lanes import VectorShape, rows_of

@@ -112,7 +112,8 @@ Transfer RandomTransfer(Random& random) {
   }
   if (int32_t& extent = d.extents[(d.lane_axis + 1) % 4]; random.OneIn(4))
     d.highs[(d.lane_axis + 1) % 4] = extent += 16;
-  const int64_t round = d.lane_stride * (t.lanes - d.idle_lanes), slots = (d.extents[d.lane_axis] + round - 1) / round * d.lane_stride;
+  const int64_t round = d.lane_stride * (t.lanes - d.idle_lanes),
+                slots = (d.extents[d.lane_axis] + round - 1) / round * d.lane_stride;
   int64_t spad = 1, dram = random.Of({1, 1, 1, 2});
   for (const int i : RandomOrder(random)) {
     d.spad_strides[i] = random.OneIn(12) ? random.Of<int64_t>({0, 1, -spad}) : spad;

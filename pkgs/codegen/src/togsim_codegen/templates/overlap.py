@@ -7,13 +7,13 @@ from functools import partial
 from attrs import evolve, frozen
 
 from togsim_codegen.block_stores import BlockStores
-from togsim_codegen.cost import Cost, latency_cycles
 from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.geometry import VectorLayout
 from togsim_codegen.moves import Move
 from togsim_codegen.pipeline import OnTrip, Pipeline
 from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.tile_matmul import TileMatmul
+from togsim_cost_model.cost import Cost, latency_cycles
 from togsim_graph_ir import Contraction, Dim, Expr
 from togsim_ir.control import branch
 from togsim_ir.scalars import Scalar

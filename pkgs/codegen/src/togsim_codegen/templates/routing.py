@@ -4,10 +4,10 @@ from typing import Self
 
 from attrs import evolve, frozen
 
-from togsim_codegen.cost import Cost, latency_cycles
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.moves import Move
 from togsim_codegen.planner import Scope
+from togsim_cost_model.cost import Cost, latency_cycles
 from togsim_graph_ir import Contraction
 from togsim_ir import Axis, Loop, build_tile, scratchpad
 from togsim_ir.axis import ceil_div

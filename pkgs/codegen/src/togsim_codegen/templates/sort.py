@@ -6,7 +6,6 @@ from functools import partial
 from attrs import frozen
 
 from togsim_codegen.arguments import Arguments
-from togsim_codegen.cost import Cost
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
@@ -16,6 +15,7 @@ from togsim_codegen.space import Space, among, tiles_along
 from togsim_codegen.steps import ENTRY_CYCLES
 from togsim_codegen.vector_loop import VectorLoop
 from togsim_codegen.widths import vector_shape
+from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Group, SortingNetwork, padded
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, compute_tile, repeat

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 import sympy
 from attrs import frozen
 
-from togsim_codegen.cost import Cost
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.templates.windows import Patch
+from togsim_cost_model.cost import Cost
 from togsim_ir import Loop
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div

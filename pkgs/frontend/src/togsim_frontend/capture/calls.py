@@ -10,9 +10,9 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend
 
 from togsim_frontend.capture.flex_attention import flex_attention
-from togsim_frontend.rules.attention import attention_backward, attention_scores
-from togsim_frontend.rules.common import aten, widened
-from togsim_frontend.rules.sampling import MODES, PADDINGS, grid_sampler
+from togsim_rules.attention import attention_backward, attention_scores
+from togsim_rules.common import aten, widened
+from togsim_rules.sampling import MODES, PADDINGS, grid_sampler
 
 
 @torch.library.custom_op("togsim::attention", mutates_args=())

@@ -16,8 +16,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from togsim_frontend.capture.globals import TRACING_LOCK
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
-from togsim_frontend.rules.common import aten, prims
 from togsim_frontend.tensors import TensorType
+from togsim_rules.common import aten, prims
 
 
 @frozen

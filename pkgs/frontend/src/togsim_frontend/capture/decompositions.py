@@ -10,7 +10,7 @@ from torch._decomp import get_decompositions
 from torch._inductor.decomposition import select_decomp_table
 
 from togsim_frontend.capture.complex_numbers import KEPT_IF_COMPLEX, is_complex
-from togsim_frontend.rules import (
+from togsim_rules import (
     attention,
     bits,
     convolution,
@@ -28,7 +28,7 @@ from togsim_frontend.rules import (
     searching,
     special,
 )
-from togsim_frontend.rules.common import aten
+from togsim_rules.common import aten
 
 # Inductor turns some small products into multiplies and sums, which would miss the arrays.
 _KEPT = (aten.mm, aten.bmm, aten.addmm, aten._int_mm)

@@ -19,10 +19,10 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_map_on
 from togsim_frontend.capture.backend import Backend
 from togsim_frontend.capture.globals import TRACING_LOCK
 from togsim_frontend.origins import refusal
-from togsim_frontend.rules.common import aten
-from togsim_frontend.rules.optimisers import FUSED_STEPS
 from togsim_frontend.tensors import TensorType
 from togsim_graph_ir import Origin
+from togsim_rules.common import aten
+from togsim_rules.optimisers import FUSED_STEPS
 
 _GRAPHS_KEPT = 4096
 # A dispatch mode runs with most dispatch keys off, and tracing needs them as they are in plain Python.

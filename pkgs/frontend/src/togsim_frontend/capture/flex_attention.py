@@ -9,7 +9,7 @@ from torch import Tensor
 from torch._dynamo._trace_wrapped_higher_order_op import TransformGetItemToIndex
 from torch.nn.attention.flex_attention import _vmap_for_bhqkv
 
-from togsim_frontend.rules.common import widened
+from togsim_rules.common import widened
 
 
 def flex_attention(

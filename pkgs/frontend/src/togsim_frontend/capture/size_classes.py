@@ -9,7 +9,7 @@ import torch
 from attrs import frozen
 
 from togsim_frontend.capture.calls import ATTENTION
-from togsim_frontend.rules.common import aten
+from togsim_rules.common import aten
 
 type Values = Mapping[sympy.Symbol, int]
 

@@ -20,9 +20,9 @@ from togsim_frontend.capture.eager import EagerOps
 from togsim_frontend.capture.globals import on_host_read
 from togsim_frontend.capture.user_code import user_line
 from togsim_frontend.origins import HOST_OPS_HINT, NoLoweringError, refusal
-from togsim_frontend.rules.common import aten
-from togsim_frontend.rules.optimisers import FUSED_STEPS
 from togsim_graph_ir import Origin
+from togsim_rules.common import aten
+from togsim_rules.optimisers import FUSED_STEPS
 from togsim_target import Error
 
 # These allocate or relabel memory, and touch no element.

@@ -13,9 +13,6 @@ from torch._prims_common import get_computation_dtype, is_non_overlapping_and_de
 
 from togsim_frontend.lowering.own_operator import Build, operator_results, own_operator, traced_result
 from togsim_frontend.origins import origin_of, refusal
-from togsim_frontend.rules.common import aten, per_axis, prims
-from togsim_frontend.rules.convolution import WEIGHT_GRADIENT
-from togsim_frontend.rules.grouped import ROUTED_MATMUL, USEFUL_SHARE
 from togsim_graph_ir import (
     ConvolutionOp,
     RoutedMatmulOp,
@@ -28,6 +25,9 @@ from togsim_graph_ir import (
     random_normal,
     random_uniform,
 )
+from togsim_rules.common import aten, per_axis, prims
+from togsim_rules.convolution import WEIGHT_GRADIENT
+from togsim_rules.grouped import ROUTED_MATMUL, USEFUL_SHARE
 
 # Inductor's tensors, whose classes change from one release to the next.
 type Box = Any

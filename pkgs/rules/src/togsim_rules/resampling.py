@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten, widened
+from togsim_rules.common import Rules, aten, widened
 
 type Kernel = Callable[[Tensor], Tensor]
 

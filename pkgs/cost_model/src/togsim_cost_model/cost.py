@@ -8,7 +8,7 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from togsim_codegen.dram_rate import Streams, share_of_peak
+from togsim_cost_model.dram_rate import Streams, share_of_peak
 from togsim_ir import Axis, Loop, Tile
 from togsim_target import CompilerTarget
 

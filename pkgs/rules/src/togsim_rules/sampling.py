@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch._decomp import decompositions
 
-from togsim_frontend.rules.common import Rules, along, aten, widened
+from togsim_rules.common import Rules, along, aten, widened
 
 MODES, PADDINGS = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten, widened
+from togsim_rules.common import Rules, aten, widened
 
 # Up to this many candidates, comparing with each is quicker than sorting them.
 _MOST_COMPARED = 256

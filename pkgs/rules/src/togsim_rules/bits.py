@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten
+from togsim_rules.common import Rules, aten
 
 _INTEGERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 

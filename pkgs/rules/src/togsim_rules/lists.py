@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten
+from togsim_rules.common import Rules, aten
 
 _UNARY = (
     "acos asin atan ceil cos cosh erf erfc exp expm1 floor frac lgamma log log10 log1p log2 max round sigmoid sin sinh "

@@ -9,7 +9,7 @@ from attrs import frozen
 from torch import Tensor
 from torch.fx.traceback import annotate
 
-from togsim_frontend.rules.common import Rules, aten, widened
+from togsim_rules.common import Rules, aten, widened
 
 _SMALLEST_TILE, _LARGEST_TILE = 8, 512
 # So many rows take an array no longer than loading its weights does.

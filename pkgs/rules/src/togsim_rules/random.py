@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch._decomp import decompositions
 
-from togsim_frontend.rules.common import Rules, aten, prims, widened
+from togsim_rules.common import Rules, aten, prims, widened
 
 
 def _default_generator(rule: Callable[..., Tensor]) -> Callable[..., Any]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten, widened
+from togsim_rules.common import Rules, aten, widened
 
 
 def _replication_pad_backward(grad: Tensor, x: Tensor, padding: Sequence[int]) -> Tensor:

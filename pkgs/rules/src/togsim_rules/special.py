@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten
+from togsim_rules.common import Rules, aten
 
 # The Bernoulli numbers B2, B4 and so on, for Stirling's series, which is exact to fp64 from _SHIFT upwards.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)

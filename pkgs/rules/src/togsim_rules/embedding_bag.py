@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten, widened
+from togsim_rules.common import Rules, aten, widened
 
 _SUM, _MEAN, _MAX = range(3)
 

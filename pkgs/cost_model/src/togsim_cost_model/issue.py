@@ -5,7 +5,7 @@ It assumes the default pipeline, so that no setting of the pipeline changes a ke
 
 from collections.abc import Mapping, Sequence
 
-from togsim_codegen.registers import element_bytes, is_leaf
+from togsim_cost_model.registers import element_bytes, is_leaf
 from togsim_graph_ir import Apply, Cast, Checked, Const, Expr, Index, Load
 from togsim_ir.primitives import SPECIAL_FUNCTIONS
 from togsim_target import DType

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, aten
+from togsim_rules.common import Rules, aten
 
 
 def _matrix_vector(matrix: Tensor, vector: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import aten, widened
+from togsim_rules.common import aten, widened
 
 type Tensors = Sequence[Tensor]
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from togsim_frontend.rules.common import Rules, aten, per_axis
 from togsim_graph_ir import Sliding
+from togsim_rules.common import Rules, aten, per_axis
 
 
 def _leading(x: Tensor, sizes: Sequence[int]) -> Tensor:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, along, aten, widened
+from togsim_rules.common import Rules, along, aten, widened
 
 
 def _spread(index: Tensor, x: Tensor, dim: int) -> Tensor:

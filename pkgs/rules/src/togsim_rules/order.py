@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, along, aten
+from togsim_rules.common import Rules, along, aten
 
 
 def _chosen(ordered: tuple[Tensor, Tensor], ranks: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:

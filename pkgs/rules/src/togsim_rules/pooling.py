@@ -7,9 +7,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from togsim_frontend.rules.common import Rules, along, aten, per_axis, widened
-from togsim_frontend.rules.convolution import spread
 from togsim_graph_ir import Sliding
+from togsim_rules.common import Rules, along, aten, per_axis, widened
+from togsim_rules.convolution import spread
 
 
 def _average_backward(

@@ -1,4 +1,0 @@
-"""Ops written with simpler PyTorch ops. Each module has a table, `RULES`, from an op to the function that replaces it.
-
-A rule runs while the graph is captured, on fake tensors. One that returns NotImplemented leaves its op as it is.
-"""
