@@ -53,7 +53,7 @@ def _sample(run_bytes: int, walk: Walk, target: CompilerTarget) -> tuple[Numbers
     blocks, wanted = ceil_div(run_bytes, request), _WINDOWS * _WINDOW_QUEUES * target.dram_read_queue_depth
     spanned = ceil_div(blocks, channels) + 1
     runs = max(2, min(ceil_div(wanted * channels, blocks), _MOST_STRIPES // spanned))
-    numbers, starts = np.arange(runs), np.int64(0)
+    numbers, starts = np.arange(runs), np.zeros(runs, np.int64)
     for pitch, count in walk:
         numbers, position = np.divmod(numbers, count or runs)
         starts += position * pitch

@@ -160,7 +160,7 @@ class Pipeline:
 
     def _times(self, move: Move) -> float:
         """How often the busiest core makes a prefetched load."""
-        period = self._periods[move.spad]
+        period: float = self._periods[move.spad]
         if self.limit and period >= self.trips // self._items:
             period *= self.limit.share
         times = math.ceil(self._own_trips / period - 1e-9)

@@ -69,7 +69,7 @@ class _Mixture(nn.Module):
         both = functional.grouped_mm(x[order // self.top_k], self.gate_and_up.mT, offs=ends)
         gate, up = both.chunk(2, -1)
         results = functional.grouped_mm(functional.silu(gate) * up, self.down.mT, offs=ends)
-        by_token = results[torch.argsort(order)].unflatten(0, shares.shape)
+        by_token = torch.unflatten(results[torch.argsort(order)], 0, shares.shape)
         return (by_token * (shares / shares.sum(-1, keepdim=True)).unsqueeze(-1)).sum(1).to(x.dtype)
 
 

@@ -60,7 +60,7 @@ def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
 def _feeding_cycles(rows: int, run: int, k: int, summed: int, element_bytes: int, target: CompilerTarget) -> float:
     """The core's time for one round. Loads go together, and so do the pops of short runs."""
     arrays, most = target.num_systolic_array_per_core, rows_of(8, target)
-    vectors, share = rows // run * ceil_div(run, most), min(1, 2 ** math.ceil(math.log2(max(run, most / 4) / most)))
+    vectors, share = rows // run * ceil_div(run, most), min(1, 2.0 ** math.ceil(math.log2(max(run, most / 4) / most)))
     push = max(element_bytes, arrays * (element_bytes / 4 + 0.6))
     turns = arrays // math.gcd(summed, arrays)
     pop = (5 + arrays + 3 * turns) * max(share, 0.35)

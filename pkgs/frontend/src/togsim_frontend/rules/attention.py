@@ -55,7 +55,7 @@ def attention_backward(
         return (weights * (of_weights - expected) * scale).to(query.dtype)
 
     def by_key_head(x: Tensor) -> Tensor:
-        return x.unflatten(1, (-1, sharing)).sum(2) if sharing > 1 else x
+        return torch.unflatten(x, 1, (-1, sharing)).sum(2) if sharing > 1 else x
 
     of_query = of_scores(weights(query @ keys.mT), grad @ values.mT, expected) @ keys
     by_keys = weights((keys @ query.mT).mT).mT.contiguous().to(query.dtype)
