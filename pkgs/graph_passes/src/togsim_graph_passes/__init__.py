@@ -15,6 +15,7 @@ __all__ = [
     "fuse",
     "fuse_prologues",
     "fuse_reduction_epilogues",
+    "fuse_small_attention",
     "inline_masks",
     "multiply_on_vector_unit",
     "pipeline",
