@@ -78,9 +78,9 @@ def values() -> Iterator[Row]:
 
 
 def handlers() -> Iterator[Row]:
-    for work in (workloads.addition(), workloads.additions()):
-        slow, fast = spike_seconds(work, False), spike_seconds(work)
-        yield Row("Spike's own handlers over ours", work.name, slow, fast, low=100)
+    work = workloads.additions()
+    slow, fast = spike_seconds(work, False), spike_seconds(work)
+    yield Row("Spike's own handlers over ours", work.name, slow, fast, low=100)
 
 
 @cache

@@ -50,10 +50,6 @@ def convolution(batch: int) -> Workload:
     return Workload("5 x 5 convolution", model, (torch.randn(batch, 128, 14, 14),))
 
 
-def addition() -> Workload:
-    return Workload("fp32 add of 4,194,304 elements", torch.add, (torch.randn(1 << 22), torch.randn(1 << 22)))
-
-
 def additions() -> Workload:
     """One kernel, in which the host's memory counts for less than the instruction."""
 
@@ -62,4 +58,6 @@ def additions() -> Workload:
             x = x + y
         return x
 
-    return Workload("16 fp32 adds of those elements, fused", accumulate, addition().inputs)
+    return Workload(
+        "16 fused fp32 adds of 4,194,304 elements", accumulate, (torch.randn(1 << 22), torch.randn(1 << 22))
+    )

@@ -99,7 +99,6 @@ def test_bands_share_their_prefetched_weights() -> None:
     assert result.report.utilisation.dram <= 1
 
 
-@pytest.mark.xfail(reason="a prefetch's last burst counts for the kernel that sends it, though it lands in the next")
 def test_a_kernel_that_prefetches_stays_within_the_bandwidth() -> None:
     model, x, _ = BANDED["rows of a matrix"]
     assert_within_bounds(togsim.run(model, x, target=SLOW_DRAM, mode="timing").report)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 from attrs import define, evolve, field, fields_dict
 
@@ -43,6 +44,7 @@ class Timeline:
         self._partitions = list(target.partitions)
         self._queued: list[_Queued] = []
         self._open: _Queued | None = None
+        self._in_flight_bytes = 0
 
     @cached_property
     def engine(self) -> Engine:
@@ -75,11 +77,20 @@ class Timeline:
                     began, block = self.engine.cycle, work[start + len(cycles) * length :][:length]
                     ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in block)})
                     for each, (_, timing) in zip(block, ended, strict=True):
-                        self.kernels.append(_timed(each.kernel, timing))
+                        self.kernels.append(_timed(each.kernel, self._landed(timing)))
                         self._observer.progress("Counting cycles", len(self.kernels) - first, len(work))
                     cycles.append(self.engine.cycle - began)
                 for offset in range(len(cycles) * length, repeats * length):
                     self._copy(first + start + offset % (len(cycles) * length), work[start + offset].kernel)
+
+    def _landed(self, timing: KernelTiming) -> KernelTiming:
+        """The engine counts a prefetch as it is sent. What DRAM cannot have moved yet passes on to the next kernel."""
+        earlier, room = self._in_flight_bytes, int(timing.cycles * self._target.dram_bytes_per_cycle)
+        excess = earlier + timing.read_bytes + timing.write_bytes - room
+        self._in_flight_bytes = max(0, min(excess, earlier + min(timing.prefetched_bytes, timing.read_bytes)))
+        counts = ("read_bytes", "useful_bytes", "fetched_bytes", "prefetched_bytes")
+        changes: dict[str, Any] = {name: getattr(timing, name) + earlier - self._in_flight_bytes for name in counts}
+        return evolve(timing, **changes)
 
     def _copy(self, index: int, kernel: Kernel) -> None:
         """Gives the next kernel the timing of an earlier one."""
@@ -127,7 +138,7 @@ class Timeline:
             ended = self.engine.run({partition: jobs(partition) for partition in self._partitions})
             for done, (partition, timing) in enumerate(ended, 1):
                 request = running[partition]
-                request.timed.append(_timed(request.work[len(request.timed)].kernel, timing))
+                request.timed.append(_timed(request.work[len(request.timed)].kernel, self._landed(timing)))
                 self._observer.progress("Counting cycles", done, total)
         for request in queued:
             self.kernels += (evolve(kernel, request=len(self.requests)) for kernel in request.timed)
