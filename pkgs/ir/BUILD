@@ -3,7 +3,6 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "ir",
     deps = [
-        "//pkgs/ir",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",
@@ -17,7 +16,6 @@ pytest_test(
     srcs = glob(["tests/*.py"]),
     deps = [
         ":ir",
-        "//pkgs/ir",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",

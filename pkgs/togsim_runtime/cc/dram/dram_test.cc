@@ -29,11 +29,15 @@ TEST(Controller, ClosedBankThenHitThenConflict) {
   EXPECT_EQ(Latencies(Ddr4(), reads), (std::vector<Int>{1 + 22 + 26, 1 + 26, 1 + 22 + 22 + 26}));
 }
 
-TEST(Controller, RefreshBlocksOneClockEarlyAndNotOnTimeHoweverLongTheIdleSpell) {
-  for (const Int refresh : {Int{3666}, Int{3666} * 1'000'000'000}) {
+TEST(Controller, RefreshBlocksOneClockEarlyAndNotOnTime) {
+  for (const Int refresh : {Int{3666}, Int{3666} * 200}) {
     EXPECT_EQ(Latencies(Hbm2(), {{refresh + 326, {0, 0}}})[0], 31);
     EXPECT_EQ(Latencies(Hbm2(), {{refresh + 327, {0, 0}}})[0], 30);
   }
+}
+
+TEST(Controller, ALongIdleSpellIsSpentInSelfRefresh) {
+  EXPECT_EQ(Latencies(Hbm2(), {{Int{3666} * 1'000'000'000 + 10, {0, 0}}})[0], 30);
 }
 
 TEST(Controller, RefreshClosesRows) { EXPECT_EQ(Latencies(Hbm2(), {{0, {0, 0}}, {5000, {0, 0}}})[1], 30); }

@@ -12,6 +12,9 @@ from togsim_graph_ir.templates import Attention, Contraction, ContractionDim
 from togsim_graph_ir.view import View
 from togsim_target import DType
 
+# With the keys on the lanes, each query's softmax crosses them. That costs about as much as so many keys do otherwise.
+_KEYS_PER_REDUCTION = 32
+
 
 def _keys_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: View) -> Attention:
     """For few queries. The query heads that share a key head are more rows for the same weights."""
@@ -53,7 +56,8 @@ def _queries_on_lanes(dims: Sequence[Dim], causal: bool, q: View, k: View, v: Vi
 
 def attention_template(dims: Sequence[Dim], causal: bool, space: Workspace, q: View, k: View, v: View) -> Attention:
     """`dims` are the batch, key heads, query heads for each of those, queries, keys, features, and values' features."""
-    transposes = dims[3].extent >= (2 if space.dynamic else max(8, space.target.lanes // 4))
+    enough = min(space.target.lanes // 4, dims[4].extent // _KEYS_PER_REDUCTION)
+    transposes = dims[3].extent >= (2 if space.dynamic else max(8, enough))
     return (_queries_on_lanes if transposes else _keys_on_lanes)(dims, causal, q, k, v)
 
 
