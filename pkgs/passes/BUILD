@@ -34,7 +34,10 @@ _PASSES = {
         ":preconditions",
         _ISA,
     ],
-    "lower_vector_ops": [":llvm_ops"],
+    "lower_vector_ops": [
+        ":llvm_ops",
+        ":vcix",
+    ],
     "outline_tiles": [":preconditions"],
     "peel_wide_transfers": [
         ":preconditions",

@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "pytest_test")
 _DEPS = [
     "//pkgs/driver",
     "//pkgs/ir",
+    "//pkgs/target",
     "//pkgs/tile_lang",
     "//third_party:numpy",
     "//third_party:torch",
@@ -21,10 +22,7 @@ pytest_test(
         "//docs:extending.md",
         "//docs:tile_language.md",
     ],
-    deps = _DEPS + [
-        "//examples",
-        "//pkgs/target",
-    ],
+    deps = _DEPS + ["//examples"],
 )
 
 pytest_test(
