@@ -35,8 +35,8 @@ _PASSES = {
         _ISA,
     ],
     "lower_vector_ops": [
+        ":arrays",
         ":llvm_ops",
-        ":vcix",
     ],
     "outline_tiles": [":preconditions"],
     "peel_wide_transfers": [

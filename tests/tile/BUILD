@@ -22,7 +22,12 @@ pytest_test(
         "//docs:extending.md",
         "//docs:tile_language.md",
     ],
-    deps = _DEPS + ["//examples"],
+    deps = _DEPS + [
+        "//examples",
+        "//pkgs/cli",
+        "//pkgs/passes:base",
+        "//third_party:attrs",
+    ],
 )
 
 pytest_test(
