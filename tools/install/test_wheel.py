@@ -65,7 +65,7 @@ assert "torch" not in sys.modules
 def test_the_environment_has_the_versions_that_are_tested(wheel: ZipFile) -> None:
     *conda, pip = yaml.safe_load(Path("environment.yml").read_text())["dependencies"]
     tested = Path("third_party/conda/environment.txt").read_text().split()
-    assert {line for line in conda if line not in tested} == {"libstdcxx>=14", "transformers=5"}
+    assert {line for line in conda if line not in tested} == {"libstdcxx>=14", "transformers=5.17"}
     spike = Path("third_party/spike/spike.lock").read_text().split()[0]
     assert pip == {"pip": [spike]}
     assert f"Requires-Dist: {spike}\n" in wheel.read(f"togsim-{VERSION}.dist-info/METADATA").decode()
@@ -73,8 +73,8 @@ def test_the_environment_has_the_versions_that_are_tested(wheel: ZipFile) -> Non
 
 def test_without_mlir_the_command_says_where_to_get_it(wheel: ZipFile, tmp_path: Path) -> None:
     wheel.extractall(tmp_path)
-    # With -S, Python finds no installed package.
-    command = [sys.executable, "-S", "-c", "import sys, togsim_command; sys.exit(togsim_command.main())", "compile"]
+    script = "import sys, togsim_command; sys.modules['mlir'] = None; sys.exit(togsim_command.main())"
+    command = [sys.executable, "-c", script, "opt"]
     result = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
     assert result.returncode == 2
     assert "conda install -c conda-forge mlir-python-bindings" in result.stderr

@@ -59,8 +59,8 @@ def _command(options: argparse.Namespace) -> ExitStatus:
         raise Error(f"--rows selects none of the rows of {options.table}")
     chip = load_target(options.target or _preset_for(options.table), allow_plugins=options.allow_plugins)
     measured = measurement_of(chip)
-    target = load_target(chip, {**({"codegen_profile": measured.profile} if measured else {}), **dict(options.set)})
-    dtype = options.dtype or (measured.dtype if measured else "fp32")
+    target = load_target(chip, {"codegen_profile": measured.profile, **dict(options.set)})
+    dtype = options.dtype or measured.dtype
     stem, width = f"{options.table.stem}_errors", max(len(row.name) for row in rows)
     print(f"{target.name}, {dtype}, profile {target.codegen_profile}; times in {rows[0].unit}")
     print(f"{'Workload':{width}} {'Measured':>12} {'Simulated':>12} {'Error':>8}")

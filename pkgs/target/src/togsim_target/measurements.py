@@ -7,7 +7,6 @@ from attrs import frozen
 from togsim_target.chip import Chip
 from togsim_target.load import load_target
 from togsim_target.options import CompilerOptions
-from togsim_target.presets import PRESETS
 from togsim_target.target import Target
 
 
@@ -20,18 +19,27 @@ class Measurement:
     errors: Mapping[str, float]
 
 
-_ON_A_TPU = Measurement("xla", "bf16", {})
+_UNMEASURED = Measurement("xla", "fp32", {})
 _MEASURED: Mapping[str, Measurement] = {
-    **{name: _ON_A_TPU for name in PRESETS if name.startswith("tpu")},
-    **dict.fromkeys(("tpuv2", "tpuv4"), Measurement("xla", "fp32", {})),
-    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.0}),
-    "tpuv6e": Measurement("xla", "bf16", {"GEMMs": 0.0}),
+    **dict.fromkeys(("tpuv3_chip", "tpuv4_chip", "tpuv5e", "tpuv5p"), Measurement("xla", "bf16", {})),
+    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.147}),
+    "tpuv6e": Measurement(
+        "xla",
+        "bf16",
+        {
+            "GEMMs": 0.040,
+            "feed-forward layers": 0.094,
+            "decoder layers": 0.096,
+            "fused attention": 0.370,
+            "written-out attention": 0.609,
+        },
+    ),
 }
 
 
-def measurement_of(target: Target) -> Measurement | None:
+def measurement_of(target: Target) -> Measurement:
     """By the target's name, which a file that starts from a preset may keep."""
-    return _MEASURED.get(target.name)
+    return _MEASURED.get(target.name, _UNMEASURED)
 
 
 def provenance_of(target: Target) -> tuple[str, ...]:
