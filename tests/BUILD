@@ -27,7 +27,7 @@ py_module(
     ],
 )
 
-# One target, so that all files share one import of torch and one cache of kernels. Pick some with --test_filter.
+# One target, so that the files of a shard share one import of torch and one cache of kernels. Pick some with --test_filter.
 pytest_test(
     name = "tests",
     size = "large",
@@ -39,6 +39,7 @@ pytest_test(
         ],
     ),
     data = glob(["released/**"]),
+    shard_count = 2,
     deps = [
         ":cache_edits",
         ":manual",

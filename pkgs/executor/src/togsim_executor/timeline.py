@@ -85,9 +85,10 @@ class Timeline:
 
     def _landed(self, timing: KernelTiming) -> KernelTiming:
         """The engine counts a prefetch as it is sent. What DRAM cannot have moved yet passes on to the next kernel."""
-        earlier, room = self._in_flight_bytes, int(timing.cycles * self._target.dram_bytes_per_cycle)
+        earlier, room = self._in_flight_bytes, max(1, timing.cycles) * self._target.dram_bytes_per_cycle
         excess = earlier + timing.read_bytes + timing.write_bytes - room
-        self._in_flight_bytes = max(0, min(excess, earlier + min(timing.prefetched_bytes, timing.read_bytes)))
+        prefetched = earlier + min(timing.prefetched_bytes, timing.read_bytes)
+        self._in_flight_bytes = math.ceil(max(0, min(excess, prefetched)))
         counts = ("read_bytes", "useful_bytes", "fetched_bytes", "prefetched_bytes")
         changes: dict[str, Any] = {name: getattr(timing, name) + earlier - self._in_flight_bytes for name in counts}
         return evolve(timing, **changes)
