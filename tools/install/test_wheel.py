@@ -67,14 +67,15 @@ def test_the_environment_has_the_versions_that_are_tested(wheel: ZipFile) -> Non
     tested = Path("third_party/conda/environment.txt").read_text().split()
     assert {line for line in conda if line not in tested} == {"libstdcxx>=14", "transformers=5.17"}
     spike = Path("third_party/spike/spike.lock").read_text().split()[0]
-    assert pip == {"pip": [spike]}
-    assert f"Requires-Dist: {spike}\n" in wheel.read(f"togsim-{VERSION}.dist-info/METADATA").decode()
+    metadata = wheel.read(f"togsim-{VERSION}.dist-info/METADATA").decode().splitlines()
+    assert spike in pip["pip"]
+    assert [f"Requires-Dist: {each}" for each in pip["pip"]] == [line for line in metadata if "Requires-Dist" in line]
 
 
 def test_without_mlir_the_command_says_where_to_get_it(wheel: ZipFile, tmp_path: Path) -> None:
     wheel.extractall(tmp_path)
     script = "import sys, togsim_command; sys.modules['mlir'] = None; sys.exit(togsim_command.main())"
-    command = [sys.executable, "-c", script, "opt"]
+    command = [sys.executable, "-c", script, "compile"]
     result = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
     assert result.returncode == 2
     assert "conda install -c conda-forge mlir-python-bindings" in result.stderr
