@@ -14,6 +14,7 @@ py_tool(
     data = ["//examples:llama3_8b.json"],
     deps = [
         "//examples",
+        "//pkgs/cli",
         "//pkgs/codegen",
         "//pkgs/driver",
         "//pkgs/executor",
