@@ -1,14 +1,15 @@
 """The `togsim` command: hands its arguments to one of the tools.
 
-A tool is imported only when it is asked for. So the command answers at once where it needs no PyTorch, and can explain
-an import that fails.
+A tool is imported only when it is asked for. So the command can explain an import that fails.
 """
 
-import gc
 import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module
+
+from togsim_command.loading import loading
+from togsim_target import VERSION, Error
 
 __all__ = ["TOOLS", "main"]
 
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     tools = "\n".join(f"  {tool:<10}{purpose}" for tool, (_, purpose) in TOOLS.items())
     usage = f"usage: togsim TOOL [ARGUMENT]...\n\n{tools}\n\n`togsim TOOL --help` lists a tool's arguments."
     if name in ("-h", "--help", "--version"):
-        print(f"togsim {import_module('togsim_target').VERSION}" if name == "--version" else usage)
+        print(f"togsim {VERSION}" if name == "--version" else usage)
         return 0
     meant = [f"compile {name}"] if name.endswith(".py") else get_close_matches(name, TOOLS, n=1)
     hint = f" Did you mean `togsim {meant[0]}`?" if meant else ""
@@ -40,17 +41,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(module: str, arguments: Sequence[str]) -> int:
-    # The objects that PyTorch makes as it loads all stay, so looking for garbage among them only takes time.
-    gc.disable()
     try:
-        tool = import_module(module)
-    except ImportError as error:
+        with loading():
+            tool = import_module(module)
+    except Error as error:
         print(f"error: {error}", file=sys.stderr)
         return _REFUSED
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return _INTERRUPTED
-    finally:
-        gc.freeze()
-        gc.enable()
     return int(tool.main(arguments))

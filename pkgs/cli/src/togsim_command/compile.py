@@ -7,15 +7,13 @@ from pathlib import Path
 
 from attrs import evolve
 
-from togsim import Session
 from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, target_of
 from togsim_command.debugging import add_flags, inspectors_for, summaries
-from togsim_command.model_file import blaming, load_model, place_of_model
-from togsim_command.output import NAMES, KeptFiles
+from togsim_command.loading import loading
 from togsim_command.progress import Progress
-from togsim_debugging import Finding, run_eagerly
 from togsim_executor import Mode
 from togsim_report import Report, print_report
+from togsim_target import Target
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -24,9 +22,12 @@ def main(arguments: Sequence[str]) -> ExitStatus:
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
+    target = target_of(options)
+    with loading():
+        from togsim_debugging import Finding
     try:
         with stdout_to_stderr():
-            report = _simulate(options)
+            report = _simulate(options, target)
     except Finding as finding:
         print(f"FAILED: {finding}", file=sys.stderr)
         return ExitStatus.WRONG_VALUES
@@ -60,8 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _simulate(options: argparse.Namespace) -> Report:
-    target, mode = target_of(options), Mode(options.mode)
+def _simulate(options: argparse.Namespace, target: Target) -> Report:
+    from togsim import Session
+    from togsim_command.model_file import blaming, load_model, place_of_model
+    from togsim_command.output import NAMES, KeptFiles
+    from togsim_debugging import run_eagerly
+
+    mode = Mode(options.mode)
     model, inputs = load_model(options.model)
     with output_folder(options, "report", NAMES, target, options.model) as files, Progress() as output:
         kept = [KeptFiles(target, files)] if files else []

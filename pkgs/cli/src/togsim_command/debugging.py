@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from togsim_debugging import KernelCheck, Sanitizer
 from togsim_executor import Mode, Observer
 from togsim_target import Error, Target
 
@@ -22,6 +21,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def inspectors_for(options: argparse.Namespace, target: Target, program: str) -> list[Observer]:
+    from togsim_debugging import KernelCheck, Sanitizer
+
     inspectors: list[Observer] = []
     if (options.sanitize or options.check == "kernels") and not Mode(options.mode).computes_values:
         raise Error(f"--sanitize and --check kernels need values, and mode {options.mode} has none; use --mode both")
@@ -47,6 +48,8 @@ def inspectors_for(options: argparse.Namespace, target: Target, program: str) ->
 
 def summaries(inspectors: Sequence[Observer], launches: int) -> Iterator[str]:
     """A line for each, after a run in which it found nothing."""
+    from togsim_debugging import KernelCheck
+
     for inspector in inspectors:
         if isinstance(inspector, KernelCheck):
             rest = "; the others only feed those, or draw random numbers" * (inspector.compared < launches)

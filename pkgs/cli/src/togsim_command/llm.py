@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, target_of
+from togsim_command.loading import loading
 from togsim_command.progress import Progress
 from togsim_command.tables import Chart, print_table, to_csv, to_png
-from togsim_llm import ORDERS, Server, Study, load_config, model_without_weights
 
-_DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
-_ALIASES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32"}
+_DTYPES = {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32"}
+_ALIASES = {long: short for short, long in _DTYPES.items()}
 _TITLES = {"prefill": ("Time to first token", "prompt, tokens"), "decode": ("Time per token", "context, tokens")}
 
 
@@ -29,7 +27,7 @@ def main(arguments: Sequence[str]) -> ExitStatus:
     add("--prefill", type=_counts, metavar="N,...", help="prompt lengths, as in 512,2k")
     add("--decode", type=_counts, metavar="N,...", help="contexts of decode steps, counting the new token")
     add("--page-tokens", type=_count, metavar="N", help="page the KV cache, with this many tokens a page")
-    add("--block-table", metavar="|".join([*ORDERS, "FILE.json"]), help="where the pages lie (default: shuffled)")
+    add("--block-table", metavar="shuffled|sequential|FILE.json", help="where the pages lie (default: shuffled)")
     add("--out", type=Path, metavar="DIR", help="keep llm.csv, llm.png and each step's report there")
     add("--json", action="store_true", help="print the rows as JSON, and nothing else, on standard output")
     options = parser.parse_args(arguments)
@@ -53,6 +51,11 @@ def _counts(text: str) -> list[int]:
 
 def _command(options: argparse.Namespace) -> ExitStatus:
     target, rows = target_of(options), []
+    with loading():
+        import torch
+
+        from togsim_llm import ORDERS, Server, Study, load_config, model_without_weights
+    dtype = getattr(torch, _DTYPES[options.dtype])
     steps = [("prefill", n, n) for n in options.prefill or ()] + [("decode", 1, n) for n in options.decode or ()]
     names = ["llm.csv", "llm.png", *(f"{phase}_{context}.json" for phase, _, context in steps)]
     with (
@@ -60,7 +63,7 @@ def _command(options: argparse.Namespace) -> ExitStatus:
         output_folder(options, "llm", names, target, options.config) as files,
         Progress() as output,
     ):
-        server = Server(model_without_weights(load_config(options.config), _DTYPES[options.dtype]), options.page_tokens)
+        server = Server(model_without_weights(load_config(options.config), dtype), options.page_tokens)
         study = Study(server, target, options.batch, options.block_table or ORDERS[0], options.allow_host_ops)
         # A block table that is too short should be refused now, not after the shorter steps.
         study.pages(max(context for _, _, context in steps))

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from togsim import record_call
 from togsim_command.arguments import (
     ExitStatus,
     output_folder,
@@ -20,7 +19,7 @@ from togsim_command.arguments import (
     stdout_to_stderr,
     target_of,
 )
-from togsim_command.model_file import blaming, load_model, place_of_model
+from togsim_command.loading import loading
 from togsim_command.progress import Progress
 from togsim_command.tables import Chart, print_table, to_csv, to_png
 from togsim_sweep import MOST_POINTS, Grid, Row, Sweep
@@ -47,6 +46,9 @@ def main(arguments: Sequence[str]) -> ExitStatus:
 def _command(options: argparse.Namespace) -> ExitStatus:
     base, grid = target_of(options), _grid(options.grid)
     study = Sweep(base, grid, options.workers, options.scheduler)
+    with loading():
+        from togsim import record_call
+        from togsim_command.model_file import blaming, load_model, place_of_model
     folder = output_folder(options, "sweep", ("sweep.csv", "sweep.png"), base, options.model)
     with stdout_to_stderr(), folder as files, Progress() as output:
         model, inputs = load_model(options.model)

@@ -4,16 +4,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-
-from togsim import run
 from togsim_command.arguments import ExitStatus, parser_for, status_of
+from togsim_command.loading import loading
 from togsim_target import PRESET_NAMES, Error, Target, load_target, measurement_of
 from togsim_toolchain import OutputFolder
-from togsim_validation import DECIMALS, Outcome, Row, build, csv_text, plot, read_table, summary
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+if TYPE_CHECKING:
+    from togsim_validation import Outcome, Row
+
+_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -44,9 +45,14 @@ def _preset_for(table: Path) -> str:
     raise Error(f"{table}: its name does not say which chip was measured; give --target")
 
 
-def _simulate(row: Row, target: Target, dtype: torch.dtype, allow_host_ops: bool) -> Outcome:
+def _simulate(row: "Row", target: Target, dtype: str, allow_host_ops: bool) -> "Outcome":
+    import torch
+
+    from togsim import run
+    from togsim_validation import Outcome, build
+
     try:
-        model, inputs = build(row.op, row.sizes, dtype)
+        model, inputs = build(row.op, row.sizes, getattr(torch, dtype))
         report = run(model, *inputs, target=target, mode="timing", allow_host_ops=allow_host_ops).report
     except (Error, RuntimeError, OverflowError) as error:
         raise Error(f"{row.place}: {row.name}: {error}") from error
@@ -54,12 +60,14 @@ def _simulate(row: Row, target: Target, dtype: torch.dtype, allow_host_ops: bool
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
-    rows = read_table(options.table)[options.rows]
-    if not rows:
-        raise Error(f"--rows selects none of the rows of {options.table}")
     chip = load_target(options.target or _preset_for(options.table), allow_plugins=options.allow_plugins)
     measured = measurement_of(chip)
     target = load_target(chip, {"codegen_profile": measured.profile, **dict(options.set)})
+    with loading():
+        from togsim_validation import DECIMALS, csv_text, plot, read_table, summary
+    rows = read_table(options.table)[options.rows]
+    if not rows:
+        raise Error(f"--rows selects none of the rows of {options.table}")
     dtype = options.dtype or measured.dtype
     stem, width = f"{options.table.stem}_errors", max(len(row.name) for row in rows)
     print(f"{target.name}, {dtype}, profile {target.codegen_profile}; times in {rows[0].unit}")
