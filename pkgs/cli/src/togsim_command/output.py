@@ -42,7 +42,7 @@ class KeptFiles(Observer):
             "kernel.ll": binary.llvm_ir,
             "kernel.s": self._assembly[binary.key],
             "kernel.elf": binary.elf,
-            "trace.cc": binary.trace_source,
+            "trace.cc": binary.trace_file,
         }
         self._launches.append(launch)
         identity = launch.name, launch.origin.source, launch.mapping and launch.mapping.key

@@ -1,7 +1,7 @@
 """How the DMA engine reaches the elements of one load or store."""
 
 from collections.abc import Mapping
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 
 from attrs import evolve, frozen
 
@@ -29,6 +29,7 @@ def _stays_inside(index: Index, box: Box, elements: int) -> bool:
     return index.constant + sum(map(min, reaches)) >= 0 and index.constant + sum(map(max, reaches)) < elements
 
 
+@lru_cache(maxsize=1024)
 def addressing(index: Index, guard: Expr, elements: int) -> Addressing:
     """`elements` is the size of the DRAM buffer, outside which nothing may be read even where the guard is false."""
     split = Guard.of(guard)

@@ -7,6 +7,7 @@ from attrs import evolve, field, frozen
 from togsim_codegen.generator import Decision, KernelGenerator, TilingProblem
 from togsim_graph_ir import Graph, Group, Launch
 from togsim_graph_passes.base import GraphPass
+from togsim_ir import shared_mlir_context
 
 
 @frozen
@@ -19,7 +20,8 @@ class GenerateKernels(GraphPass):
 
     def rewrite(self, graph: Graph) -> Graph:
         steps = (self._launch(step, graph) if isinstance(step, Group) else step for step in graph.steps)
-        return evolve(graph, steps=tuple(steps))
+        with shared_mlir_context():
+            return evolve(graph, steps=tuple(steps))
 
     def _launch(self, group: Group, graph: Graph) -> Launch:
         generator = self.generator

@@ -11,7 +11,7 @@ from togsim_codegen.kernel import KernelText, spaces_of, write_kernel
 from togsim_codegen.launch_estimate import estimate_of
 from togsim_codegen.mapping.keys import in_context, keys_of
 from togsim_codegen.mapping.profile import profile_pins
-from togsim_codegen.search import Choice, Pins, admits, best_of, plan_bytes, searches
+from togsim_codegen.search import Choice, Pins, admits, best_of, searches
 from togsim_codegen.space import Space
 from togsim_codegen.templates.routing import even_routing
 from togsim_graph_ir import (
@@ -107,20 +107,19 @@ class KernelGenerator:
     def least_bytes(self, group: Group, graph: Graph) -> int:
         target = self.target
         if self.ignore_spaces:
-            return plan_bytes(self._problem(group, graph, target.spad_bytes).heuristic.plan, target)
+            return self._problem(group, graph, target.spad_bytes).heuristic.size_bytes
         key, spaces = self._spaces_of(group, graph)
         if key not in self._least:
-            plans = (search.smallest() for search in searches(spaces, {}, target, target.spad_bytes))
-            self._least[key] = min(plan_bytes(plan, target) for plan in plans)
+            self._least[key] = min(search.least_bytes() for search in searches(spaces, {}, target, target.spad_bytes))
         return self._least[key]
 
     def pinned_bytes(self, group: Group, graph: Graph, spad_bytes: int) -> int:
         if (key := self._pin(group, graph, spad_bytes)) is None:
             is_pinned = profile_pins(group, graph.computed, self.target)
             whole = self._problem(group, graph, self.target.spad_bytes).heuristic if is_pinned else None
-            return plan_bytes(whole.plan, self.target) if whole else 0
+            return whole.size_bytes if whole else 0
         problem = self._problem(group, graph, spad_bytes)
-        return plan_bytes(self._pinned_choice(problem, key, group.origin.source).plan, self.target)
+        return self._pinned_choice(problem, key, group.origin.source).size_bytes
 
     def is_pinned(self, group: Group, graph: Graph) -> bool:
         return bool(self.pinned) and any(key in self.pinned for key in self._keys(group, graph))
@@ -147,7 +146,7 @@ class KernelGenerator:
         key = in_context(self._keys(group, graph)[0], problem.arguments, self._budget(group))
         return Launch(
             name=ops[0].strip("_") if ops else "copy",
-            kernel=Kernel(text.mlir, text.located_mlir, text.checks, plan_bytes(choice.plan, target)),
+            kernel=Kernel(text.mlir, text.located_mlir, text.checks, choice.size_bytes),
             arguments=tuple(map(Operand, group.buffers)) if group in self.generic else group.arguments,
             writes=group.writes,
             origin=group.origin,
@@ -211,7 +210,7 @@ class KernelGenerator:
             choice = (
                 self._problem(group, graph, target.spad_bytes).heuristic if spad_bytes < target.spad_bytes else None
             )
-            if choice is None or plan_bytes(choice.plan, target) > spad_bytes:
+            if choice is None or choice.size_bytes > spad_bytes:
                 choice = best_of(searches(spaces, pins if admits(spaces, pins, target) else {}, target, spad_bytes))
             if pins and math.isinf(choice.cycles):
                 choice = best_of(searches(spaces, {}, target, spad_bytes))
@@ -252,5 +251,5 @@ class KernelGenerator:
         return self._external[problem, key]
 
     def _shortage(self, choice: Choice) -> str:
-        needed, target = plan_bytes(choice.plan, self.target), self.target
+        needed, target = choice.size_bytes, self.target
         return f"{needed} bytes with the stack, and target {target.name} has {target.spad_bytes} bytes of scratchpad."

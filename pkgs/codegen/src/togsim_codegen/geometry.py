@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 
 from attrs import evolve, field, frozen
 
@@ -15,11 +16,12 @@ def axis_name(dim: Dim) -> str:
     return f"d{dim.serial}"
 
 
+@lru_cache(maxsize=4096)
 def loop_over(dim: Dim, tile: int) -> Loop:
     return Loop(axis_name(dim), dim.extent, tile, dim.dynamic)
 
 
-@frozen
+@frozen(cache_hash=True)
 class VectorLayout:
     """One vector covers a lane's worth of `lane` by some positions of `row`; with no `row`, a longer run of `lane`.
 
@@ -37,7 +39,11 @@ class VectorLayout:
             return (self.shape.lanes - self.idle_lanes) * (self.shape.rows if self.row is None else 1)
         return self.shape.rows if dim == self.row else 1
 
-    @property
+    def size(self, dim: Dim, loop: Loop) -> int:
+        """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
+        return loop.tile if loop.moves else round_up(loop.tile, self.span(dim))
+
+    @cached_property
     def dims(self) -> tuple[Dim, ...]:
         return (self.lane,) if self.row is None else (self.lane, self.row)
 
@@ -56,13 +62,15 @@ class Geometry:
     block: Mapping[Dim, int] = field(factory=dict)
 
     def size(self, dim: Dim) -> int:
-        """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
-        loop = self.loops[dim]
-        return loop.tile if loop.moves else round_up(loop.tile, self.layout.span(dim))
+        return self.layout.size(dim, self.loops[dim])
+
+    @cached_property
+    def counts(self) -> Mapping[Dim, int]:
+        """How many vectors a step visits along each dimension."""
+        return {dim: ceil_div(self.block.get(dim) or self.size(dim), self.layout.span(dim)) for dim in self.loops}
 
     def vectors(self, dims: Iterable[Dim]) -> int:
-        """How many vectors a step visits along these dimensions."""
-        return math.prod(ceil_div(self.block.get(dim) or self.size(dim), self.layout.span(dim)) for dim in dims)
+        return math.prod(map(self.counts.__getitem__, dims))
 
     def is_ragged(self, dim: Dim) -> bool:
         """Whether some vector has elements that are no positions of the dimension."""
@@ -85,17 +93,14 @@ class Geometry:
         Along a dimension of the vector that it does not vary with, it is one vector long: a load repeats the value
         there, and a store writes the first of the repeats.
         """
-        axes = {}
-        for dim in self.ordered(dims | set(self.layout.dims)):
-            if dim in dims:
-                axes[axis_name(dim)] = Axis(self.size(dim), strides.get(dim, 0), self.loops[dim], valid=box.get(dim))
-            else:
-                axes[axis_name(dim)] = Axis(self.layout.span(dim), 0, valid=(0, 1) if stored else None)
-        inner = [axis_name(dim) for dim in self.layout.dims]
-        order = [axis for axis in axes if axis not in inner] + inner
-        return build_tile(
-            name, self.layout.shape.lanes, axes, order, inner[0], dram_offset=offset, idle_lanes=self.layout.idle_lanes
+        walks = tuple(
+            (dim, loop, strides.get(dim, 0), box.get(dim))
+            if dim in dims
+            else (dim, None, 0, (0, 1) if stored else None)
+            for dim, loop in self.loops.items()
+            if dim in dims or dim in self.layout.dims
         )
+        return _tile(name, self.layout, walks, offset)
 
     def sharing(self, tile: Tile, dims: frozenset[Dim], name: str) -> Tile:
         """A tile with the strides of another, and only the slots that a value over `dims` reaches."""
@@ -107,3 +112,19 @@ class Geometry:
                 positions * tile.slot_strides[axis_name(dim)] // (tile.active_lanes if dim == self.layout.lane else 1)
             )
         return evolve(tile, name=name, slots=last + self.layout.shape.rows)
+
+
+@lru_cache(maxsize=4096)
+def _tile(
+    name: str, layout: VectorLayout, walks: Sequence[tuple[Dim, Loop | None, int, tuple[int, int] | None]], offset: int
+) -> Tile:
+    """The mappings of a search have most of their tiles in common, and so share those tiles' costs too."""
+    axes = {
+        axis_name(dim): Axis(layout.size(dim, loop), stride, loop, valid=valid)
+        if loop
+        else Axis(layout.span(dim), 0, valid=valid)
+        for dim, loop, stride, valid in walks
+    }
+    inner = [axis_name(dim) for dim in layout.dims]
+    order = [axis for axis in axes if axis not in inner] + inner
+    return build_tile(name, layout.shape.lanes, axes, order, inner[0], dram_offset=offset, idle_lanes=layout.idle_lanes)

@@ -54,24 +54,25 @@ class Move:
     lookup: Lookup | None = None
 
     @property
-    def _scattered(self) -> set[str]:
-        return {axis_name(dim) for dim in self.offsets.dims} if self.offsets else set()
+    def _scattered(self) -> frozenset[str]:
+        return frozenset(map(axis_name, self.offsets.dims if self.offsets else ()))
 
     def cost(self, target: CompilerTarget, streams: Streams | None = None) -> Cost:
         cuts = self.tile.axes[self.tile.lane].size // self.tile.active_lanes if self.sub_tile else 1
         busy = transfer_cost(
             self.tile, self.spad.dtype.bytes, self.buffer.on_chip, target, self._scattered, max(1, cuts), streams
         )
-        pieces = math.prod(
-            sorted(axis.size for name, axis in self.tile.axes.items() if name != self.tile.lane)[
-                : max(0, len(self.tile.axes) - _RANK)
-            ]
-        )
+        pieces = 1
+        if (excess := len(self.tile.axes) - _RANK) > 0:
+            sizes = sorted(axis.size for name, axis in self.tile.axes.items() if name != self.tile.lane)
+            pieces = math.prod(sizes[:excess])
         # A gather cannot be issued ahead of its offsets, so the core sits it out.
         stall = busy.dma + latency_cycles(target) if self.offsets and self.direction is Direction.LOAD else 0
-        return Cost((target.dma_issue_cycles + _SCALAR_CYCLES) * self.spad.num_subtiles * pieces + stall) + busy * (
-            1 + self.accumulates
+        issue, trips = (
+            (target.dma_issue_cycles + _SCALAR_CYCLES) * self.spad.num_subtiles * pieces,
+            1 + self.accumulates,
         )
+        return Cost(issue + stall, busy.dram * trips, busy.rows * trips)
 
     def bytes_between(self, positions: Mapping[Loop, int]) -> int:
         """From the first tile to the one at these positions."""

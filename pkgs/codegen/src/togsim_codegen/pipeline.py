@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 from attrs import define, evolve, field, frozen
@@ -25,7 +25,7 @@ _TRIP_CYCLES = 16
 
 
 def total_cost(actions: Sequence[Action], target: CompilerTarget) -> Cost:
-    return sum((action.cost(target) for action in actions), Cost())
+    return Cost.total([action.cost(target) for action in actions])
 
 
 def _burst_stalls(bursts: Sequence[tuple[float, float]], total: Cost, trips: float) -> float:
@@ -49,7 +49,7 @@ class OnTrip:
     # The share of those loops' trips that a limit leaves.
     visited: float = 1
 
-    @property
+    @cached_property
     def share(self) -> float:
         """Of all trips, on which it is due."""
         return 1 / (self.visited * math.prod(loop.trips for loop in self.loops))
@@ -112,15 +112,19 @@ class Pipeline:
     prologue: list[Action] = field(factory=list)
     _periods: dict[ScratchpadBuffer, int] = field(factory=dict)
 
-    @property
+    @cached_property
     def trips(self) -> int:
         return math.prod(loop.trips for loop in self.loops)
 
-    @property
+    @cached_property
+    def _moving(self) -> Sequence[Loop]:
+        return [loop for loop in self.loops if loop.moves]
+
+    @cached_property
     def _items(self) -> int:
         return math.prod(loop.trips for loop in self.loops[: self.independent])
 
-    @property
+    @cached_property
     def cores(self) -> int:
         """The fewest that finish as soon as all would."""
         if any(loop.dynamic for loop in self.loops[: self.independent]):
@@ -143,16 +147,15 @@ class Pipeline:
             if loop in own and loop.trips > 1:
                 break
             period *= loop.trips
-        moving = [loop for loop in self.loops if loop.moves]
         # A result that takes several trips has left before the next is written.
-        doubled = not own.isdisjoint(moving if loaded else moving[-1:])
+        doubled = not own.isdisjoint(self._moving if loaded else self._moving[-1:])
         spad = ScratchpadBuffer(
             tile, dtype, dims, self.schedule.buffers if doubled else 1, stacked, num_subtiles, loaded, fully_resident
         )
         self._periods[spad] = period
         return spad
 
-    @property
+    @cached_property
     def _own_trips(self) -> float:
         """Those of the busiest core."""
         each = self.trips // self._items
@@ -198,9 +201,8 @@ class Pipeline:
     def cost(self, target: CompilerTarget) -> Cost:
         trips, loads = self._own_trips, self.loads(target)
         target = shared_by(self.cores, target)
-        total = sum(
-            (cost * times for _, cost, times in loads), (total_cost(self.body, target) + Cost(_TRIP_CYCLES)) * trips
-        )
+        body = (total_cost(self.body, target) + Cost(_TRIP_CYCLES)) * trips
+        total = Cost.total([body, *(cost * times for _, cost, times in loads)])
         latency = latency_cycles(target, all(move.buffer.on_chip for move in self.prefetched))
         if self.schedule.buffers == 1:
             return evolve(total, core=total.core + total.dma + (trips + 1) * latency)
@@ -212,9 +214,9 @@ class Pipeline:
             each.last_cycles(target) for each in actions if isinstance(each, BlockStores)
         )
         # Nothing overlaps the first loads, one trip's work, or the last stores.
-        trip, first = total.core / trips, sum((cost for _, cost, _ in loads), Cost()).dma
+        trip, first = total.core / trips, Cost.total(cost for _, cost, _ in loads).dma
         # Work on sub-tiles starts with the first piece, and cannot end before the last.
-        pieces = sum((cost * (1 / move.spad.num_subtiles) for move, cost, _ in loads), Cost()).dma
+        pieces = Cost.total(cost * (1 / move.spad.num_subtiles) for move, cost, _ in loads).dma
         if sum(bool(move.sub_tile) for move in self.prefetched) > 1:
             # The first columns need all of the inputs.
             *others, (move, cost, _) = loads

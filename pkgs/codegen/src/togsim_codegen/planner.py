@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from attrs import define, evolve, field, frozen
 
@@ -64,7 +65,7 @@ class Scope:
 
     def require(self, roots: Iterable[Expr]) -> dict[Expr, Resident]:
         """Brings in every load that the roots read, and says where each of their leaves is."""
-        return {node: self._locate(node) for node in postorder(roots, is_leaf) if is_leaf(node)}
+        return {node: self._locate(node) for node in _leaves(tuple(roots))}
 
     def fill(self, kind: str, value: Expr, dims: frozenset[Dim], dtype: DType | None = None) -> ScratchpadBuffer:
         """A new buffer, and the step that computes a value into it."""
@@ -164,7 +165,13 @@ class Scope:
             ]
 
 
-def _by_depth(nodes: Sequence[Expr]) -> list[list[Reduce]]:
+@lru_cache(maxsize=1024)
+def _leaves(roots: tuple[Expr, ...]) -> Sequence[Expr]:
+    return [node for node in postorder(roots, is_leaf) if is_leaf(node)]
+
+
+@lru_cache(maxsize=256)
+def _by_depth(nodes: tuple[Expr, ...]) -> list[list[Reduce]]:
     """The reductions in rounds, each needing only earlier rounds."""
     depths: dict[Expr, int] = {}
     rounds: dict[int, list[Reduce]] = {}
@@ -178,7 +185,7 @@ def _by_depth(nodes: Sequence[Expr]) -> list[list[Reduce]]:
 def plan_values(scope: Scope, group: Group) -> None:
     """If one tile holds all of the reduced dimensions, inputs are loaded once; otherwise once for each pass."""
     streamed = group.reduced if any(scope.geometry.loops[dim].moves for dim in group.reduced) else ()
-    for reductions in _by_depth(group.nodes):
+    for reductions in _by_depth(tuple(group.nodes)):
         scope.reduce(reductions, streamed)
     long = [store for store in group.stores if store.index.dims.intersection(streamed)]
     if long:

@@ -1,14 +1,15 @@
 """Chooses the mapping with the least estimated time among those that fit the scratchpad."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import permutations
 
 from attrs import define, field, frozen
 
 from togsim_codegen.pipeline import Schedule
 from togsim_codegen.planner import Plan
-from togsim_codegen.space import Parameter, Space, among
+from togsim_codegen.space import Appraisal, Parameter, Space, among
 from togsim_target import CompilerTarget, Error
 
 type Point = tuple[int, ...]
@@ -30,30 +31,33 @@ def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
     return target.stack_bytes + sum(buffer.size_bytes for buffer in plan.buffers)
 
 
-def _fits(plan: Plan, target: CompilerTarget, spad_bytes: int) -> bool:
-    needed, fully_resident = (
-        plan_bytes(plan, target),
-        sum(buffer.size_bytes for buffer in plan.buffers if buffer.fully_resident),
-    )
-    return needed <= spad_bytes and needed - fully_resident <= target.working_set_bytes
-
-
-def plan_cycles(plan: Plan, target: CompilerTarget, spad_bytes: int) -> float:
-    """The estimate, which is infinite if the plan does not fit."""
-    if not _fits(plan, target, spad_bytes):
-        return math.inf
-    cost = plan.pipeline.cost(target)
-    footprint = _FOOTPRINT_WEIGHT * plan_bytes(plan, target) / target.spad_bytes
-    return (cost.core + _TRAFFIC_WEIGHT * cost.dram) * (1 + footprint)
+def appraise(space: Space, schedule: Schedule, values: Sequence[int], target: CompilerTarget) -> Appraisal:
+    key = schedule, space.identity(values)
+    if key not in space.appraisals:
+        plan, cycles = space.make(schedule, values), math.inf
+        needed, resident = (
+            plan_bytes(plan, target),
+            sum(each.size_bytes for each in plan.buffers if each.fully_resident),
+        )
+        if needed <= target.spad_bytes and needed - resident <= target.working_set_bytes:
+            cost = plan.pipeline.cost(target)
+            cycles = (cost.core + _TRAFFIC_WEIGHT * cost.dram) * (1 + _FOOTPRINT_WEIGHT * needed / target.spad_bytes)
+        space.appraisals[key] = Appraisal(cycles, needed)
+    return space.appraisals[key]
 
 
 @frozen(eq=False)
 class Choice:
     """`cycles` is infinite if the plan does not fit. Pinning all of `mapping` gives the same plan again."""
 
-    plan: Plan
+    _make: Callable[[], Plan]
     cycles: float
+    size_bytes: int
     mapping: Pins
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self._make()
 
 
 def parameters_of(space: Space, target: CompilerTarget) -> dict[str, Parameter]:
@@ -81,6 +85,10 @@ class Search:
             pinned = parameter.admit(self.pins[name]) if name in self.pins else None
             self._options[name] = parameter.options if pinned is None else [pinned]
 
+    @cached_property
+    def _counts(self) -> Sequence[int]:
+        return [len(each) for each in self._options.values()]
+
     @property
     def tried(self) -> list[Choice]:
         return list(self._tried.values())
@@ -93,14 +101,18 @@ class Search:
         if point not in self._tried:
             values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
             *own, buffers, cores = values.values()
-            plan = self.space.make(Schedule(buffers, cores), own)
-            cycles = self.score(plan_cycles(plan, self.target, self.spad_bytes), Schedule(buffers, cores), own)
-            self._tried[point] = Choice(plan, cycles, {**values, **self.space.fixed})
+            schedule = Schedule(buffers, cores)
+            found = appraise(self.space, schedule, own, self.target)
+            cycles = self.score(found.cycles, schedule, own) if found.size_bytes <= self.spad_bytes else math.inf
+            make = partial(self.space.make, schedule, own)
+            self._tried[point] = Choice(make, cycles, found.size_bytes, {**values, **self.space.fixed})
         return self._tried[point].cycles
 
     def _moved(self, point: Point, steps: dict[int, int]) -> Point:
-        moved = (position + steps.get(axis, 0) for axis, position in enumerate(point))
-        return tuple(max(0, min(len(each) - 1, new)) for each, new in zip(self._options.values(), moved, strict=True))
+        moved = list(point)
+        for axis, step in steps.items():
+            moved[axis] = max(0, min(self._counts[axis] - 1, point[axis] + step))
+        return tuple(moved)
 
     def _grow(self, point: Point) -> Iterator[Point]:
         """Keeps roughly doubling whichever parameter helps most, for as long as the tiles fit and it pays."""
@@ -132,9 +144,9 @@ class Search:
                 return point
             point = nearby
 
-    def smallest(self) -> Plan:
+    def least_bytes(self) -> int:
         *own, buffers, cores = (options[0] for options in self._options.values())
-        return self.space.make(Schedule(buffers, cores), own)
+        return appraise(self.space, Schedule(buffers, cores), own, self.target).size_bytes
 
     def best(self) -> Choice:
         origin = (0,) * len(self._options)

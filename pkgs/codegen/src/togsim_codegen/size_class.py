@@ -12,7 +12,7 @@ from attrs import define, evolve, field, frozen
 
 from togsim_codegen.generator import GenericKernel, KernelGenerator, TilingProblem
 from togsim_codegen.pipeline import Schedule
-from togsim_codegen.search import Pins, Search, best_of, plan_cycles
+from togsim_codegen.search import Pins, Search, appraise, best_of
 from togsim_codegen.space import Space
 from togsim_graph_ir import Graph, Group, Launch
 from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
@@ -93,9 +93,7 @@ class _SearchAtBothEnds(Search):
     least: tuple[float, float]
 
     def score(self, cycles: float, schedule: Schedule, values: Sequence[int]) -> float:
-        if math.isinf(cycles):
-            return math.inf
-        both = cycles, plan_cycles(self.small.make(schedule, values), self.target, self.spad_bytes)
+        both = cycles, appraise(self.small, schedule, values, self.target).cycles
         return float(sum((own / least) ** _NORM for own, least in zip(both, self.least, strict=True)) ** (1 / _NORM))
 
 

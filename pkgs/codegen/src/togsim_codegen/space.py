@@ -1,10 +1,10 @@
 """The ways in which one kernel can be mapped onto a chip. docs/mapping.md names the parameters for users."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 
-from attrs import frozen
+from attrs import field, frozen
 
 from togsim_codegen.geometry import VectorLayout
 from togsim_codegen.pipeline import Schedule
@@ -28,12 +28,22 @@ class Parameter:
     admit: Callable[[int], int | None]
 
 
+@frozen
+class Appraisal:
+    """A plan's estimate, which is infinite if it does not fit the whole scratchpad, and its bytes with the stack."""
+
+    cycles: float
+    size_bytes: int
+
+
 @frozen(eq=False)
 class Space:
     """The mappings that agree on `fixed`. `make` takes a value for each parameter, in order.
 
     Each of `starts` lists parameters that a search begins as large as they fit. Only `preferred` spaces are searched
     unless a pin or the autotuner asks for another, and one wins only below `margin` times the time of those before it.
+
+    Values with one `identity` make the same plan, in all spaces that share their `appraisals`.
     """
 
     fixed: Mapping[str, int]
@@ -42,6 +52,8 @@ class Space:
     starts: Sequence[Sequence[int]] = ((),)
     preferred: bool = True
     margin: float = 1
+    identity: Callable[[Sequence[int]], Hashable] = tuple
+    appraisals: dict[tuple[Schedule, Hashable], Appraisal] = field(factory=dict)
 
 
 def among(*options: int, also: Iterable[int] = ()) -> Parameter:

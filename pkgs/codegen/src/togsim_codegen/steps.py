@@ -93,8 +93,12 @@ class MapStep(Step):
     def _loop(self) -> VectorLoop:
         return VectorLoop(self.geometry, self.resident, _stores(self.results))
 
-    def cycles(self) -> float:
+    @cached_property
+    def _cycles(self) -> float:
         return self._loop.cycles(self.results[0][1].dims)
+
+    def cycles(self) -> float:
+        return self._cycles
 
     def wait(self, here: Emission) -> None:
         self._loop.wait(here)

@@ -99,7 +99,7 @@ class VectorLoop:
 
     def _order(self, dims: frozenset[Dim]) -> list[tuple[Dim, int]]:
         """The loops and their vectors. Single trips cost nothing; then comes the one that most work depends on."""
-        counts = [(dim, self.geometry.vectors([dim])) for dim in self.geometry.ordered(dims)]
+        counts = [(dim, count) for dim, count in self.geometry.counts.items() if dim in dims]
         return sorted(counts, key=lambda each: (each[1] > 1, -_dependants(self.ends, each[0]), each[1]))
 
     def cycles(self, dims: frozenset[Dim], around: frozenset[Dim] = frozenset()) -> float:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 
 from attrs import evolve, frozen
 
@@ -28,6 +28,13 @@ class Cost:
 
     def __add__(self, other: Cost) -> Cost:
         return Cost(self.core + other.core, self.dram + other.dram, self.rows + other.rows)
+
+    @staticmethod
+    def total(costs: Iterable[Cost]) -> Cost:
+        core = dram = rows = 0.0
+        for cost in costs:
+            core, dram, rows = core + cost.core, dram + cost.dram, rows + cost.rows
+        return Cost(core, dram, rows)
 
     def __mul__(self, times: float) -> Cost:
         return Cost(self.core * times, self.dram * times, self.rows * times)
@@ -55,12 +62,13 @@ def _mean_length(axis: Axis) -> float:
     return axis.size if axis.valid is None else min(axis.size, math.ceil((axis.valid[1] - axis.valid[0]) / axis.step))
 
 
+@lru_cache(maxsize=4096)
 def transfer_cost(
     tile: Tile,
     element_bytes: int,
     on_chip: bool,
     target: CompilerTarget,
-    scattered: Collection[str] = (),
+    scattered: frozenset[str] = frozenset(),
     num_subtiles: int = 1,
     streams: Streams | None = None,
 ) -> Cost:

@@ -82,7 +82,7 @@ class Sanitizer(Observer):
         self._ordered.add(kind)
         arguments = program.arguments(launch, program.addresses_for(launch, program.addresses))
         costs = self._builder.tile_costs(binary)
-        job = Job(binary.trace, arguments, costs, launch.name, launch.cores, offsets or None)
+        job = Job(self._builder.traces([binary])[0], arguments, costs, launch.name, launch.cores, offsets or None)
         try:
             list(Engine(self._target).run({0: [job]}))
         except Error as error:

@@ -31,12 +31,12 @@ def work_of(
     program: Program, in_dram: Mapping[str, int], found: Mapping[int, Found], builder: Builder, target: Target
 ) -> Iterator[Work]:
     """`in_dram` has the addresses of this call, and `found` the offsets of its launches that gather."""
-    under_way = deque[int]()
+    under_way, traces = deque[int](), builder.traces(program.binaries)
     for index, (launch, binary) in enumerate(zip(program.graph.launches, program.binaries, strict=True)):
         addresses, staging = program.addresses_for(launch, in_dram), _staging(program, launch, in_dram)
         offsets, entry = found[index].offsets if index in found else None, entry_of(program, index, target)
         job = Job(
-            binary.trace,
+            traces[index],
             program.arguments(launch, addresses),
             builder.tile_costs(binary),
             launch.name,

@@ -8,10 +8,11 @@ from __future__ import annotations
 import itertools
 import struct
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
+from operator import attrgetter
 from weakref import WeakValueDictionary
 
-from attrs import astuple, field, frozen
+from attrs import field, fields, frozen
 
 from togsim_target import DType, Number
 
@@ -152,12 +153,21 @@ class InBoundsMask(TemplateResult):
 _interned: WeakValueDictionary[tuple[object, ...], Expr] = WeakValueDictionary()
 
 
+@cache
+def _fields_of(kind: type[Expr]) -> Callable[[Expr], tuple[object, ...]]:
+    return attrgetter(*(each.name for each in fields(kind)))
+
+
 def intern[E: Expr](node: E) -> E:
+    number = node.value if isinstance(node, Const) else node.fill if isinstance(node, Load) else None
     # By its bits, a float tells -0.0 from 0.0, and a NaN equals just those with its payload.
-    parts = (struct.pack("d", part) if isinstance(part, float) else part for part in astuple(node, recurse=False))
-    known = _interned.setdefault((type(node), *parts), node)
+    bits = struct.pack("d", number) if isinstance(number, float) else None
+    parts = _fields_of(type(node))(node)
+    key = type(node), bits, *(parts if bits is None else (part for part in parts if part is not number))
+    if (known := _interned.get(key)) is None:
+        known = _interned.setdefault(key, node)
+        node.dims  # noqa: B018 - settled from the leaves up, so that no later use recurses
     assert isinstance(known, type(node))
-    known.dims  # noqa: B018 - settled from the leaves up, so that no later use recurses
     return known
 
 

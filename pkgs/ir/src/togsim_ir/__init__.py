@@ -5,7 +5,7 @@ The names here let a tool parse, walk, read, rewrite and verify a kernel; docs/i
 """
 
 from togsim_ir.axis import Axis, Loop
-from togsim_ir.context import mlir_context
+from togsim_ir.context import mlir_context, shared_mlir_context
 from togsim_ir.control import branch, compute_tile, repeat
 from togsim_ir.diagnostics import error_at
 from togsim_ir.matmul import Matmul
@@ -79,6 +79,7 @@ __all__ = [
     "repeat",
     "scalars",
     "scratchpad",
+    "shared_mlir_context",
     "signature",
     "signature_of",
     "text",

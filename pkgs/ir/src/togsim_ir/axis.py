@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import sympy
 from attrs import field, frozen
 
@@ -16,7 +18,7 @@ def round_up(value: int, multiple: int) -> int:
     return ceil_div(value, multiple) * multiple
 
 
-@frozen
+@frozen(cache_hash=True)
 class Loop:
     """Walks `extent` positions, `tile` at a time. Its variable is the first position of the current tile.
 
@@ -28,11 +30,11 @@ class Loop:
     tile: int
     dynamic: bool = False
 
-    @property
+    @cached_property
     def moves(self) -> bool:
         return self.dynamic or self.trips > 1
 
-    @property
+    @cached_property
     def trips(self) -> int:
         return ceil_div(self.extent, self.tile)
 
@@ -102,7 +104,7 @@ class Axis:
         if self.size < 1 or self.step == 0:
             raise Error(f"an axis needs a positive size and a step other than 0, not {self.size} and {self.step}")
 
-    @property
+    @cached_property
     def base(self) -> Position:
         return self.loop * 1 if isinstance(self.loop, Loop) else self.loop
 

@@ -14,19 +14,18 @@ from togsim_target import Error
 _DIALECTS_WITHOUT_A_MODULE = ("togsim", "emitc")
 
 _kept: ContextVar[list[ir.Module]] = ContextVar("kept")
+_shared: ContextVar[list[ir.Context]] = ContextVar("shared")
 
 
 @contextmanager
 def mlir_context() -> Iterator[ir.Context]:
-    """Opens a fresh context that admits the togsim ops. Handles to ops and values are valid only inside it."""
+    """Opens a context that admits the togsim ops. Handles to ops and values are valid only inside it."""
     for dialect in _DIALECTS_WITHOUT_A_MODULE:
         sys.modules.setdefault(f"mlir.dialects.{dialect}", ModuleType(dialect))
     modules: list[ir.Module] = []
     token = _kept.set(modules)
     try:
-        with ir.Context() as context, ir.Location.unknown():
-            context.allow_unregistered_dialects = True
-            context.enable_multithreading(False)
+        with _context() as context, ir.Location.unknown():
             try:
                 yield context
             finally:
@@ -35,6 +34,24 @@ def mlir_context() -> Iterator[ir.Context]:
                     passmanager.PassManager().run(module.operation)
     finally:
         _kept.reset(token)
+
+
+@contextmanager
+def shared_mlir_context() -> Iterator[None]:
+    """Within it, every `mlir_context` is the same one, since making one takes as long as a small kernel's passes."""
+    token = _shared.set([])
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def _context() -> ir.Context:
+    if not (shared := _shared.get([])):
+        shared.append(context := ir.Context())
+        context.allow_unregistered_dialects = True
+        context.enable_multithreading(False)
+    return shared[0]
 
 
 def new_module(location: ir.Location) -> ir.Module:

@@ -119,11 +119,12 @@ def descendants(op: ir.Operation | ir.Module, children_first: bool = False) -> l
     require_context()
     found: list[ir.Operation] = []
 
+    advance, order = unstubbed(ir).WalkResult.ADVANCE, unstubbed(ir).WalkOrder
+
     def note(each: ir.Operation) -> Any:
         found.append(each)
-        return unstubbed(ir).WalkResult.ADVANCE
+        return advance
 
-    order = unstubbed(ir).WalkOrder
     unstubbed(op).operation.walk(note, order.POST_ORDER if children_first else order.PRE_ORDER)
     return found[:-1] if children_first else found[1:]
 

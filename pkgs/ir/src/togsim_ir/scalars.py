@@ -60,10 +60,11 @@ class Scalar:
 
     def _apply(self, name: str, fold: Callable[[int, int], int], other: ScalarLike, unit: int | None) -> "Scalar":
         other = Scalar.of(other)
-        if self.known is not None and other.known is not None:
-            return Scalar(fold(self.known, other.known))
-        if unit is not None and other.known == unit:
-            return self
+        if isinstance(other.source, int):
+            if isinstance(self.source, int):
+                return Scalar(fold(self.source, other.source))
+            if other.source == unit:
+                return self
         return Scalar(emit_value(name, [self.value, other.value], index_type()))
 
     def __add__(self, other: ScalarLike) -> "Scalar":
@@ -73,7 +74,7 @@ class Scalar:
         return self._apply("arith.subi", operator.sub, other, 0)
 
     def __mul__(self, factor: ScalarLike) -> "Scalar":
-        zero = Scalar.of(factor).known == 0 or self.known == 0
+        zero = (factor := Scalar.of(factor)).known == 0 or self.known == 0
         return Scalar(0) if zero else self._apply("arith.muli", operator.mul, factor, 1)
 
     def __floordiv__(self, divisor: ScalarLike) -> "Scalar":

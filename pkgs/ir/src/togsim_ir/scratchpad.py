@@ -1,8 +1,9 @@
 """Places in the scratchpad, and the vector loads and stores that reach them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 from mlir import ir
 
 from togsim_ir.operations import (
@@ -41,17 +42,21 @@ class Place:
     def operands(self) -> list[ir.Value]:
         return [self.buffer, self.part.value, self.offset.value]
 
-    @property
+    @cached_property
+    def _type(self) -> ir.MemRefType:
+        return ir.MemRefType(self.buffer.type)
+
+    @cached_property
     def element_type(self) -> ir.Type:
-        return ir.MemRefType(self.buffer.type).element_type
+        return self._type.element_type
 
     @property
     def parts(self) -> int:
-        return int(ir.MemRefType(self.buffer.type).shape[0])
+        return int(self._type.shape[0])
 
     @property
     def part_elements(self) -> int:
-        return int(ir.MemRefType(self.buffer.type).shape[1])
+        return int(self._type.shape[1])
 
     @property
     def symbol(self) -> str | None:
@@ -63,7 +68,7 @@ class Place:
 
     def __add__(self, elements: ScalarLike) -> "Place":
         """A later element of the same part."""
-        return evolve(self, offset=self.offset + elements)
+        return Place(self.buffer, self.part, self.offset + elements)
 
     def normalized(self) -> "Place":
         """The same element, named by the part that holds it."""

@@ -1,6 +1,7 @@
 """A tile: axes, and the scratchpad layout that follows from them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import sympy
 from attrs import frozen
@@ -36,7 +37,7 @@ class Tile:
         """The scratchpad that it takes, padding included."""
         return self.slots * self.lanes
 
-    @property
+    @cached_property
     def loops(self) -> frozenset[Loop]:
         """The loops that move it."""
         return frozenset(loop for axis in self.axes.values() for loop, _ in axis.base.terms if loop.moves)

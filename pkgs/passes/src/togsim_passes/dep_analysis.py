@@ -1,11 +1,13 @@
 """Finds what each compute tile reads and writes."""
 
+from collections.abc import Collection
+
 from attrs import frozen
 from mlir import ir
 
 from togsim_ir.control import COMPUTE
 from togsim_ir.diagnostics import error_at
-from togsim_ir.operations import descendants, emit, find, producer_of
+from togsim_ir.operations import descendants, emit, producer_of
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access, Place
 from togsim_ir.trace_ops import USES
@@ -28,9 +30,9 @@ class DepAnalysis(Pass):
 
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         for tile in ops[COMPUTE]:
-            inside = set(descendants(tile))
+            inside = dict.fromkeys(descendants(tile))
             uses: dict[tuple[ir.Value, int | ir.Value, bool], Place] = {}
-            for op in find(tile, LOAD, STORE):
+            for op in (op for op in inside if op.name in (LOAD, STORE)):
                 place = Access.read(op).place
                 if not _is_fixed(place.part, inside):
                     raise error_at(op, f"a compute tile must not choose which part of {place.symbol} it uses")
@@ -40,7 +42,7 @@ class DepAnalysis(Pass):
                     emit(USES, [place.buffer, place.part.value], attributes={"writes": writes})
 
 
-def _is_fixed(part: Scalar, inside: set[ir.Operation]) -> bool:
+def _is_fixed(part: Scalar, inside: Collection[ir.Operation]) -> bool:
     """Whether the part is chosen before the tile starts."""
     if isinstance(part.source, int):
         return True

@@ -1,6 +1,7 @@
 """The hardware's settings, in groups by who reads them. docs/hardware.md explains each setting."""
 
 import math
+from functools import cached_property
 from typing import Annotated, Literal
 
 from attrs import frozen
@@ -121,12 +122,12 @@ class UncoreRates(Settings):
         queues = [assigned.get(f"core_{core}", 0) for core in range(self.num_cores)]
         return {queue: tuple(core for core, own in enumerate(queues) if own == queue) for queue in sorted(set(queues))}
 
-    @property
+    @cached_property
     def kernel_cores(self) -> int:
         """The most cores that one kernel may use: those of the smallest partition."""
         return min(map(len, self.partitions.values()))
 
-    @property
+    @cached_property
     def dram_bytes_per_cycle(self) -> float:
         """The peak of all channels in a core cycle; infinite on ideal memory."""
         if self.dram_type == "simple":

@@ -134,7 +134,9 @@ NB_MODULE(_engine, module) {
 
   nb::class_<TraceLibrary>(module, "TraceLibrary")
       .def(
-          "__init__", [](TraceLibrary* self, nb::bytes path) { new (self) TraceLibrary(path.c_str()); }, "path"_a)
+          "__init__",
+          [](TraceLibrary* self, nb::bytes path, const char* entry) { new (self) TraceLibrary(path.c_str(), entry); },
+          "path"_a, "entry"_a)
       .def_prop_ro("abi", &TraceLibrary::abi);
 
   const auto construct_part = [](CorePart* self, Int core, const std::vector<std::uint64_t>& arguments,

@@ -64,11 +64,11 @@ void* FindSymbol(void* library, const char* name) {
 
 }  // namespace
 
-TraceLibrary::TraceLibrary(const char* path) {
+TraceLibrary::TraceLibrary(const char* path, const char* entry) {
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error(dlerror());
   abi_ = *static_cast<const int*>(FindSymbol(library, "togsim_trace_abi"));
-  entry_ = reinterpret_cast<togsim_trace_fn*>(FindSymbol(library, "togsim_trace"));
+  entry_ = reinterpret_cast<togsim_trace_fn*>(FindSymbol(library, entry));
 }
 
 void TraceLibrary::Run(Core& core, Scheduler& scheduler, const togsim_int* arguments) const {

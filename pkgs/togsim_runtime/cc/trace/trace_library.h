@@ -8,8 +8,8 @@ namespace togsim {
 // A shared library that exports what togsim_trace.h asks for. It stays loaded for the life of the process.
 class TraceLibrary {
  public:
-  // Throws an Error if the file cannot be loaded, or lacks one of the symbols.
-  explicit TraceLibrary(const char* path);
+  // `entry` names the trace's function. Throws an Error if the file cannot be loaded, or lacks one of the symbols.
+  TraceLibrary(const char* path, const char* entry);
 
   // The caller must check that this is TOGSIM_TRACE_ABI before it runs the trace.
   int abi() const { return abi_; }

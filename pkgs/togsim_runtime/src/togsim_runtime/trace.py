@@ -13,11 +13,11 @@ def trace_header() -> str:
 
 
 class Trace:
-    """A loaded trace library. It stays loaded for the life of the process, so one path must not name two builds."""
+    """One trace of a library, which stays loaded for the life of the process. So one path must not name two builds."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], entry: str = "togsim_trace") -> None:
         try:
-            self._library = _engine.TraceLibrary(os.fsencode(os.path.abspath(path)))
+            self._library = _engine.TraceLibrary(os.fsencode(os.path.abspath(path)), entry)
         except _engine.EngineError as error:
             raise Error(f"{path} is not a trace library ({error}); delete it and compile the kernel again") from None
         if (abi := self._library.abi) != (expected := _engine.TRACE_ABI):

@@ -1,13 +1,14 @@
-"""One kernel, built: its ELF for Spike, and its trace for the timing engine."""
+"""One kernel, built: its ELF for Spike, and the source of its trace for the timing engine."""
 
-import tempfile
-from functools import cache, cached_property, lru_cache
-from pathlib import Path
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache
 
 from attrs import frozen
 
 from togsim_passes.pipeline import LoweredKernel, lower_kernel
-from togsim_runtime import Trace
+from togsim_runtime import trace_header
 from togsim_spike import Executable, cost_scalar_code, cost_tiles
 from togsim_target import Core, Pipeline, TileCost
 from togsim_toolchain import llvm
@@ -20,13 +21,12 @@ _PAGE_BYTES = 4096
 class Binary:
     """`tiles` are the ELF's symbols for the compute tiles that the trace names by number.
 
-    The trace's source and library are empty in a binary that was built for values alone.
+    The trace's source is empty in a binary that was built for values alone.
     """
 
     llvm_ir: bytes
     elf: bytes
     trace_source: bytes
-    trace_library: bytes
     tiles: tuple[str, ...]
     # What its machine code needs, or what the compiler keeps for any kernel if that is more.
     stack_bytes: int
@@ -36,32 +36,38 @@ class Binary:
         """Equal for binaries that do the same."""
         return digest((self.elf, self.trace_source))
 
+    @property
+    def trace_file(self) -> bytes:
+        """The trace as C++ that compiles alone."""
+        return self.trace_source and trace_header().encode() + self.trace_source
+
     @cached_property
     def executable(self) -> Executable:
         return _executable(self.elf)
 
-    @cached_property
-    def trace(self) -> Trace:
-        return _trace(self.trace_library)
-
 
 def build_binary(mlir: str, core: Core, with_trace: bool) -> Binary:
-    return assemble(lower_kernel(mlir, core, with_trace), core)
+    """What the cache keeps for a kernel's text. The builder gets the same from one `assemble` for many."""
+    return binary_of(lower_kernel(mlir, core, with_trace), core)
 
 
-def assemble(lowered: LoweredKernel, core: Core) -> Binary:
-    llvm_ir = llvm.translate_to_llvm(lowered.llvm)
-    trace_source = llvm.translate_to_cpp(lowered.emitc) if lowered.emitc else b""
-    code, needed_bytes = llvm.object_code(llvm_ir, core)
-    stack_bytes = max(core.stack_bytes, -(-needed_bytes // _PAGE_BYTES) * _PAGE_BYTES)
-    return Binary(
-        stack_bytes=stack_bytes,
-        llvm_ir=llvm_ir,
-        elf=llvm.link(code, stack_bytes),
-        trace_source=trace_source,
-        trace_library=llvm.build_trace(trace_source) if lowered.emitc else b"",
-        tiles=lowered.tiles,
-    )
+def binary_of(kernel: LoweredKernel, core: Core) -> Binary:
+    return next(assemble([kernel], core))
+
+
+def assemble(kernels: Sequence[LoweredKernel], core: Core) -> Iterator[Binary]:
+    """Each binary depends on its own kernel alone. Threads suffice, since the work is in LLVM's programs."""
+
+    def binary(kernel: LoweredKernel, llvm_ir: bytes, trace_source: bytes) -> Binary:
+        code, needed_bytes = llvm.object_code(llvm_ir, core)
+        stack_bytes = max(core.stack_bytes, -(-needed_bytes // _PAGE_BYTES) * _PAGE_BYTES)
+        return Binary(llvm_ir, llvm.link(code, stack_bytes), trace_source, kernel.tiles, stack_bytes)
+
+    llvm_irs = llvm.translate_to_llvm([kernel.llvm for kernel in kernels])
+    traces = iter(llvm.translate_to_cpp([kernel.emitc for kernel in kernels if kernel.emitc]))
+    sources = [next(traces) if kernel.emitc else b"" for kernel in kernels]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        yield from pool.map(binary, kernels, llvm_irs, sources)
 
 
 def tile_costs(elf: bytes, tiles: tuple[str, ...], pipeline: Pipeline) -> tuple[TileCost, ...]:
@@ -75,13 +81,3 @@ def scalar_cycles(
 
 
 _executable = lru_cache(maxsize=1024)(Executable)
-
-
-@cache
-def _trace(library: bytes) -> Trace:
-    """A library stays loaded for the life of the process, so each is loaded once."""
-    # The loader takes a path, and a private copy cannot change under it as a file in the cache could.
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, f"{digest(library)}.so")
-        path.write_bytes(library)
-        return Trace(path)

@@ -15,6 +15,7 @@ from togsim_target import Core, Error
 
 _ENCODING = re.compile(r"[ \t]*# encoding: \[(.*)\](?:\n\s*#\s+fixup .*)*")
 
+_MARKER = "// ----- next module"
 _FRAME_ALIGNMENT = 16
 _ARGUMENT_BYTES = 8
 
@@ -38,8 +39,21 @@ SECTIONS {{
 """
 
 
-def translate_to_llvm(llvm_dialect: str) -> bytes:
-    return _run("mlir-translate", "--mlir-to-llvmir", stdin=llvm_dialect.encode())
+def translate_to_llvm(modules: Sequence[str]) -> list[bytes]:
+    return _translated("--mlir-to-llvmir", modules)
+
+
+def translate_to_cpp(modules: Sequence[str]) -> list[bytes]:
+    return _translated("--mlir-to-cpp", modules)
+
+
+def _translated(translation: str, modules: Sequence[str]) -> list[bytes]:
+    """Starting the program takes longer than translating a kernel, so one run takes them all."""
+    if not modules:
+        return []
+    markers = f"--split-input-file={_MARKER}", f"--output-split-marker={_MARKER}"
+    results = _run("mlir-translate", translation, *markers, stdin=f"{_MARKER}\n".join(modules).encode())
+    return results.split(f"{_MARKER}\n".encode())
 
 
 def object_code(llvm_ir: bytes, core: Core) -> tuple[bytes, int]:
@@ -91,15 +105,24 @@ def link(object_code: bytes, stack_bytes: int) -> bytes:
         return Path(scratch, "elf").read_bytes()
 
 
-def translate_to_cpp(emitc: str) -> bytes:
-    return trace_header().encode() + _run("mlir-translate", "--mlir-to-cpp", stdin=emitc.encode())
+def build_traces(sources: tuple[bytes, ...]) -> bytes:
+    """One library, whose function `trace_entry(n)` is the trace of source n.
 
-
-def build_trace(cpp: bytes) -> bytes:
+    A trace does little but call the engine, so optimising it would take longer than it saves.
+    """
+    unit = [trace_header().encode(), b'extern "C" const int togsim_trace_abi = TOGSIM_TRACE_ABI;\n']
+    for number, source in enumerate(sources):
+        names = {"togsim_trace": trace_entry(number), "togsim_trace_abi": f"{trace_entry(number)}_abi"}
+        renaming = "".join(f"#undef {old}\n#define {old} {new}\n" for old, new in names.items())
+        unit += [f"{renaming}namespace kernel_{number} {{\n".encode(), source, b"}\n"]
     with tempfile.TemporaryDirectory() as scratch:
-        options = ["-O1", "-w", "-shared", "-fPIC", "-nostdlib", "-fno-exceptions", f"--ld-path={_program('ld.lld')}"]
-        _run("clang-19", "-x", "c++", "-std=c++20", *options, "-", "-o", "trace.so", stdin=cpp, cwd=scratch)
+        options = ["-O0", "-w", "-shared", "-fPIC", "-nostdlib", "-fno-exceptions", f"--ld-path={_program('ld.lld')}"]
+        _run("clang-19", "-x", "c++", "-std=c++20", *options, "-", "-o", "trace.so", stdin=b"".join(unit), cwd=scratch)
         return Path(scratch, "trace.so").read_bytes()
+
+
+def trace_entry(number: int) -> str:
+    return f"togsim_trace_{number}"
 
 
 def _program(name: str) -> Path:

@@ -1,6 +1,6 @@
 """GEMM, BMM and convolution, with whatever is fused around them: one design, whose parameters are searched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import takewhile
 
 from attrs import evolve, frozen
@@ -10,7 +10,7 @@ from togsim_codegen.emission import Action, ScratchpadBuffer
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule, total_cost
 from togsim_codegen.planner import Plan, Scope, plan_values
-from togsim_codegen.space import ArraySide, Parameter, Space, all_of, among, tile, tile_names
+from togsim_codegen.space import Appraisal, ArraySide, Parameter, Space, all_of, among, tile, tile_names
 from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import overlapped
@@ -92,6 +92,12 @@ class _Planner:
         # Loads land in order, and the first block's epilogue should not wait for the last sub-tile.
         pipeline.prefetched.sort(key=lambda move: move.sub_tile is not None)
         return Plan(scope.buffers, pipeline)
+
+    def identity(self, values: Sequence[int]) -> Hashable:
+        """The order of two loops matters only if both move."""
+        sizes = dict(zip(self.work.dims, values, strict=False))
+        n, *rows = (loop_over(part.dim, sizes[part.dim]).moves for part in (self.work.n, *self.work.windows))
+        return *values, self.columns_outside and n and any(rows)
 
     def _prologue(self, scope: Scope, role: str, operands: MatmulOperands) -> ScratchpadBuffer:
         """Computes an operand's tile on the vector unit, each time that the tile moves."""
@@ -197,6 +203,7 @@ def contraction_spaces(
         for number, shape in enumerate(vector_shapes(row.dim.extent, most, target)):
             layout = VectorLayout(shape, work.n.dim, row.dim)
             parameters = _parameters(group, named, work, layout, target)
+            appraisals: dict[tuple[Schedule, Hashable], Appraisal] = {}
             for outside in (1,) if work.routing else (0, 1):
                 fixed = {
                     "COLUMNS_OUTSIDE": outside,
@@ -204,4 +211,12 @@ def contraction_spaces(
                     "VECTOR_WIDTH": shape.width,
                 }
                 planner = _Planner(oriented, work, arguments, layout, most, bool(outside), target)
-                yield Space(fixed, parameters, planner.plan, starts, promising and not number)
+                yield Space(
+                    fixed,
+                    parameters,
+                    planner.plan,
+                    starts,
+                    promising and not number,
+                    identity=planner.identity,
+                    appraisals=appraisals,
+                )

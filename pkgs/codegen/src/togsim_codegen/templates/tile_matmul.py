@@ -111,7 +111,7 @@ class TileMatmul:
         filter_positions = [slide.filter_loop.tile for slide in self.patch.slides]
         return [*filter_positions[:-1], 1] if self.patch.folded else filter_positions
 
-    @property
+    @cached_property
     def summed(self) -> int:
         return math.prod(level.count for level in self.inner) * math.prod(self._filter_sizes)
 
@@ -128,6 +128,7 @@ class TileMatmul:
     def cost(self, target: CompilerTarget) -> Cost:
         return Cost(self.cut.cycles + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
 
+    @cached_property
     def _rows(self) -> tuple[list[Level], list[RowRun]]:
         """The tile's rows, as levels of passes and as the runs within a pass."""
         cut, levels, runs = self.cut, [], []
@@ -142,13 +143,13 @@ class TileMatmul:
                 runs.append(RowRun(taken, inputs, accumulator))
         return levels, runs
 
-    @property
+    @cached_property
     def blocks(self) -> list[int]:
         """How many accumulator blocks there are along each batch, N and each window."""
-        return [level.count for level in (*self.outer, *self._rows()[0])]
+        return [level.count for level in (*self.outer, *self._rows[0])]
 
     def emit(self, here: Emission, finish: Callable[[Scalar], None] | None = None) -> None:
-        row_levels, runs = self._rows()
+        row_levels, runs = self._rows
         levels = [level for level in (*self.outer, *row_levels, *self.inner) if level.count > 1]
         steps = [sympy.Symbol(f"level{number}") for number in range(len(levels))]
         filter_positions = [
