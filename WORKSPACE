@@ -31,6 +31,11 @@ spike_wheel(
 )
 
 python_wheel(
+    name = "colorlog",
+    lock = "//third_party/pypi:colorlog.lock",
+)
+
+python_wheel(
     name = "expecttest",
     lock = "//third_party/pypi:expecttest.lock",
 )
@@ -38,6 +43,11 @@ python_wheel(
 python_wheel(
     name = "loky",
     lock = "//third_party/pypi:loky.lock",
+)
+
+python_wheel(
+    name = "optuna",
+    lock = "//third_party/pypi:optuna.lock",
 )
 
 source_tree(name = "source_tree")

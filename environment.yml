@@ -20,4 +20,4 @@ dependencies:
   - rich
   - transformers=5.17
   - pip
-  - pip: [loky==3.7.0, spike==0.0.5.dev20]
+  - pip: [loky==3.7.0, optuna==5.1.0, spike==0.0.5.dev20]

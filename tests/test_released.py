@@ -33,6 +33,7 @@ def assert_holds(new, old):
 def test_a_report(release):
     report = togsim.Report.from_dict(json.loads((release / "report.json").read_text()))
     assert_holds(report.to_dict(), stored_report(release))
+    assert (report.energy is None) == ("energy" not in stored_report(release))
 
 
 def test_a_hardware_file(release):

@@ -28,8 +28,10 @@ py_tool(
 ) for name in [
     "compile",
     "diff",
+    "explore",
     "llm",
     "opt",
+    "sensitivity",
     "sweep",
     "validate",
 ]]

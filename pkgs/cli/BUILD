@@ -6,6 +6,7 @@ py_package(
         "//pkgs/codegen",
         "//pkgs/debugging",
         "//pkgs/driver",
+        "//pkgs/energy",
         "//pkgs/executor",
         "//pkgs/frontend",
         "//pkgs/graph_ir",
@@ -20,6 +21,7 @@ py_package(
         "//third_party:matplotlib",
         "//third_party:rich",
         "//third_party:torch",
+        "//third_party:yaml",
     ],
 )
 

@@ -4,6 +4,7 @@ py_package(
     name = "executor",
     deps = [
         "//pkgs/codegen",
+        "//pkgs/energy",
         "//pkgs/graph_ir",
         "//pkgs/graph_passes:plan_memory",
         "//pkgs/graph_passes:prefetch_weights",

@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "py_module", "py_package", "pytest_test")
 py_package(
     name = "report",
     deps = [
+        "//pkgs/energy",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:numpy",
@@ -18,6 +19,7 @@ py_module(
     visibility = ["//visibility:private"],
     deps = [
         ":report",
+        "//pkgs/energy",
         "//pkgs/target",
         "//third_party:numpy",
     ],

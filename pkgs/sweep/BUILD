@@ -3,12 +3,15 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "sweep",
     deps = [
+        "//pkgs/energy",
         "//pkgs/executor",
         "//pkgs/target",
         "//pkgs/toolchain",
         "//third_party:attrs",
         "//third_party:dask",
         "//third_party:loky",
+        "//third_party:numpy",
+        "//third_party:optuna",
     ],
 )
 

@@ -10,7 +10,22 @@ pytest_test(
     deps = [
         "//pkgs/driver",
         "//pkgs/sweep",
+        "//pkgs/target",
         "//third_party:dask",
+        "//third_party:torch",
+    ],
+)
+
+pytest_test(
+    name = "search",
+    size = "enormous",
+    srcs = ["test_search.py"],
+    tags = ["manual"],
+    deps = [
+        "//pkgs/driver",
+        "//pkgs/sweep",
+        "//pkgs/target",
+        "//third_party:numpy",
         "//third_party:torch",
     ],
 )

@@ -13,7 +13,8 @@ import torch
 from distributed import Client, LocalCluster
 
 import togsim
-from togsim_sweep import Grid, Sweep
+from togsim_sweep import Exploration, Goals, Grid, Sweep, Timer
+from togsim_target import load_variants
 
 GRID = {"vpu_num_lanes": [8, 16, 32], "num_systolic_array_per_core": [1, 2], "dram_channels": [2, 4, 8, 16]}
 MODEL = torch.nn.Sequential(torch.nn.Linear(96, 80), torch.nn.ReLU())
@@ -66,6 +67,15 @@ def test_a_scheduler_that_loses_a_worker_halfway(expected: list[dict], cluster: 
     study = Sweep(togsim.load_target("small8"), Grid.checked(GRID), None, address)
     assert study.rows(togsim.record_call(MODEL, INPUTS, (__file__, 1), False), kill_halfway) == expected
     assert (workers[0].wait(), workers[1].poll()) == (-signal.SIGKILL, None)
+
+
+def test_a_search_takes_the_same_path_wherever_it_runs(cluster: tuple, tmp_path: Path, monkeypatch) -> None:
+    search = Exploration(Grid.checked(GRID), Goals(("time_ns", "area_mm2")), trials=21, batch=4)
+    model, found = togsim.record_call(MODEL, INPUTS, (__file__, 1), False), []
+    for number, place in enumerate([(0, None), (2, None), (None, cluster[0])]):
+        monkeypatch.setenv("TOGSIM_CACHE_DIR", str(tmp_path / str(number)))
+        found.append(search.rows(Timer(load_variants("small8"), *place), model, lambda *_: None))
+    assert found[0] == found[1] == found[2] and not any("error" in row for row in found[0])
 
 
 def test_a_script_needs_no_main_guard_and_resumes_after_a_kill(expected: list[dict], tmp_path: Path) -> None:

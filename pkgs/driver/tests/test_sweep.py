@@ -39,7 +39,8 @@ def test_each_point_is_a_run_and_the_model_is_captured_once(tmp_path: Path, monk
     for point, row in zip(points, rows, strict=True):
         if point["dram_channels"]:
             target = togsim.load_target("small8", point)
-            assert row == point | {"cycles": togsim.run(layer, *INPUTS, target=target, mode="timing").report.cycles}
+            report = togsim.run(layer, *INPUTS, target=target, mode="timing").report
+            assert row == point | {"cycles": report.cycles, "energy_j": report.energy.total_j}
         else:
             assert row == point | {"error": "small8 with overrides: dram_channels is 0, but must be from 1 to 1024"}
     assert rows[0]["cycles"] > rows[4]["cycles"]
@@ -66,6 +67,16 @@ def test_local_workers_give_the_rows_of_one_process(tmp_path: Path, monkeypatch:
     assert ["raise dram_rows" in row.get("error", "") for row in here] == [True, False, True, False]
 
 
+def test_several_models_on_listed_points_and_keys_that_move_together() -> None:
+    models = {"layer": (layer, INPUTS), "again": (layer, INPUTS)}
+    grid = {("dram_channels", "icnt_injection_ports_per_core"): [(1, 2), 16]}
+    rows = togsim.sweep(models, target="small8", grid=grid, points=[{"process_nm": 7}, {}], workers=0)
+    assert [tuple(row.values())[:4] for row in rows] == [
+        (name, nm, *step) for name in models for nm in (7, 16) for step in ((1, 2), (16, 16))
+    ]
+    assert rows[0]["cycles"] == rows[2]["cycles"] > rows[1]["cycles"] and rows[0]["energy_j"] < rows[2]["energy_j"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -73,6 +84,9 @@ def test_local_workers_give_the_rows_of_one_process(tmp_path: Path, monkeypatch:
         ({"grid": {"dram_channels": 8}}, "dram_channels must be a list"),
         ({"grid": {"dram_channels": []}}, "at least one value"),
         ({"grid": {"dram_rows": range(10**9), "sa_rows": [1, 2]}}, "2,000,000,000 points, .* at most 100,000"),
+        ({"grid": {("sa_rows", "sa_cols"): [(1, 2, 3)]}}, "each step needs 2 values or one"),
+        ({"grid": {"sa_rows": [1]}, "points": [{"sa_rows": 2}]}, "sa_rows is given twice"),
+        ({"points": {"sa_rows": [1]}}, "points must be a list"),
         ({"grid": {}, "workers": -1}, "must be a count"),
         ({"grid": {}, "workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "a scheduler has its own workers"),
     ],

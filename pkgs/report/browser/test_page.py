@@ -12,7 +12,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from togsim_report import Listing, Track, to_html
+from togsim_report import Listing, Track, front_to_html, to_html
 from togsim_target import load_target
 
 _FLAGS = (
@@ -25,7 +25,7 @@ _FLAGS = (
     "--disable-sync",
     "--window-size=1400,2400",
 )
-PLOTS = ("timeline", "stalls", "roofline", "by-kernel", "by-module")
+PLOTS = ("timeline", "stalls", "roofline", "by-kernel", "by-module", "energy", "area")
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +71,7 @@ def test_every_chart_is_drawn_and_names_stay_text(browser, show) -> None:
     assert text_of(browser, "#ir pre") == f"ir of {HOSTILE}"
     assert "=1+1</script><img" in text_of(browser, "#by-kernel")
     assert "TILE_M=8" in text_of(browser, "#detail-facts")
+    assert "J dynamic" in text_of(browser, "#detail-facts")
     assert not browser.execute_script("return window.injected || document.querySelector('main img, main b')")
 
 
@@ -123,6 +124,30 @@ def test_thousands_of_kernels_make_few_elements_and_can_be_searched(browser, sho
     browser.find_element(By.ID, "filter").send_keys("K4321")
     browser.find_element(By.CSS_SELECTOR, "#kernels tbody tr").click()
     assert (text_of(browser, "#range"), text_of(browser, "#ir pre")) == ("1 to 1 of 1", "ir of k4321")
+
+
+def test_a_report_without_counts_has_no_energy(browser, show) -> None:
+    show(evolve(report_of(3), prices=None))
+    assert not browser.find_element(By.ID, "energy").is_displayed()
+
+
+def test_the_front_of_a_search(browser, tmp_path) -> None:
+    figures = {"name": HOSTILE, "energy_j": 1e-3, "power_w": 2.5, "bound": "dram"}
+    rows = [
+        {"trial": 0, **figures, "time_ns": 1, "area_mm2": 90, "pareto": False, "breaks": ["area_mm2<=50"]},
+        {"trial": 1, **figures, "time_ns": 20, "area_mm2": 30, "pareto": True, "file": "front/trial_001.yml"},
+        {"trial": 2, **figures, "time_ns": 30, "area_mm2": 40, "pareto": False},
+        {"trial": 3, "name": "", "error": HOSTILE, "pareto": False},
+    ]
+    (tmp_path / "front.html").write_text(front_to_html(HOSTILE, [], ["name"], ["time_ns", "area_mm2"], rows))
+    browser.get((tmp_path / "front.html").as_uri())
+    until(browser, "document.body.dataset.drawn")
+    assert browser.execute_script("return trials.data.map((trace) => trace.y)") == [[90], [40], [30]]
+    browser.find_element(By.CSS_SELECTOR, "#up option[value=power_w]").click()
+    until(browser, "trials.data[2].y[0] === 2.5")
+    assert text_of(browser, "#front tbody").startswith(f"1{HOSTILE}2030") and HOSTILE in text_of(browser, "#failed")
+    assert not browser.execute_script("return window.injected || document.querySelector('body img, body b')")
+    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
 def test_ideal_memory_no_timing_and_no_kernels(browser, show) -> None:

@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 
+from togsim_energy import Prices
 from togsim_report import HostSeconds, Kernel, Report, Request, ScratchpadUse, Tensor, Timing, Track, UnitTime
 from togsim_target import load_target
 
@@ -44,6 +45,7 @@ def kernel(name: str, start: int, cycles: int, core: int = 0) -> Kernel:
             UnitTime(core, "vector", 0, {"load": half, "array": cycles - half}),
             UnitTime(core, "array0", half, {"memory": half}),
         ),
+        counts={"mac_int8": 64 * half, "dram_read_byte": 64 * half},
         tracks=(
             Track(core, "load", np.array([[0.0, half, half, 64 * half]])),
             Track(core, "array0", np.array([[half, 2.0 * half, half, 0]])),
@@ -68,4 +70,5 @@ def report_of(count: int, first_name: str = "first") -> Report:
         kernels_compiled=0,
         host_seconds=HostSeconds(),
         requests=(request,),
+        prices=Prices.of(CHIP, {}),
     )

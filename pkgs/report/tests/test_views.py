@@ -39,6 +39,7 @@ def test_csv_has_a_row_a_kernel_and_no_formula() -> None:
     rows = list(csv.DictReader(io.StringIO(to_csv(REPORT), newline="")))
     assert [int(row["cycles"]) for row in rows] == [each.timing.cycles for each in REPORT.kernels]
     assert (rows[0]["name"], rows[1]["name"], rows[1]["array_utilisation"]) == (f"'{HOSTILE}", "k1", "0.125")
+    assert sum(float(row["energy_j"]) for row in rows) == pytest.approx(REPORT.energy.total_j)
     assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for row in rows for cell in row.values())
     assert next(csv.DictReader(io.StringIO(to_csv(UNTIMED))))["cycles"] == ""
 
@@ -88,12 +89,25 @@ def test_a_diff_shows_settings_totals_and_the_kernels_that_changed_most() -> Non
     lines = compared(before, after)
     assert ["core_freq_mhz", "1000", "500"] in lines
     assert ["cycles", "900", "450", "-450", "0.500"] in lines
-    assert [line for line in lines if line and line[0].startswith("layers")] == [
+    assert [line for line in lines if line and line[0].startswith("layers")][:2] == [
         ["layers.0.a:", "a", "700", "350", "-350", "0.500"],
         ["layers.2.b:", "b", "100", "-", "-100"],
     ]
-    assert compared(before, after, 1)[-1][:3] == ["1", "more", "kernels"]
+    assert compared(before, after, 1)[-1][:3] == ["2", "more", "kernels"]
     assert compared(before, evolve(before, kernels_compiled=9))[0][:3] == ["The", "reports", "agree"]
+
+
+def test_a_diff_shows_energy_and_area_also_beside_a_report_that_has_none() -> None:
+    smaller = REPORT.repriced(process_nm=7)
+    lines = [line for line in compared(REPORT, smaller) if line]
+    ratios = {line[0]: line[-1] for line in lines}
+    assert ratios["energy_j"] == f"{smaller.energy.total_j / REPORT.energy.total_j:.3f}"
+    assert ratios["area_mm2"] == f"{smaller.area_mm2.total / REPORT.area_mm2.total:.3f}"
+    assert [line[2] for line in lines if line[0] == "Joules"] == ["components", "kernels"]
+    without = evolve(REPORT, prices=None)
+    assert ["power_w", "-"] in [line[:2] for line in compared(without, REPORT)]
+    with pytest.raises(Error, match="has no counts"):
+        without.repriced(process_nm=7)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -72,6 +72,23 @@ def test_cycles(text, cycles):
     assert cost(text).cycles == cycles
 
 
+@pytest.mark.parametrize(
+    ("text", "events"),
+    [
+        (M1 + "vfadd.vv v1, v2, v3", {"vector_add_float32": 64, "register_byte": 3 * 256}),
+        (M4 + "vmul.vx v4, v8, t0", {"vector_mul_int32": 256, "register_byte": 2 * 1024}),
+        (M1 + "vfmacc.vv v1, v2, v3", {"vector_mul_float32": 64, "vector_add_float32": 64, "register_byte": 4 * 256}),
+        (M1 + "vfwcvt.f.f.v v2, v1", {"vector_convert_float64": 64, "register_byte": 3 * 256}),
+        (M1 + "vredsum.vs v1, v4, v2", {"vector_cross_lane_int32": 64, "vector_add_int32": 64, "register_byte": 256}),
+        (M1 + "vle16.v v1, (sp)", {"scratchpad_byte": 128, "register_byte": 128}),
+        (M1 + "vlse32.v v1, (sp), sp", {"scratchpad_byte": 256, "register_byte": 256, "vector_cross_lane_int32": 64}),
+        (M1 + special("tanh", 4, 8), {"vector_special_float32": 64, "register_byte": 2 * 256}),
+    ],
+)
+def test_events(text, events):
+    assert {name: count for name, count in cost(text).events if count} == {"instruction": 3, **events}
+
+
 def test_units_and_issue_width_come_from_the_target():
     adds = M4 + "vadd.vv v4, v8, v8; vadd.vv v12, v8, v8; vadd.vv v16, v8, v8"
     assert cost(adds).cycles == 1 + 8 + 3 + 2

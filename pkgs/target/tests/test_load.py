@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from togsim_target import PRESET_NAMES, CompilerTarget, Error, load_target
+from togsim_target import PRESET_NAMES, CompilerTarget, Error, load_target, load_variants
 
 
 def write(folder: Path, text: str | bytes) -> Path:
@@ -115,7 +115,8 @@ def test_peaks_count_every_core_and_kernels_fit_every_partition():
         ({"core_freq_mhz": math.nan}, "must be from 1 to 100000"),
         ({"core_freq_mhz": "1,050"}, "no unit or thousands separator"),
         ({"sa_rows": 256}, "at most vpu_num_lanes (128)"),
-        ({"core_spad_size_kb": 1024}, "vpu_spad_size_kb_per_lane is 16384"),
+        ({"core_spad_size_kb": 1024, "vpu_spad_size_kb_per_lane": 128}, "vpu_spad_size_kb_per_lane is 16384"),
+        ({"core_spad_size_kb": 1000}, "must be a multiple of the 128 lanes"),
         ({"vpu_spad_size_kb_per_lane": 1}, "holds no tile beside the stack; raise it to at least 2"),
         ({"dram_model": "exat"}, "Did you mean exact?"),
         ({"dram_latency": 200}, "would have no effect on dram_type ramulator2"),
@@ -173,6 +174,14 @@ def test_files_load_as_people_save_them(tmp_path, encoding):
 def test_an_unknown_target_names_the_presets():
     with pytest.raises(Error, match=r"none of the presets tpuv2, .* Did you mean tpuv6e\?"):
         load_target("tpuv6")
+
+
+def test_a_total_size_of_the_scratchpad_overrides_a_preset_and_stays_as_the_lanes_change():
+    both = load_target("tpuv3", {"core_spad_size_kb": 1024, "vpu_num_lanes": 32})
+    assert both.vpu_spad_size_kb_per_lane == 32
+    variants = load_variants("tpuv3", {"core_spad_size_kb": 1024})
+    assert variants({"vpu_num_lanes": 32}) == both == load_target(load_target(), both.to_dict())
+    assert variants({"vpu_spad_size_kb_per_lane": 16}).core_spad_size_kb == 2048
 
 
 def test_the_manual_lists_every_setting():

@@ -17,6 +17,11 @@ __all__ = ["TOOLS", "main"]
 TOOLS = {
     "compile": ("togsim_command.compile", "compile a model, run it for its values, and simulate it for its cycles"),
     "sweep": ("togsim_command.sweep", "time a model on a grid of hardware settings"),
+    "sensitivity": (
+        "togsim_command.sensitivity",
+        "double each resource in turn, and rank the speed-ups beside their cost",
+    ),
+    "explore": ("togsim_command.explore", "search a large space of hardware settings for its Pareto front"),
     "llm": ("togsim_command.llm", "time a language model's prefill and decode steps, from its config"),
     "validate": ("togsim_command.validate", "compare simulated times with a table of measured ones"),
     "opt": ("togsim_command.opt", "run compiler passes on a file of kernel IR or graph IR"),
@@ -29,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
     if name in TOOLS:
         return _run(TOOLS[name][0], rest)
-    tools = "\n".join(f"  {tool:<10}{purpose}" for tool, (_, purpose) in TOOLS.items())
+    tools = "\n".join(f"  {tool:<13}{purpose}" for tool, (_, purpose) in TOOLS.items())
     usage = f"usage: togsim TOOL [ARGUMENT]...\n\n{tools}\n\n`togsim TOOL --help` lists a tool's arguments."
     if name in ("-h", "--help", "--version"):
         print(f"togsim {VERSION}" if name == "--version" else usage)

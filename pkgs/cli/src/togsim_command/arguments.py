@@ -10,7 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, redi
 from enum import IntEnum
 from pathlib import Path
 
-from togsim_target import PRESET_NAMES, Error, Target, load_target
+from togsim_energy import read_replacements
+from togsim_target import PRESET_NAMES, Error, Target, Variants, load_variants
 from togsim_toolchain import OutputFolder
 
 
@@ -40,14 +41,21 @@ def parser_for(
 
 
 def target_of(options: argparse.Namespace) -> Target:
-    return load_target(options.target, dict(options.set), allow_plugins=options.allow_plugins)
+    return variants_of(options)({})
+
+
+def variants_of(options: argparse.Namespace) -> Variants:
+    """A faulty target or energy table is refused here, before any work."""
+    variants = load_variants(options.target, dict(options.set), allow_plugins=options.allow_plugins)
+    read_replacements(variants({}))
+    return variants
 
 
 def output_folder(
     options: argparse.Namespace, tool: str, names: Iterable[str], target: Target, *inputs: str | Path
 ) -> AbstractContextManager[OutputFolder | None]:
     """That of `--out`, if it is given. `inputs` are the files that the run reads, beside the target's."""
-    read = (*inputs, options.target, target.codegen_external_mapping_file, *target.plugins)
+    read = (*inputs, options.target, target.codegen_external_mapping_file, target.energy_table, *target.plugins)
     return nullcontext() if options.out is None else OutputFolder(options.out, tool, names, read)
 
 

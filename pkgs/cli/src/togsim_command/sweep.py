@@ -2,13 +2,11 @@
 
 import argparse
 import json
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from togsim_command.arguments import (
     ExitStatus,
@@ -17,83 +15,78 @@ from togsim_command.arguments import (
     setting,
     status_of,
     stdout_to_stderr,
-    target_of,
+    variants_of,
 )
-from togsim_command.loading import loading
 from togsim_command.progress import Progress
+from togsim_command.study import (
+    MODEL_HELP,
+    VALUES_HELP,
+    add_study_options,
+    capture,
+    require_a_timed_row,
+    values_by_keys,
+)
 from togsim_command.tables import Chart, print_table, to_csv, to_png
-from togsim_sweep import MOST_POINTS, Grid, Row, Sweep
+from togsim_sweep import Grid, Row, Sweep, read_points
 from togsim_target import Error
 
-_RANGE = re.compile(r"(\d{1,18})\.\.(\d{1,18})(?::([1-9]\d{0,17}))?")
-# A comma within brackets or braces belongs to one value.
-_VALUE = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|\"[^\"]*\"|[^,])+")
+# Each plot's figure, its label, and the factor to that label's unit.
+_PLOTS = (("time_ns", "time, microseconds", 1e-3), ("energy_j", "energy, millijoules", 1e3))
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
-    parser = parser_for("sweep", "Times a model on every combination of some hardware settings.")
+    parser = parser_for("sweep", "Times models on every combination of some hardware settings.")
     add = parser.add_argument
-    add("model", type=Path, help="a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`")
-    add("--grid", action="append", required=True, type=setting, metavar="KEY=A,B,...", help="or KEY=FIRST..LAST[:STEP]")
-    add("--workers", type=int, metavar="N", help="local processes (default: one a core); 0 runs in this process")
-    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
-    add("--out", type=Path, metavar="DIR", help="keep sweep.csv and sweep.png there")
-    add("--json", action="store_true", help="print the rows as JSON, and nothing else, on standard output")
-    options = parser.parse_args(arguments)
+    add("models", type=Path, nargs="+", metavar="model", help=MODEL_HELP)
+    add("--grid", action="append", default=[], type=setting, metavar="KEY=A,B,...", help=VALUES_HELP)
+    add("--points", type=Path, metavar="FILE.csv", help="a column for each setting, and a row for each point")
+    add_study_options(parser, "sweep.csv and sweep.png")
+    options = parser.parse_intermixed_args(arguments)
+    if not options.grid and not options.points and len(options.models) == 1:
+        parser.error("give --grid, --points or several models")
     return status_of(lambda: _command(options))
 
 
 def _command(options: argparse.Namespace) -> ExitStatus:
-    base, grid = target_of(options), _grid(options.grid)
-    study = Sweep(base, grid, options.workers, options.scheduler)
-    with loading():
-        from togsim import record_call
-        from togsim_command.model_file import blaming, load_model, place_of_model
-    folder = output_folder(options, "sweep", ("sweep.csv", "sweep.png"), base, options.model)
+    variants, paths = variants_of(options), _by_name(options.models)
+    base, grid = (
+        variants({}),
+        Grid.checked(values_by_keys(options.grid), options.points and read_points(options.points)),
+    )
+    study = Sweep(variants, grid, options.workers, options.scheduler)
+    folder = output_folder(options, "sweep", ("sweep.csv", "sweep.png"), base, *options.models, options.points or "")
     with stdout_to_stderr(), folder as files, Progress() as output:
-        model, inputs = load_model(options.model)
-        output.progress("Capturing the model", 0, 0)
-        with blaming(options.model, simulating=True):
-            recording_for = record_call(model, inputs, place_of_model(options.model), options.allow_host_ops)
-        rows = study.rows(recording_for, partial(output.progress, "Timing points"))
-        if all("error" in row for row in rows):
-            raise Error(f"no point could be timed. The first: {rows[0]['error']}")
+        models = {name: capture(path, options, output) for name, path in paths.items()}
+        rows = study.rows(
+            models if len(models) > 1 else next(iter(models.values())), partial(output.progress, "Timing points")
+        )
+        require_a_timed_row(rows)
         if files:
+            title = base.name if len(models) > 1 else f"{next(iter(models))} on {base.name}"
             files.write("sweep.csv", to_csv(rows))
-            files.write("sweep.png", to_png([_chart(f"{options.model.name} on {base.name}", grid, rows)]))
+            files.write("sweep.png", to_png([_chart(title, grid, rows, *plot) for plot in _PLOTS]))
     if options.json:
         print(json.dumps(rows, indent=2))
     else:
-        print_table(rows, sys.stdout)
+        print_table(rows, sys.stdout, hidden=("dram_read_bytes", "dram_write_bytes", "peak_dram_bytes"))
     return ExitStatus.GOOD
 
 
-def _grid(given: Sequence[tuple[str, str]]) -> Grid:
-    values: dict[str, list[Any]] = {}
-    for key, text in given:
-        if key in values:
-            raise Error(f"--grid {key} is given twice; list all its values in one")
-        values[key] = [value for word in _VALUE.findall(text) for value in _values(word.strip())]
-    return Grid.checked(values)
+def _by_name(paths: Sequence[Path]) -> dict[str, Path]:
+    """Models go by their files' names, or if two of those agree, by their paths."""
+    for name_of in (lambda path: path.name, str):
+        if len(named := {name_of(path): path for path in paths}) == len(paths):
+            return named
+    raise Error("a model is given twice; keep one")
 
 
-def _values(word: str) -> Sequence[Any]:
-    if match := _RANGE.fullmatch(word):
-        span = range(int(match[1]), int(match[2]) + 1, int(match[3] or 1))
-        if len(span) > MOST_POINTS:
-            raise Error(f"--grid {word} has {len(span):,} values, and a sweep takes at most {MOST_POINTS:,} points")
-        return span
-    if re.fullmatch(r"-?\d{1,18}(\.\d+)?", word):
-        return [float(word) if "." in word else int(word)]
-    return [word.strip('"')] if word else []
-
-
-def _chart(title: str, grid: Grid, rows: Sequence[Row]) -> Chart:
-    """Time against the setting with the most values, with a line for each combination of the others."""
-    across = max(grid.values, key=lambda key: len(grid.values[key]))
+def _chart(title: str, grid: Grid, rows: Sequence[Row], figure: str, label: str, factor: float) -> Chart:
+    """A figure against the axis with the most steps, with a line for each combination of the others."""
+    across = max(grid.axes, key=lambda axis: len(axis.steps)).keys if grid.axes else ("model",)
     lines = defaultdict(list)
     for row in rows:
         if "error" not in row:
-            label = ", ".join(f"{key}={row[key]}" for key in grid.values if key != across)
-            lines[label].append((row[across], row["time_ns"] / 1e3))
-    return Chart(title, across, "time, microseconds", lines)
+            name = ", ".join(f"{key}={row[key]}" for key in ("model", *grid.keys) if key in row and key not in across)
+            x = row[across[0]] if len(across) == 1 else ":".join(str(row[key]) for key in across)
+            lines[name].append((x, row[figure] * factor))
+    return Chart(title, " : ".join(across), label, lines)

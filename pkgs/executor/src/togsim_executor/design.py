@@ -6,13 +6,14 @@ from typing import Self
 from attrs import evolve, frozen
 
 from togsim_codegen import Pins, read_mappings
+from togsim_energy import Entries, read_replacements
 from togsim_target import Optimization, Target
 from togsim_toolchain import PluginFile, read_plugins
 
 
 @frozen(eq=False)
 class Design:
-    """A target, with the contents of its mapping file and its plug-ins.
+    """A target, with the contents of its mapping file, its plug-ins and its energy table.
 
     Nothing that is given a design reads a file again, so it means the same in any process and on any host.
     """
@@ -20,10 +21,11 @@ class Design:
     target: Target
     pins: Mapping[str, Pins]
     plugins: tuple[PluginFile, ...]
+    energy_entries: Entries
 
     @classmethod
     def read(cls, target: Target) -> Self:
-        return cls(target, read_mappings(target), read_plugins(target))
+        return cls(target, read_mappings(target), read_plugins(target), read_replacements(target))
 
     def with_less_scratchpad(self, size_bytes: int) -> Self | None:
         """For the compiler, which then leaves that much unused. None if no tile would fit."""

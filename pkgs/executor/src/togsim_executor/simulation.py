@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import get_args
 from weakref import WeakKeyDictionary
 
+from togsim_energy import InstructionCost, Prices
 from togsim_executor.compiler import ClassEnds, Compiled, compile_graph
 from togsim_executor.design import Design
 from togsim_executor.host_memory import require_memory_for
@@ -91,6 +92,10 @@ class Simulation:
         kernels = tuple(self.runner.kernels)
         copied = sum(kernel.reused_from is not None for kernel in kernels)
         reuse = f"{copied:,} kernels were not simulated: they take the cycles of their like in earlier layers"
+        costs = [
+            InstructionCost(each.name, each.energy_pj, each.area_mm2) for each in self._builder.plugins.instructions
+        ]
+        prices = Prices.of(self._design.target, self._design.energy_entries, costs)
         return Report(
             target=self._design.target,
             mode=self._mode.value,
@@ -102,7 +107,8 @@ class Simulation:
             requests=tuple(self.runner.timeline.requests),
             peak_dram_bytes=self.runner.occupancy.peak_bytes,
             notes=(*_notes(kernels, list(self.host_reads), self._design.target), *self.runner.occupancy.notes),
-            provenance=provenance_of(self._design.target),
+            provenance=(*provenance_of(self._design.target), *prices.provenance(self._design.target)),
+            prices=prices,
             reused=(reuse,) if copied else (),
         )
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import define, evolve, field, fields_dict
 
+from togsim_executor.counts import counts_of
 from togsim_executor.observer import Observer
 from togsim_executor.steady_state import LEAST_SAMPLES, is_settled
 from togsim_executor.stopwatch import Stopwatch
@@ -77,7 +78,7 @@ class Timeline:
                     began, block = self.engine.cycle, work[start + len(cycles) * length :][:length]
                     ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in block)})
                     for each, (_, timing) in zip(block, ended, strict=True):
-                        self.kernels.append(_timed(each.kernel, self._landed(timing)))
+                        self.kernels.append(_timed(each.kernel, self._landed(timing), self._target))
                         self._observer.progress("Counting cycles", len(self.kernels) - first, len(work))
                     cycles.append(self.engine.cycle - began)
                 for offset in range(len(cycles) * length, repeats * length):
@@ -98,7 +99,8 @@ class Timeline:
         sample = self.kernels[index]
         assert sample.timing is not None
         timing = evolve(sample.timing, start_cycle=self.engine.cycle)
-        self.kernels.append(evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, reused_from=index))
+        kernel = evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, counts=sample.counts)
+        self.kernels.append(evolve(kernel, reused_from=index))
         self.engine.skip_to(timing.end_cycle)
 
     @contextmanager
@@ -139,7 +141,9 @@ class Timeline:
             ended = self.engine.run({partition: jobs(partition) for partition in self._partitions})
             for done, (partition, timing) in enumerate(ended, 1):
                 request = running[partition]
-                request.timed.append(_timed(request.work[len(request.timed)].kernel, self._landed(timing)))
+                request.timed.append(
+                    _timed(request.work[len(request.timed)].kernel, self._landed(timing), self._target)
+                )
                 self._observer.progress("Counting cycles", done, total)
         for request in queued:
             self.kernels += (evolve(kernel, request=len(self.requests)) for kernel in request.timed)
@@ -171,11 +175,12 @@ class Timeline:
         return math.ceil(round(time_ns * self._target.core_freq_mhz / 1000, 3))
 
 
-def _timed(kernel: Kernel, timing: KernelTiming) -> Kernel:
+def _timed(kernel: Kernel, timing: KernelTiming, target: Target) -> Kernel:
     start = (timing.start_cycle, timing.start_cycle, 0, 0)
     return evolve(
         kernel,
         timing=Timing(**{name: getattr(timing, name) for name in fields_dict(Timing)}),
+        counts=counts_of(timing, target),
         units=tuple(UnitTime(unit.core, unit.unit, unit.busy, unit.stalled) for unit in timing.units),
         tracks=tuple(Track(track.core, track.unit, track.spans - start) for track in timing.tracks),
     )

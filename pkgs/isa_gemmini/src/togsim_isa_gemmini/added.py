@@ -19,7 +19,8 @@ class AddedInstruction:
     """An elementwise function of `sources` vectors: those in rs2, in rs1, and in rd, which the result replaces.
 
     `meaning` maps NumPy arrays of `dtype` to one more. It has a unit of its own, which each register of a vector holds
-    for `cycles_per_register`, and a result follows `latency_cycles` later.
+    for `cycles_per_register`, and a result follows `latency_cycles` later. It may state the `energy_pj` of an element,
+    and the `area_mm2` of its unit.
     """
 
     name: str
@@ -31,6 +32,8 @@ class AddedInstruction:
     meaning: Callable[..., Any]
     latency_cycles: int
     cycles_per_register: int
+    energy_pj: float | None = None
+    area_mm2: float | None = None
 
     @property
     def encoding(self) -> Instruction:

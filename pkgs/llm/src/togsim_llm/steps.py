@@ -52,13 +52,14 @@ class Study:
         return torch.tensor([pages[:count] for pages in table])
 
     def row(self, tokens: int, context: int, report: Report) -> dict[str, Any]:
-        total, used, time_ns = report.total, report.utilisation, report.time_ns
-        assert total is not None and used is not None and time_ns is not None
+        total, used, time_ns, energy = report.total, report.utilisation, report.time_ns, report.energy
+        assert total is not None and used is not None and time_ns is not None and energy is not None
         return {
             "context": context,
             "time_ms": time_ns / 1e6,
             "tokens_per_s": self.batch * tokens * 1e9 / time_ns,
             "cycles": total.cycles,
+            "energy_j": energy.total_j,
             "dram_read_bytes": total.read_bytes,
             "dram_write_bytes": total.write_bytes,
             "dram_utilisation": used.dram,

@@ -5,6 +5,7 @@ from togsim_report.kernel import Kernel
 from togsim_report.kernel_table import to_csv
 from togsim_report.model import HostSeconds, Report
 from togsim_report.page import Listing, to_html
+from togsim_report.page.front import front_to_html
 from togsim_report.perfetto import to_perfetto
 from togsim_report.placement import ScratchpadUse, Tensor
 from togsim_report.requests import Request, Stream
@@ -27,6 +28,7 @@ __all__ = [
     "UnitTime",
     "Utilisation",
     "Verdict",
+    "front_to_html",
     "print_diff",
     "print_report",
     "to_csv",

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self, TextIO
 
@@ -25,6 +25,9 @@ class Summary:
     totals: _Figures
     units: _Figures
     kernels: _Figures
+    joules: _Figures
+    areas: _Figures
+    kernel_joules: _Figures
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -47,7 +50,12 @@ class Summary:
             if data["cycles"] is None:
                 raise Error(f"mode {data['mode']} counts no cycles; make the report in mode timing or both")
             settings = {"togsim": data.get("tool_version", "unknown"), **data["target"]}
-            return cls(settings, _checked(_totals(data)), _checked(_units(data)), _checked(_kernels(data)))
+            if prices := data.get("prices"):
+                settings |= {f"energy_table {key}": prices["entries"][key] for key in prices["replaced"]}
+            parts = [(data.get(key) or {}).get("by_component", {}) for key in ("energy", "area_mm2")]
+            cycles = _kernels(data, lambda kernel: kernel["cycles"])
+            joules = _kernels(data, lambda kernel: kernel["energy"]["total_j"]) if data.get("energy") else {}
+            return cls(settings, *map(_checked, (_totals(data), _units(data), cycles, *parts, joules)))
         except KeyError as error:
             raise Error(f"this is no togsim report: it lacks the key {error}") from None
         except (TypeError, AttributeError) as error:
@@ -64,6 +72,9 @@ def _checked(figures: Mapping[str, Any]) -> _Figures:
 def _totals(data: Mapping[str, Any]) -> dict[str, Any]:
     totals = {key: data[key] for key in ("cycles", "time_ns", "macs")} | {"kernels": len(data["kernels"])}
     totals |= {f"{group}.{key}": value for group in ("dram", "utilisation") for key, value in data[group].items()}
+    if energy := data.get("energy"):
+        totals |= {"energy_j": energy["total_j"], **{f"energy.{key}": energy[key] for key in ("static_j", "dynamic_j")}}
+        totals |= {"power_w": data["power_w"], "area_mm2": data["area_mm2"]["total"]}
     for stream in data.get("streams", ()):
         totals |= {f"stream {stream['stream']} {key}": stream[key] for key in ("p50_ns", "p99_ns")}
     return totals
@@ -78,11 +89,11 @@ def _units(data: Mapping[str, Any]) -> dict[str, Any]:
     return cycles
 
 
-def _kernels(data: Mapping[str, Any]) -> dict[str, Any]:
-    cycles: Counter[str] = Counter()
+def _kernels(data: Mapping[str, Any], figure_of: Callable[[Mapping[str, Any]], Any]) -> dict[str, Any]:
+    sums: Counter[str] = Counter()
     for kernel in data["kernels"]:
-        cycles[f"{kernel.get('module') or kernel['source']}: {', '.join(kernel['ops'])}"] += kernel["cycles"]
-    return cycles
+        sums[f"{kernel.get('module') or kernel['source']}: {', '.join(kernel['ops'])}"] += figure_of(kernel)
+    return sums
 
 
 def print_diff(before: Summary, after: Summary, file: TextIO, most_kernels: int | None = None) -> None:
@@ -94,22 +105,28 @@ def print_diff(before: Summary, after: Summary, file: TextIO, most_kernels: int 
     settings = plain_table("Setting", "Before", "After")
     for key in _changed(before.settings, after.settings):
         settings.add_row(key, *(str(side.settings.get(key, "")) for side in (before, after)))
-    kernels = _changed(before.kernels, after.kernels)
-    kernels.sort(key=lambda key: -abs(after.kernels.get(key, 0) - before.kernels.get(key, 0)))
+    kernels, priced = _ranked(before.kernels, after.kernels), _ranked(before.kernel_joules, after.kernel_joules)
     for table in (
         settings,
         _table("Total", list({**before.totals, **after.totals}), before.totals, after.totals),
         _table("Cycles of all units", _changed(before.units, after.units), before.units, after.units),
+        _table("Joules of components", _ranked(before.joules, after.joules), before.joules, after.joules),
+        _table("Area of components, mm2", _ranked(before.areas, after.areas), before.areas, after.areas),
         _table("Cycles of kernels", kernels[:most_kernels], before.kernels, after.kernels),
+        _table("Joules of kernels", priced[:most_kernels], before.kernel_joules, after.kernel_joules),
     ):
         if table.row_count:
             console.print(table)
-    if hidden := len(kernels) - len(kernels[:most_kernels]):
+    if hidden := max(len(each) - len(each[:most_kernels]) for each in (kernels, priced)):
         console.print(f"{hidden:,} more kernels differ by less; --all lists them.")
 
 
 def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
     return [key for key in {**before, **after} if before.get(key) != after.get(key)]
+
+
+def _ranked(before: _Figures, after: _Figures) -> list[str]:
+    return sorted(_changed(before, after), key=lambda key: -abs(after.get(key, 0) - before.get(key, 0)))
 
 
 def _table(title: str, keys: list[str], before: _Figures, after: _Figures) -> Table:

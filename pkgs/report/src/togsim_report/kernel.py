@@ -13,7 +13,7 @@ from togsim_target import Target
 # A kernel that keeps no unit busy for this share of its time is mostly waiting.
 _BUSY_SHARE = 0.5
 # What a dictionary holds as it is. One from an earlier version may lack any of them.
-_PLAIN = ("module", "cores", "mapping", "seeded_indices", "request", "reused_from")
+_PLAIN = ("module", "cores", "mapping", "seeded_indices", "request", "reused_from", "counts")
 
 
 @frozen(kw_only=True)
@@ -23,6 +23,7 @@ class Kernel:
     `module` is the path of the `nn.Module` that asked for its first op, and `request` an index into the report's.
     With `seeded_indices`, it was timed on random indices, since the real ones were not known.
     A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
+    `counts` has the events that cost energy, by the names in docs/energy.md.
     `tracks` are for drawing, and no dictionary holds them.
     """
 
@@ -40,6 +41,7 @@ class Kernel:
     tensors: tuple[Tensor, ...] = ()
     scratchpad: ScratchpadUse | None = None
     units: tuple[UnitTime, ...] = field(default=(), hash=False)
+    counts: Mapping[str, int] = field(factory=dict, hash=False)
     tracks: tuple[Track, ...] = field(default=(), eq=False, repr=False)
 
     def utilisation(self, target: Target) -> Utilisation | None:

@@ -12,16 +12,18 @@ from togsim_report.timing import Timing, Utilisation
 
 _NAMES = ("name", "ops", "source", "module", "request", "cores", "macs")
 _FIGURES = (*fields_dict(Timing), "row_hit_rate", "l2_hit_rate", "bound", "seeded_indices", "reused_from", "mapping")
+_ENERGIES = {"total_j": "energy_j", "static_j": "static_energy_j", "dynamic_j": "dynamic_energy_j"}
 
 
 def to_csv(report: Report) -> str:
     shares = {name: name if name.endswith("occupancy") else f"{name}_utilisation" for name in fields_dict(Utilisation)}
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(["index", *_NAMES, *shares.values(), *_FIGURES])
+    writer.writerow(["index", *_NAMES, *shares.values(), *_FIGURES, *_ENERGIES.values()])
     for index, kernel in enumerate(report.kernels):
-        data = kernel.to_dict(report.target)
+        data = report.kernel_to_dict(kernel)
         used = [(data["utilisation"] or {}).get(name) for name in shares]
-        writer.writerow(map(_cell, [index, *(data[key] for key in _NAMES), *used, *(data[key] for key in _FIGURES)]))
+        figures = [*(data[key] for key in _FIGURES), *((data["energy"] or {}).get(key) for key in _ENERGIES)]
+        writer.writerow(map(_cell, [index, *(data[key] for key in _NAMES), *used, *figures]))
     return text.getvalue()
 
 

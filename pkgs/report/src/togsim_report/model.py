@@ -1,11 +1,15 @@
 """The report's values. Only what was measured is stored; totals and ratios are derived, so they cannot disagree."""
 
 import json
+import os
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self
 
-from attrs import asdict, fields_dict, frozen
+from attrs import asdict, evolve, fields_dict, frozen
 
+from togsim_energy import Area, Counts, Energy, Meter, Prices, read_replacements
 from togsim_report.kernel import Kernel
 from togsim_report.requests import Request, Stream
 from togsim_report.timing import Timing, UnitTime, Utilisation, summed
@@ -39,7 +43,8 @@ class HostSeconds:
 class Report:
     """A run's kernels in launch order. `cycles` is None in a mode that times nothing.
 
-    `tool_version` is that of the togsim that made the report.
+    `tool_version` is that of the togsim that made the report. One that was stored without counts of events has no
+    `prices`, and so neither energy nor area.
     """
 
     target: Target
@@ -55,6 +60,7 @@ class Report:
     requests: tuple[Request, ...] = ()
     peak_dram_bytes: int | None = None
     check: Verdict | None = None
+    prices: Prices | None = None
     tool_version: str = VERSION
 
     @property
@@ -83,6 +89,61 @@ class Report:
         return summed((unit for kernel in self.kernels for unit in kernel.units), self.target)
 
     @property
+    def bound(self) -> str | None:
+        """The resource that bounds the kernels which take the most of the time."""
+        cycles = Counter[str | None]()
+        for kernel in self.kernels:
+            cycles[kernel.bound(self.target)] += kernel.timing.cycles if kernel.timing else 0
+        return max(cycles, key=cycles.__getitem__, default=None)
+
+    @property
+    def counts(self) -> Counts:
+        """The events of all kernels."""
+        total = Counter[str]()
+        for kernel in self.kernels:
+            total.update(kernel.counts)
+        return dict(sorted(total.items()))
+
+    @cached_property
+    def _meter(self) -> Meter | None:
+        return Meter(self.target, self.prices) if self.prices else None
+
+    @property
+    def area_mm2(self) -> Area | None:
+        return self._meter.area if self._meter else None
+
+    @property
+    def energy(self) -> Energy | None:
+        time_ns = self.time_ns
+        return None if self._meter is None or time_ns is None else self._meter.energy(self.counts, time_ns)
+
+    @property
+    def power_w(self) -> float | None:
+        """The mean over the whole run."""
+        energy, time_ns = self.energy, self.time_ns
+        return energy.total_j * 1e9 / time_ns if energy and time_ns else None
+
+    def energy_of(self, kernel: Kernel) -> Energy | None:
+        """Requests may run side by side, so the kernel of one has only its partition's share of the static power."""
+        if self._meter is None or kernel.timing is None:
+            return None
+        time_ns = kernel.timing.cycles * 1000 / self.target.core_freq_mhz
+        if kernel.request is not None:
+            time_ns *= len(self.target.partitions[self.requests[kernel.request].partition]) / self.target.num_cores
+        return self._meter.energy(kernel.counts, time_ns)
+
+    def repriced(self, *, energy_table: str | os.PathLike[str] | None = None, process_nm: float | None = None) -> Self:
+        """The same run with another table or at another node. The table's file is read again, and "" means none."""
+        if self.prices is None:
+            raise Error(f"this report, of togsim {self.tool_version}, has no counts of events; run the model again")
+        given = {"energy_table": energy_table, "process_nm": process_nm}
+        target = load_target(self.target, {key: value for key, value in given.items() if value is not None})
+        prices = Prices.of(target, read_replacements(target), self.prices.instructions)
+        outdated = set(self.prices.provenance(self.target))
+        provenance = (*(each for each in self.provenance if each not in outdated), *prices.provenance(target))
+        return evolve(self, target=target, prices=prices, provenance=provenance)
+
+    @property
     def streams(self) -> tuple[Stream, ...]:
         numbers = sorted({request.stream for request in self.requests})
         return tuple(Stream.of([each for each in self.requests if each.stream == number]) for number in numbers)
@@ -94,7 +155,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data. docs/report.md explains each key."""
-        total, utilisation = self.total, self.utilisation
+        total, utilisation, energy, area = self.total, self.utilisation, self.energy, self.area_mm2
         return {
             "schema_version": SCHEMA_VERSION,
             "tool_version": self.tool_version,
@@ -105,10 +166,17 @@ class Report:
             "macs": self.macs,
             "utilisation": utilisation and asdict(utilisation),
             "dram": {key: total and getattr(total, key) for key in _MEMORY_KEYS},
+            "bound": self.bound,
+            "energy": energy
+            and energy.to_dict() | {"static_by_component": energy.static, "dynamic_by_component": energy.dynamic},
+            "power_w": self.power_w,
+            "area_mm2": area and area.to_dict(),
+            "counts": self.counts,
+            "prices": self.prices and self.prices.to_dict(),
             "peak_dram_bytes": self.peak_dram_bytes,
             "check": self.check and self.check.to_dict(),
             "units": total and [unit.to_dict(total.cycles) for unit in self.units],
-            "kernels": [kernel.to_dict(self.target) for kernel in self.kernels],
+            "kernels": [self.kernel_to_dict(kernel) for kernel in self.kernels],
             "requests": [asdict(request) | {"latency_ns": request.latency_ns} for request in self.requests],
             "streams": [asdict(stream) for stream in self.streams],
             "seeded_indices": self.seeded_indices,
@@ -119,6 +187,10 @@ class Report:
             "kernels_compiled": self.kernels_compiled,
             "host_seconds": asdict(self.host_seconds),
         }
+
+    def kernel_to_dict(self, kernel: Kernel) -> dict[str, Any]:
+        energy = self.energy_of(kernel)
+        return kernel.to_dict(self.target) | {"energy": energy and energy.to_dict()}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
@@ -145,6 +217,7 @@ class Report:
                 ),
                 peak_dram_bytes=data.get("peak_dram_bytes"),
                 check=Verdict.from_dict(data["check"]) if data.get("check") else None,
+                prices=Prices.from_dict(data["prices"]) if data.get("prices") else None,
                 tool_version=data.get("tool_version", "unknown"),
             )
         except KeyError as error:

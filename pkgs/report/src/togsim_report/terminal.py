@@ -1,6 +1,6 @@
 """The report as a table of kernels and a few lines of totals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 from attrs import asdict
@@ -44,9 +44,12 @@ def print_report(report: Report, file: TextIO) -> None:
 
 def _kernel_table(report: Report) -> Table:
     figures = ("MACs",) if report.cycles is None else ("Cycles", "Share", "Array", "Vector", "DRAM", "Bound")
-    table = plain_table("Kernel", "Source", figures=figures)
-    for kernel in report.kernels:
-        table.add_row(kernel.name, kernel.source, *_figures(kernel, report))
+    energies = [report.energy_of(kernel) for kernel in report.kernels]
+    table = plain_table("Kernel", "Source", figures=(*figures, *["Energy"] * any(energies)))
+    for kernel, energy in zip(report.kernels, energies, strict=True):
+        table.add_row(
+            kernel.name, kernel.source, *_figures(kernel, report), *[joules(energy.total_j)] if energy else []
+        )
     return table
 
 
@@ -97,7 +100,7 @@ def totals(report: Report) -> list[tuple[str, str]]:
             ("DRAM", f"{used.dram:.1%} of peak; {total.read_bytes:,} bytes read, {total.write_bytes:,} written"),
             ("Memory", _locality(total)),
         ]
-    lines += _placement(report)
+    lines += _costs(report) + _placement(report)
     if report.peak_dram_bytes:
         capacity = report.target.dram_capacity_bytes
         lines.append(("Footprint", f"{report.peak_dram_bytes:,} bytes of DRAM at the peak, of {capacity:,}"))
@@ -109,6 +112,24 @@ def totals(report: Report) -> list[tuple[str, str]]:
     seconds = asdict(report.host_seconds)
     lines.append(("Host time", ", ".join(f"{phase} {spent:.2f} s" for phase, spent in seconds.items())))
     return lines + ([("Check", report.check.summary)] if report.check else [])
+
+
+def _costs(report: Report) -> list[tuple[str, str]]:
+    lines, energy, area = [], report.energy, report.area_mm2
+    if energy and energy.total_j:
+        static = energy.static_j / energy.total_j
+        lines.append(("Energy", f"{joules(energy.total_j)}, {static:.0%} of it static; {_shares(energy.by_component)}"))
+        lines.append(("Power", f"{report.power_w or 0:,.4g} W on average, with DRAM"))
+    if area:
+        lines.append(
+            ("Area", f"{area.total:,.4g} mm2 at {report.target.process_nm:g} nm; {_shares(area.by_component)}")
+        )
+    return lines
+
+
+def _shares(parts: Mapping[str, float]) -> str:
+    total, largest_first = sum(parts.values()), sorted(parts.items(), key=lambda item: -item[1])
+    return ", ".join(f"{name} {part / total:.0%}" for name, part in largest_first if part > 0.005 * total)
 
 
 def _placement(report: Report) -> list[tuple[str, str]]:
@@ -136,6 +157,12 @@ def _locality(total: Timing) -> str:
     if total.l2_hit_rate is not None:
         parts.append(f"L2 hits {total.l2_hit_rate:.1%}")
     return ", ".join(parts)
+
+
+def joules(energy_j: float) -> str:
+    units = (("J", 1.0), ("mJ", 1e-3), ("uJ", 1e-6), ("nJ", 1e-9))
+    unit, size_j = next((each for each in units if energy_j >= each[1]), units[-1])
+    return f"{energy_j / size_j:,.2f} {unit}"
 
 
 def _duration(time_ns: float) -> str:

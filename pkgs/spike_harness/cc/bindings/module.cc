@@ -1,7 +1,9 @@
 // The extension module togsim_spike._spike. _spike.pyi gives its types and says what each function does.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 
 #include <cstring>
 
@@ -137,7 +139,18 @@ void BindTileCoster(nb::module_& module) {
       .def_ro("rows", &ArrayTraffic::rows)
       .def_ro("first_cycle", &ArrayTraffic::first_cycle)
       .def_ro("last_cycle", &ArrayTraffic::last_cycle);
-  nb::class_<TileCost>(module, "TileCost").def_ro("cycles", &TileCost::cycles).def_ro("traffic", &TileCost::traffic);
+  nb::class_<TileEvents>(module, "TileEvents")
+      .def_ro("instructions", &TileEvents::instructions)
+      .def_ro("register_bytes", &TileEvents::register_bytes)
+      .def_ro("scratchpad_bytes", &TileEvents::scratchpad_bytes)
+      .def_ro("weight_bytes", &TileEvents::weight_bytes)
+      .def_ro("vector_elements", &TileEvents::vector_elements)
+      .def_ro("input_rows", &TileEvents::input_rows)
+      .def_ro("added_elements", &TileEvents::added_elements);
+  nb::class_<TileCost>(module, "TileCost")
+      .def_ro("cycles", &TileCost::cycles)
+      .def_ro("traffic", &TileCost::traffic)
+      .def_ro("events", &TileCost::events);
 
   const auto construct = [](TileCoster* self, nb::dict settings) {
     const CostConfig config = ReadCostConfig(Settings(settings));

@@ -71,6 +71,10 @@ void TileCoster::TimePort(Port port, unsigned array, unsigned group, unsigned im
       port == kResults ? vector_model_.Stream(unit, group, {}, state) : vector_model_.Stream(unit, {}, group, state);
   const int64_t cycle = pipeline.Issue(usage), slot = port == kResults ? 0 : isa::ArrayImmediate::slot(immediate);
 
+  events_.CountOperands(1, state);
+  if (port == kWeights) events_.weight_bytes += state.vl * state.element_bytes;
+  if (port == kInputs) events_.input_rows[isa::ArrayImmediate::element(immediate)] += vector_model_.Rows(state.vl);
+
   auto& open = open_runs_[array];
   const auto is_open = [&](Port which) { return open[which] && traffic_[*open[which]].slot == slot; };
   if (port == kWeights) {
@@ -97,8 +101,10 @@ void TileCoster::TimeVector(const DecodedInstruction& decoded, Pipeline& pipelin
   const VectorState state = VectorStateOf(hart_.processor());
   state_t& scalars = hart_.state();
   switch (decoded.kind) {
-    case Kind::kArithmetic:
-      pipeline.Issue(vector_model_.Arithmetic(word, decoded.vector_class, state, &scalars.XPR[0]));
+    case Kind::kArithmetic: {
+      const ResourceUsage usage = vector_model_.Arithmetic(word, decoded.vector_class, state, &scalars.XPR[0]);
+      pipeline.Issue(usage);
+      events_.CountArithmetic(word, decoded.vector_class, usage, state);
       if (decoded.vector_class.result != OperandShape::kScalar) break;
       if (!word.is_float()) {
         scalars.XPR.write(word.rd(), decoded.scalar_result);
@@ -107,15 +113,22 @@ void TileCoster::TimeVector(const DecodedInstruction& decoded, Pipeline& pipelin
         scalars.FPR.write(word.rd(), {{boxed_zero, UINT64_MAX}});
       }
       break;
-    case Kind::kMemory:
-      pipeline.Issue(vector_model_.Memory(word, state, &scalars.XPR[0]));
+    }
+    case Kind::kMemory: {
+      const ResourceUsage usage = vector_model_.Memory(word, state, &scalars.XPR[0]);
+      pipeline.Issue(usage);
+      events_.CountMemory(word, usage, state);
       break;
+    }
     case Kind::kSpecial:
       pipeline.Issue(vector_model_.Stream(kSpecialUnit, isa::Exp::result(bits), isa::Exp::source(bits), state));
+      events_.CountSpecial(state);
       break;
     case Kind::kAdded: {
       const unsigned number = *added_.Find(word), unit = kArrayPorts + kPorts * open_runs_.size() + number;
       pipeline.Issue(vector_model_.Added(unit, added_[number], word, state));
+      events_.CountOperands(added_[number].sources + 1, state);
+      events_.added_elements[number] += state.vl;
       break;
     }
     case Kind::kWeightPush:
@@ -147,6 +160,7 @@ void TileCoster::Start(const Image& image, uint64_t entry, std::span<const uint6
   decoded_.assign(hart_.instruction_count(), {});
   hart_.PrepareCall(arguments, 0);
   traffic_.clear();
+  events_ = {};
   open_runs_.assign(config_.pipeline.array_count, {});
   pc_ = entry;
 }
@@ -163,13 +177,14 @@ TileCost TileCoster::Cost(const Image& image, uint64_t entry) {
   for (int64_t count = 0; pc_ != kReturnAddress; ++count) {
     if (count == kMaxInstructions) Fail("it has not returned after %ld instructions", count);
     const DecodedInstruction& decoded = Next();
+    ++events_.instructions;
     if (decoded.kind == Kind::kScalar) {
       RunScalar(decoded, pipeline);
     } else {
       TimeVector(decoded, pipeline);
     }
   }
-  return {pipeline.end(), traffic_};
+  return {pipeline.end(), traffic_, events_};
 }
 
 std::vector<int64_t> TileCoster::ScalarCycles(const Image& image, uint64_t entry, std::span<const uint64_t> arguments,

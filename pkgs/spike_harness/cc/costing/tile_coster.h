@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pkgs/spike_harness/cc/costing/scalar_model.h"
+#include "pkgs/spike_harness/cc/costing/tile_events.h"
 #include "pkgs/spike_harness/cc/costing/vector_model.h"
 #include "pkgs/spike_harness/cc/hart/hart.h"
 #include "pkgs/spike_harness/cc/plugins/added_instructions.h"
@@ -19,6 +20,7 @@ struct ArrayTraffic {
 struct TileCost {
   int64_t cycles = 0;
   std::vector<ArrayTraffic> traffic;
+  TileEvents events;
 };
 
 struct CostConfig {
@@ -79,6 +81,7 @@ class TileCoster {
   std::vector<DecodedInstruction> decoded_;
   uint64_t pc_ = kReturnAddress;
   std::vector<ArrayTraffic> traffic_;
+  TileEvents events_;
   // For each port of each array, the run in `traffic_` that may still grow.
   std::vector<std::array<std::optional<size_t>, kPorts>> open_runs_;
 };

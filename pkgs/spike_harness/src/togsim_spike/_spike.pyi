@@ -70,11 +70,24 @@ class ArrayTraffic:
     @property
     def last_cycle(self) -> int: ...
 
+class TileEvents:
+    """cc/costing/tile_events.h explains each."""
+
+    instructions: int
+    register_bytes: int
+    scratchpad_bytes: int
+    weight_bytes: int
+    vector_elements: dict[tuple[str, bool, int], int]
+    input_rows: dict[int, int]
+    added_elements: dict[int, int]
+
 class TileCost:
     @property
     def cycles(self) -> int: ...
     @property
     def traffic(self) -> list[ArrayTraffic]: ...
+    @property
+    def events(self) -> TileEvents: ...
 
 class TileCoster:
     def __init__(self, settings: dict[str, object]) -> None: ...

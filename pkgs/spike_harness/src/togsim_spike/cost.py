@@ -1,12 +1,12 @@
 """The cycles of compute tiles and the scalar code between them, from the machine code and the target's pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from togsim_isa_gemmini import AddedInstruction
+from togsim_isa_gemmini import AddedInstruction, ArrayType
 from togsim_spike import _spike
 from togsim_spike.executable import Executable
 from togsim_spike.settings import native_settings
-from togsim_target import ArrayPort, ArrayTraffic, Error, Pipeline, TileCost
+from togsim_target import ArrayPort, ArrayTraffic, DType, Error, Pipeline, TileCost
 
 # The engine takes a longer kernel's later events to cost what these did.
 _MOST_EVENTS = 1024
@@ -22,7 +22,10 @@ def cost_tiles(
         coster = _spike.TileCoster(native_settings(target, added))
     except _spike.Fault as fault:
         raise Error(f"Tile {symbols[0]} cannot be costed: {fault}.") from None
-    return tuple(_cost_tile(coster, executable, symbol) for symbol in symbols)
+    return tuple(
+        TileCost(cost.cycles, tuple(map(_traffic, cost.traffic)), tuple(_events(cost.events, target, added)))
+        for cost in (_cost_tile(coster, executable, symbol) for symbol in symbols)
+    )
 
 
 def cost_scalar_code(
@@ -41,14 +44,29 @@ def cost_scalar_code(
         ) from None
 
 
-def _cost_tile(coster: _spike.TileCoster, executable: Executable, symbol: str) -> TileCost:
+def _cost_tile(coster: _spike.TileCoster, executable: Executable, symbol: str) -> _spike.TileCost:
     try:
-        cost = coster.cost(executable._image, executable.address_of(symbol))
+        return coster.cost(executable._image, executable.address_of(symbol))
     except _spike.IndexTrap:
         raise Error(f"Tile {symbol} cannot be costed: it fails an index check when its data is all zero.") from None
     except _spike.Fault as fault:
         raise Error(f"Tile {symbol} cannot be costed: {executable._describe_fault(fault, coster.pc)}") from None
-    return TileCost(cost.cycles, tuple(map(_traffic, cost.traffic)))
+
+
+def _events(
+    events: _spike.TileEvents, target: Pipeline, added: Sequence[AddedInstruction]
+) -> Iterator[tuple[str, int]]:
+    """Every cell of an array works on each input row, whether it holds a weight or padding."""
+    yield "instruction", events.instructions
+    yield "register_byte", events.register_bytes
+    yield "scratchpad_byte", events.scratchpad_bytes
+    yield "array_weight_byte", events.weight_bytes
+    for code, rows in events.input_rows.items():
+        yield f"mac_{DType[ArrayType(code).name].value}", rows * target.sa_rows * target.sa_cols
+    for (unit, is_float, bits), elements in events.vector_elements.items():
+        yield f"vector_{unit}_{'float' if is_float else 'int'}{bits}", elements
+    for number, elements in events.added_elements.items():
+        yield f"plugin_{added[number].name}", elements
 
 
 def _traffic(run: _spike.ArrayTraffic) -> ArrayTraffic:

@@ -4,10 +4,11 @@ import pickle
 from functools import lru_cache
 from typing import Any, Self
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
+from togsim_energy import Meter, Prices
 from togsim_executor import Design, Recording, time_recording
-from togsim_target import Error
+from togsim_target import Error, Technology
 from togsim_toolchain import build_id, digest
 
 type Figures = dict[str, Any]
@@ -25,10 +26,18 @@ class Workload:
         return cls(digest(recording), recording)
 
 
+def unpriced(design: Design) -> Design:
+    """The design without what decides only its energy and area, so that a change to those times nothing again."""
+    usual = Technology(name=design.target.name)
+    target = evolve(design.target, process_nm=usual.process_nm, energy_table=usual.energy_table)
+    return evolve(design, target=target, energy_entries={})
+
+
 def time_point(workload: Workload, design: Design) -> Figures:
+    """Its figures have the counts of events, which `priced` turns into energy."""
     report = time_recording(workload.recording, design)
     total, used = report.total, report.utilisation
-    assert total is not None and used is not None
+    assert total is not None and used is not None and report.prices is not None
     figures: Figures = {
         "cycles": report.cycles,
         "time_ns": report.time_ns,
@@ -38,8 +47,22 @@ def time_point(workload: Workload, design: Design) -> Figures:
         "array_utilisation": used.array,
         "vector_utilisation": used.vector,
         "dram_utilisation": used.dram,
+        "bound": report.bound,
+        "counts": report.counts,
+        "instructions": report.prices.instructions,
     }
     return figures | {key: list(lines) for key in ("host_ops", "notes") if (lines := getattr(report, key))}
+
+
+def priced(figures: Figures, design: Design) -> Figures:
+    if "error" in figures:
+        return figures
+    rest = dict(figures)
+    cycles, time_ns, bound, counts = (rest.pop(key) for key in ("cycles", "time_ns", "bound", "counts"))
+    meter = Meter(design.target, Prices.of(design.target, design.energy_entries, rest.pop("instructions")))
+    energy_j = meter.energy(counts, time_ns).total_j
+    costs = {"energy_j": energy_j, "power_w": energy_j * 1e9 / time_ns if time_ns else 0, "area_mm2": meter.area.total}
+    return {"cycles": cycles, "time_ns": time_ns, **costs, "bound": bound, **rest}
 
 
 def own_build() -> str:

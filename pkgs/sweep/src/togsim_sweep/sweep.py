@@ -1,94 +1,51 @@
-"""Times a recording on each point of a grid that the cache does not have."""
+"""Times one model or several on each point of a grid."""
 
-import os
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing
-from functools import lru_cache
-from itertools import chain, islice
+from collections.abc import Callable, Mapping
+from itertools import product
 from typing import Any
 
-from attrs import frozen
-
-from togsim_executor import Design, Recording
-from togsim_sweep.grid import Grid
-from togsim_sweep.point import Figures, Workload, figures_or_error, own_build, time_point
-from togsim_sweep.pool import run_on_pool
-from togsim_target import Error, Target, load_target
-from togsim_toolchain import Cache, Entry
+from togsim_sweep.grid import Grid, Settings, require_few_points
+from togsim_sweep.timer import RecordingFor, Timer
+from togsim_target import Error, Target, Variants, load_variants
 
 type Row = dict[str, Any]
+type Progress = Callable[[int, int], None]
 
 
-@frozen
-class _Point:
-    """`entry` is where its figures are kept, if they may be."""
-
-    number: int
-    settings: Mapping[str, Any]
-    entry: Entry[Figures] | None
-
-
-@frozen
 class Sweep:
     """A grid of overrides of a base target, and where its points run: on local `workers`, or on a Dask `scheduler`."""
 
-    base: Target
-    grid: Grid
-    workers: int | None
-    scheduler: str | None
-
-    def __attrs_post_init__(self) -> None:
-        if self.workers is not None and (not isinstance(self.workers, int) or self.workers < 0):
-            raise Error(f"workers is {self.workers!r}, but must be a count; 0 runs the sweep in this process")
-        if self.workers is not None and self.scheduler is not None:
-            raise Error("a scheduler has its own workers; give either it or a number of local workers")
+    def __init__(self, base: Target | Variants, grid: Grid, workers: int | None, scheduler: str | None) -> None:
+        require_few_points(grid.size)
+        self._grid = grid
+        self._timer = Timer(load_variants(base) if isinstance(base, Target) else base, workers, scheduler)
 
     def rows(
-        self, recording_for: Callable[[Target], Recording], progress: Callable[[int, int], None] | None = None
+        self, models: RecordingFor | Mapping[str, RecordingFor], progress: Progress = lambda done, total: None
     ) -> list[Row]:
-        cache, workload_of = Cache.from_environment(), lru_cache(maxsize=1)(Workload.of)
-        rows: dict[int, Row] = {}
+        """Models that have names come one after another, and each row says whose it is."""
+        named = (
+            [({"model": name}, each) for name, each in models.items()]
+            if isinstance(models, Mapping)
+            else [({}, models)]
+        )
+        require_few_points(total := len(named) * self._grid.size)
+        points = list(product(named, self._grid))
+        with self._timer:
+            figures = self._timer.figures(
+                ((model, settings) for (_, model), settings in points), lambda done: progress(done, total)
+            )
+        return [
+            {**label, **self._shown(settings), **own}
+            for ((label, _), settings), own in zip(points, figures, strict=True)
+        ]
 
-        def finish(number: int, settings: Mapping[str, Any], figures: Figures) -> None:
-            rows[number] = {**settings, **figures}
-            if progress is not None:
-                progress(len(rows), len(self.grid))
-
-        def unfinished() -> Iterator[tuple[_Point, Workload, Design]]:
-            for number, settings in enumerate(self.grid):
-                try:
-                    design = Design.read(load_target(self.base, settings))
-                    workload = workload_of(recording_for(design.target))
-                except Error as error:
-                    finish(number, settings, {"error": str(error)})
-                    continue
-                # A plug-in may read anything, and the autotuner's result depends on the host's speed.
-                is_pure = not design.plugins and not design.target.autotunes
-                entry = cache.entry(time_point, workload, design) if is_pure else None
-                if entry and (figures := entry.load()):
-                    finish(number, settings, figures)
-                else:
-                    yield _Point(number, settings, entry), workload, design
-
-        with closing(self._run(unfinished())) as results:
-            for point, figures in results:
-                if point.entry and "error" not in figures:
-                    point.entry.store(figures)
-                finish(point.number, point.settings, figures)
-        return [rows[number] for number in sorted(rows)]
-
-    def _run(self, points: Iterator[tuple[_Point, Workload, Design]]) -> Generator[tuple[_Point, Figures]]:
-        workers = len(os.sched_getaffinity(0)) if self.workers is None else self.workers
-        first = list(islice(points, max(workers, 2)))
-        if not first:
-            return
-        points = chain(first, points)
-        if self.scheduler is None and (workers == 0 or (self.workers is None and len(first) == 1)):
-            yield from ((point, figures_or_error(workload, design, own_build())) for point, workload, design in points)
-        elif self.scheduler is None:
-            yield from run_on_pool(points, min(workers, len(first)))
-        else:
-            # Importing Dask takes a second, which `import togsim` should not.
-            from togsim_sweep.cluster import run_on_dask
-
-            yield from run_on_dask(points, self.scheduler)
+    def _shown(self, settings: Settings) -> Settings:
+        """A setting that the point leaves out has the value that its target ends up with."""
+        if len(settings) == len(self._grid.keys):
+            return settings
+        try:
+            resolved = self._timer.variants(settings).to_dict()
+        except Error:
+            resolved = dict.fromkeys(self._grid.keys, "")
+        return {key: settings.get(key, resolved[key]) for key in self._grid.keys}

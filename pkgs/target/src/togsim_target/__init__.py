@@ -1,9 +1,9 @@
 """The description of a chip and of how to compile for it, which every other package takes as an argument."""
 
-from togsim_target.chip import Chip, Core, Pipeline
+from togsim_target.chip import Chip, Core, Pipeline, Technology
 from togsim_target.dtypes import DType, Number, signed
 from togsim_target.error import Error
-from togsim_target.load import load_target
+from togsim_target.load import Variants, load_target, load_variants
 from togsim_target.measurements import measurement_of, provenance_of
 from togsim_target.options import CompilerOptions, SimulatorOptions
 from togsim_target.presets import PRESET_NAMES
@@ -12,7 +12,7 @@ from togsim_target.target import CompilerTarget, Target
 from togsim_target.tile_cost import ArrayPort, ArrayTraffic, TileCost
 from togsim_target.values import suggestion
 from togsim_target.vector_ops import is_listed
-from togsim_target.yaml_file import read_text
+from togsim_target.yaml_file import read_mapping, read_text
 
 VERSION = "0.1.0"
 
@@ -32,11 +32,15 @@ __all__ = [
     "Pipeline",
     "SimulatorOptions",
     "Target",
+    "Technology",
     "TileCost",
+    "Variants",
     "is_listed",
     "load_target",
+    "load_variants",
     "measurement_of",
     "provenance_of",
+    "read_mapping",
     "read_text",
     "signed",
     "suggestion",

@@ -195,6 +195,14 @@ class Uncore(UncoreRates):
 
 
 @frozen(kw_only=True, slots=False)
+class Technology(Settings):
+    """What the chip is made in. It decides energy and area, and neither the code nor its cycles."""
+
+    process_nm: Annotated[float, Range(2, 180)] = 16
+    energy_table: str = ""
+
+
+@frozen(kw_only=True, slots=False)
 class Chip(Uncore, Pipeline):
     """All of the hardware."""
 

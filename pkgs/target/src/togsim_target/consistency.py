@@ -46,6 +46,8 @@ def _core(target: Target) -> Iterator[str]:
         if side > target.lanes:
             yield f"{key} is {side}, but an array is at most vpu_num_lanes ({target.lanes}) on a side"
     total_kb = target.spad_bytes // 1024
+    if target.core_spad_size_kb % target.lanes:
+        yield f"core_spad_size_kb is {target.core_spad_size_kb}, but must be a multiple of the {target.lanes} lanes"
     if target.core_spad_size_kb != total_kb:
         yield (
             f"core_spad_size_kb is {target.core_spad_size_kb}, but vpu_num_lanes x vpu_spad_size_kb_per_lane is "

@@ -1,7 +1,7 @@
 """Builds a `Target` from a preset or a YAML file, and then overrides."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from togsim_target.target import Target
 from togsim_target.values import convert, suggestion
 from togsim_target.yaml_file import read_mapping
 
-_PATH_KEYS = ("ramulator_config_path", "booksim_config_path", "codegen_external_mapping_file")
+_PATH_KEYS = ("ramulator_config_path", "booksim_config_path", "codegen_external_mapping_file", "energy_table")
 # Stored hardware files and reports may have these, and they no longer mean anything.
 _RETIRED_KEYS = ("tiling_dram",)
 _DEFAULTS: Mapping[str, Any] = {key: field.default for key, field in fields_dict(Target).items()}
@@ -36,6 +36,8 @@ _SUPERSEDES = {
     "ramulator_config_path": ("dram_preset",),
 }
 
+type Variants = Callable[[Mapping[str, object]], Target]
+
 
 def load_target(
     name_or_path: str | os.PathLike[str] | Target = "tpuv3",
@@ -46,6 +48,19 @@ def load_target(
     """A preset, a YAML file or another target, with `overrides` on top. Their values may be text.
 
     A file's `plugins` are programs, so they need `allow_plugins`. Those in `overrides` are the caller's own choice.
+    """
+    return load_variants(name_or_path, overrides, allow_plugins=allow_plugins)({})
+
+
+def load_variants(
+    name_or_path: str | os.PathLike[str] | Target,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    allow_plugins: bool = False,
+) -> Variants:
+    """A function from further overrides to a target.
+
+    Unlike a `Target`, it remembers which settings were given: a total size of the scratchpad stays as the lanes change.
     """
     if not isinstance(name_or_path, str | os.PathLike | Target):
         raise Error(f"a target is a preset's name or a YAML file's path, not {name_or_path!r}")
@@ -64,10 +79,15 @@ def load_target(
     if overrides:
         place += " with overrides"
         base = _override(base, _layer(overrides, Path(), place, {}))
-    target = Target(**_derive(base))
-    for problem in problems(target):
-        raise Error(f"{place}: {problem}")
-    return target
+
+    def variant(further: Mapping[str, object]) -> Target:
+        where = f"{place} with overrides" if further and not overrides else place
+        target = Target(**_derive(_override(base, _layer(further, Path(), where, {}))))
+        for problem in problems(target):
+            raise Error(f"{where}: {problem}")
+        return target
+
+    return variant
 
 
 def _underived(target: Target) -> dict[str, Any]:
@@ -132,6 +152,8 @@ def _locate(text: str, folder: Path) -> str:
 
 def _override(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     stale = {old for key, olds in _SUPERSEDES.items() if overrides.get(key) for old in olds}
+    if overrides.get("core_spad_size_kb"):
+        stale.add("vpu_spad_size_kb_per_lane")
     if "vpu_num_lanes" in overrides and "vpu_spad_size_kb_per_lane" in base:
         stale.add("core_spad_size_kb")
     if overrides.get("dram_type") == "ramulator2":

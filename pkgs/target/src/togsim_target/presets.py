@@ -36,6 +36,7 @@ _TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane
 
 _TPUV4: Settings = {
     **_TPUV3,
+    "process_nm": 7,
     "core_freq_mhz": 1050,
     "num_systolic_array_per_core": 4,
     "dram_freq_mhz": 1200,
@@ -43,7 +44,13 @@ _TPUV4: Settings = {
     **_timing(2, 17, 17, 14, 17, 40, 57, 19, 6, 6, 2, 4, 5, 5, 8, 10, 19, 421, 4682),
 }
 # Their HBM2E has HBM2's timings in nanoseconds. Their address maps are not public, and are taken to be the TPUv6e's.
-_TPUV5: Settings = {"num_systolic_array_per_core": 4, "icnt_injection_ports_per_core": 32, "dram_bank_map": "hashed"}
+# Nor are the nodes of the chips after the TPUv4, which are taken to be its own.
+_TPUV5: Settings = {
+    "process_nm": 7,
+    "num_systolic_array_per_core": 4,
+    "icnt_injection_ports_per_core": 32,
+    "dram_bank_map": "hashed",
+}
 
 PRESETS: Mapping[str, Settings] = {
     "tpuv2": {
@@ -84,6 +91,7 @@ PRESETS: Mapping[str, Settings] = {
         **_timing(2, 26, 26, 21, 26, 60, 86, 29, 9, 9, 2, 4, 8, 8, 12, 16, 29, 630, 7020),
     },
     "tpuv6e": {
+        "process_nm": 7,
         "core_freq_mhz": 1751,
         "num_systolic_array_per_core": 4,
         "vpu_num_lanes": 256,

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from togsim_target.chip import Chip, Core, UncoreRates
+from togsim_target.chip import Chip, Core, Technology, UncoreRates
 from togsim_target.options import CompilerOptions, SimulatorOptions
 
 
@@ -17,7 +17,7 @@ class CompilerTarget(CompilerOptions, UncoreRates, Core):
 
 
 @frozen(kw_only=True, slots=False, cache_hash=True)
-class Target(SimulatorOptions, CompilerTarget, Chip):
+class Target(SimulatorOptions, Technology, CompilerTarget, Chip):
     """Every setting, resolved and checked. Get one from `load_target`.
 
     It serves wherever one of its parts is wanted, and `target.only(Chip)` gives such a part alone.

@@ -27,7 +27,11 @@ class ArrayTraffic:
 
 @frozen
 class TileCost:
-    """`cycles` runs from the first instruction's issue to the last result; `traffic` is in order of first issue."""
+    """`cycles` runs from the first instruction's issue to the last result; `traffic` is in order of first issue.
+
+    `events` counts what costs energy, by the names in docs/energy.md.
+    """
 
     cycles: int
     traffic: tuple[ArrayTraffic, ...] = ()
+    events: tuple[tuple[str, int], ...] = ()

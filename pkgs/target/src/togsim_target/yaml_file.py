@@ -28,7 +28,7 @@ def read_text(path: Path) -> str:
 
 
 def read_mapping(path: Path) -> tuple[dict[str, Any], dict[str, int]]:
-    """The file's top-level mapping, and the line of each key.
+    """The file's top-level mapping, and the line of each key, and as `key.inner` of each key one level down.
 
     Scalars stay text, for the setting's own type to read: YAML 1.1 would take 010 as eight and 1:30 as ninety.
     """
@@ -40,7 +40,7 @@ def read_mapping(path: Path) -> tuple[dict[str, Any], dict[str, int]]:
         if len(documents) != 1 or not isinstance(documents[0], yaml.MappingNode):
             raise Error(f"{path}: expected one YAML document of `key: value` lines")
         root = documents[0]
-        return _plain(root, path), {key.value: key.start_mark.line + 1 for key, _ in root.value}
+        return _plain(root, path), _lines(root)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = " ".join(filter(None, (error.context, error.problem)))
@@ -48,6 +48,14 @@ def read_mapping(path: Path) -> tuple[dict[str, Any], dict[str, int]]:
         raise Error(f"{path}{line}: not valid YAML: {problem}{tabs}") from None
     except yaml.YAMLError:
         raise Error(f"{path}: not YAML text; save it as UTF-8 `key: value` lines") from None
+
+
+def _lines(root: yaml.MappingNode) -> dict[str, int]:
+    lines: dict[str, int] = {}
+    for key, value in root.value:
+        inner = value.value if isinstance(value, yaml.MappingNode) else ()
+        lines |= {f"{key.value}.{each.value}": each.start_mark.line + 1 for each, _ in inner}
+    return lines | {key.value: key.start_mark.line + 1 for key, _ in root.value}
 
 
 def _check_extent(text: str, path: Path) -> None:

@@ -150,6 +150,10 @@ NB_MODULE(_engine, module) {
   };
   const auto unit_times = [](Engine& self, Int core) { return UnitTimesByName(self.chip().core(core)); };
   const auto tracks = [](Engine& self, Int core) { return TracksByName(self.chip().core(core)); };
+  const auto tile_calls = [](Engine& self, Int core) {
+    const std::span<const Int> calls = self.chip().core(core).tile_calls();
+    return std::vector(calls.begin(), calls.end());
+  };
   nb::class_<Engine>(module, "Engine")
       .def(nb::init<nb::dict>(), "settings"_a)
       .def("keep_resident", keep_resident, "address"_a, "size_bytes"_a)
@@ -158,6 +162,7 @@ NB_MODULE(_engine, module) {
       .def("forget_prefetch_destinations", [](Engine& self) { self.chip().ForgetPrefetchDestinations(); })
       .def("resume", &Engine::Resume, "milliseconds"_a)
       .def("unit_times", unit_times, "core"_a)
+      .def("tile_calls", tile_calls, "core"_a)
       .def("tracks", tracks, "core"_a)
       .def_prop_ro("failed_core", &Engine::FailedCore);
 

@@ -50,6 +50,8 @@ nb::dict CountersByName(const KernelTiming& timing) {
                     {"on_chip_bytes", timing.on_chip_bytes},
                     {"on_chip_cycles", timing.on_chip_cycles},
                     {"prefetched_bytes", timing.prefetched_bytes},
+                    {"tile_bytes", timing.tile_bytes},
+                    {"remote_bytes", timing.remote_bytes},
                     {"useful_bytes", timing.useful_bytes},
                     {"fetched_bytes", timing.fetched_bytes}});
 }

@@ -73,6 +73,8 @@ KernelTiming Chip::End(Launch& launch) {
     timing.fetched_bytes += core.dma().counts().fetched_bytes + prefetched;
     timing.prefetched_bytes += prefetched;
     timing.on_chip_bytes += core.dma().counts().on_chip_bytes;
+    timing.tile_bytes += core.dma().counts().tile_bytes;
+    timing.remote_bytes += core.dma().counts().remote_bytes;
     timing.on_chip_cycles += CeilTick(core.dma().counts().on_chip_cycles);
     launch_of_[number] = nullptr;
   }

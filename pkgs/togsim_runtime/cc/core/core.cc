@@ -44,6 +44,7 @@ Core::Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler,
 void Core::BeginLaunch(const LaunchParams& params, LaunchStats& stats) {
   cycle_ = params.start_cycle;
   tiles_ = params.tiles;
+  tile_calls_.assign(tiles_.size(), 0);
   regions_.clear();
   tags_.clear();
   before_next_tile_ = {};
@@ -129,6 +130,7 @@ void Core::Compute(Int tile) {
   RunScalarCode();
   WaitFor(std::exchange(before_next_tile_, {}));
   const TileCost& cost = tiles_[tile];
+  ++tile_calls_[tile];
   Advance(config_.tile_call_cycles, cycles_.issue);
   const Int stall = ReplayTraffic(cost, cycle_);
   track_.Add(cycle_, cycle_ + cost.cycles + stall, cost.cycles);

@@ -60,6 +60,7 @@ class Core {
 
   // These describe the last launch.
   const CoreCycles& cycles() const { return cycles_; }
+  std::span<const Int> tile_calls() const { return tile_calls_; }
   const Track& track() const { return track_; }
   const DmaEngine& dma() const { return dma_; }
   std::span<const std::unique_ptr<MatrixUnit>> arrays() const { return arrays_; }
@@ -98,6 +99,7 @@ class Core {
   Int cycle_ = 0;
 
   std::span<const TileCost> tiles_;
+  std::vector<Int> tile_calls_;  // how often each has run
   std::span<const Int> scalar_cycles_;
   std::size_t next_event_ = 0;
   std::vector<Region> regions_;

@@ -23,6 +23,8 @@ void DmaEngine::BeginLaunch(Int cycle, std::optional<std::span<const Int>> offse
 }
 
 Fence DmaEngine::Issue(const togsim_transfer& transfer, Int cycle, Fence after, bool memory_bound) {
+  const togsim_int* extent = transfer.extent;
+  counts_.tile_bytes += extent[0] * extent[1] * extent[2] * extent[3] * transfer.element_bytes;
   if (IsOnChip(transfer)) return IssueOnChip(transfer, cycle, after);
   const bool store = transfer.flags & TOGSIM_DMA_STORE, accumulate = store && (transfer.flags & TOGSIM_DMA_ACCUMULATE);
   RequestPlanner::Plan& plan = planner_.Make(transfer);
@@ -79,6 +81,7 @@ Fence DmaEngine::IssueOnChip(const togsim_transfer& transfer, Int cycle, Fence a
     const Time first = std::max({start, time_.free(), prefetcher_.free()});
     time_.Send(cycle, ready, first, first + memory.InjectionTime(remote));
     end = std::max(end, time_.free() + memory.RoundTripTime());
+    counts_.remote_bytes += remote * memory.request_bytes();
   }
   counts_.on_chip_bytes += passes * plan.useful_bytes;
   counts_.on_chip_cycles += duration;

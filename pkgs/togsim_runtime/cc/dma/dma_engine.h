@@ -35,6 +35,8 @@ struct Fence {
 struct DmaCounts {
   Int useful_bytes = 0, fetched_bytes = 0, on_chip_bytes = 0;
   Time on_chip_cycles = 0;
+  // The tiles that it wrote or read, with their padding; and what moved to or from other cores' scratchpads.
+  Int tile_bytes = 0, remote_bytes = 0;
 };
 
 class DmaEngine {

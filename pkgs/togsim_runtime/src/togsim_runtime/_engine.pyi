@@ -51,6 +51,8 @@ class Engine:
         """Runs until a launch ends, and returns its first core and its counters; or None after about that long."""
     def unit_times(self, core: int) -> dict[str, UnitCycles]:
         """Returns each unit's cycles in the core's last launch. They may be fractions."""
+    def tile_calls(self, core: int) -> list[int]:
+        """Returns how often each compute tile ran in the core's last launch."""
     def tracks(self, core: int) -> dict[str, NDArray[np.float64]]:
         """Returns the spans of the core's last launch, for each track that has any."""
     @property

@@ -1,6 +1,7 @@
 """One timeline of kernel launches."""
 
 import operator
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -188,7 +189,10 @@ class Engine:
         tracks = tuple(
             Track(core, unit, spans) for core in ended.cores for unit, spans in self._native.tracks(core).items()
         )
-        return ended.partition, KernelTiming(**counters, units=units, tracks=tracks)
+        events = Counter[str]()
+        for tile, *calls in zip(ended.job.tiles, *map(self._native.tile_calls, ended.cores), strict=True):
+            events.update({name: count * sum(calls) for name, count in tile.events})
+        return ended.partition, KernelTiming(**counters, tile_events=+events, units=units, tracks=tracks)
 
 
 def _checked_offsets(job: Job) -> list[NDArray[np.int64]]:

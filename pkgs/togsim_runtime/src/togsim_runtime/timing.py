@@ -34,6 +34,8 @@ class KernelTiming:
     in whole requests and both directions, and `useful_bytes` the part of that inside the transfers' clamp boxes.
     `row_requests` is 0 on DRAM without banks, and `l2_requests` without an L2. `on_chip_bytes` moved
     between tiles and resident tensors in `on_chip_cycles`, and `prefetched_bytes` are among those fetched.
+    `tile_bytes` is what transfers wrote to or read from tiles, with their padding, and `remote_bytes` what they moved
+    between cores. `tile_events` sums the `events` of every compute tile that ran.
     """
 
     start_cycle: int
@@ -52,6 +54,9 @@ class KernelTiming:
     on_chip_bytes: int
     on_chip_cycles: int
     prefetched_bytes: int
+    tile_bytes: int
+    remote_bytes: int
+    tile_events: Mapping[str, int] = field(factory=dict, hash=False)
     units: tuple[UnitTime, ...] = ()
     tracks: tuple[Track, ...] = field(default=(), eq=False)
 

@@ -22,6 +22,7 @@ from togsim_tile.host import Op, TypeRule, apply, vector_function
 # 16-bit floats are computed as fp32, and bools live in masks.
 _DTYPES = [dtype for dtype in DType if dtype.computed_as is dtype and dtype is not DType.BOOL]
 _MOST_CYCLES = 1_000_000
+_MOST_COST = 1_000_000
 
 
 @frozen(eq=False)
@@ -95,10 +96,13 @@ def instruction(
     dtype: DType = DType.F32,
     opcode: int = 0x0B,
     funct3: int = 0,
+    energy_pj: float | None = None,
+    area_mm2: float | None = None,
 ) -> Callable[[Callable[..., Any]], PluginInstruction]:
     """Defines an elementwise vector instruction. The function gives its name, and its meaning on NumPy arrays.
 
     `replaces` is one or more expressions in the tile language, for which the compiler emits it in any kernel.
+    `energy_pj` is that of one element, and `area_mm2` that of its unit in one core.
     """
 
     def define(function: Callable[..., Any]) -> PluginInstruction:
@@ -115,10 +119,13 @@ def instruction(
         for what, (value, low, high) in limits.items():
             if type(value) is not int or not low <= value <= high:
                 raise Error(f"{source}: {name}: {what} must be a whole number from {low} to {high}, and is {value!r}")
+        for what, cost in {"energy_pj": energy_pj, "area_mm2": area_mm2}.items():
+            if cost is not None and not (isinstance(cost, int | float) and 0 <= cost <= _MOST_COST):
+                raise Error(f"{source}: {name}: {what} must be a number from 0 to {_MOST_COST}, and is {cost!r}")
         if dtype not in _DTYPES:
             raise Error(f"{source}: {name}: dtype must be one of {', '.join(f'tl.{t.name.lower()}' for t in _DTYPES)}")
-        timing = latency_cycles, cycles_per_register
-        added = AddedInstruction(name, opcode, funct3, funct7, sources, dtype.value, meaning, *timing)
+        costs = latency_cycles, cycles_per_register, energy_pj, area_mm2
+        added = AddedInstruction(name, opcode, funct3, funct7, sources, dtype.value, meaning, *costs)
         try:
             check_encodings([added])
             patterns = [

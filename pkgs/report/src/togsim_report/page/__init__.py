@@ -1,20 +1,18 @@
 """The report as one web page, which needs no other file and no network."""
 
-import json
 import math
 from collections.abc import Callable
-from importlib.resources import files
-from string import Template
 from typing import Any
 
 from attrs import frozen
 
 from togsim_report.kernel import Kernel
 from togsim_report.model import Report
+from togsim_report.page.assembly import assemble
 from togsim_report.terminal import totals
 from togsim_report.timing import track_names
 
-_SCRIPTS = ("common.js", "timeline.js", "charts.js", "kernels.js", "main.js")
+_SCRIPTS = ("report.js", "timeline.js", "charts.js", "energy.js", "kernels.js", "main.js")
 
 
 @frozen
@@ -26,18 +24,7 @@ class Listing:
 
 
 def to_html(report: Report, listing_of: Callable[[Kernel], Listing | None] = lambda _: None) -> str:
-    # Only a command that writes a page should pay for this import.
-    from plotly.offline import get_plotlyjs
-
-    own = files(__name__)
-    data = json.dumps(_page_data(report, listing_of), separators=(",", ":"), allow_nan=False)
-    return Template((own / "page.html").read_text(encoding="utf-8")).substitute(
-        style=(own / "page.css").read_text(encoding="utf-8"),
-        plotly=get_plotlyjs(),
-        # The user's names reach the page only as JSON strings, in which nothing can end the script element.
-        data=data.replace("<", "\\u003c"),
-        script="\n".join((own / name).read_text(encoding="utf-8") for name in _SCRIPTS),
-    )
+    return assemble("page.html", _SCRIPTS, _page_data(report, listing_of))
 
 
 def _page_data(report: Report, listing_of: Callable[[Kernel], Listing | None]) -> dict[str, Any]:

@@ -1,8 +1,5 @@
-// The data, and what every part of the page uses. A name from the user's model is only ever set as text.
+// The data, and what every page uses. A name from the user's model is only ever set as text.
 const page = JSON.parse(document.getElementById("data").textContent);
-const report = page.report;
-const kernels = report.kernels.map((kernel, index) => ({ ...kernel, index }));
-const megahertz = report.target.core_freq_mhz;
 
 const COLOURS = { array: "#2a6fbb", vector: "#3a9a5c", dram: "#d9822b", ports: "#b5543c", dma: "#8659b5", latency: "#8a93a0" };
 
@@ -10,7 +7,9 @@ const byId = (id) => document.getElementById(id);
 const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const whole = (value) => (value === null ? "" : wholeNumbers.format(value));
 const percent = (share) => (share === null || share === undefined ? "" : `${(100 * share).toFixed(1)}%`);
-const microseconds = (cycles) => cycles / megahertz;
+const ENERGY_UNITS = [["J", 1], ["mJ", 1e-3], ["\u00b5J", 1e-6], ["nJ", 1e-9]];
+const energyUnit = (value) => ENERGY_UNITS.find(([, size]) => value >= size) ?? ENERGY_UNITS.at(-1);
+const joules = (value) => `${(value / energyUnit(value)[1]).toFixed(2)} ${energyUnit(value)[0]}`;
 
 // Plotly reads tags and entities in its labels.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

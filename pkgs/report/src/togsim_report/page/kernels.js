@@ -15,6 +15,7 @@ const KERNEL_COLUMNS = [
     { title: "DRAM", value: (kernel) => kernel.utilisation.dram, format: percent },
     { title: "Bound", value: (kernel) => kernel.bound },
   ]),
+  ...(report.energy ? [{ title: "Energy", value: (kernel) => kernel.energy.total_j, format: joules }] : []),
 ];
 
 const view = { column: KERNEL_COLUMNS[0], descending: false, first: 0, chosen: 0 };
@@ -63,6 +64,8 @@ function facts(kernel) {
     ["Prefetched", kernel.prefetched_bytes && `${whole(kernel.prefetched_bytes)} of the fetched bytes, for this kernel or later ones`],
     ["On chip", kernel.on_chip_bytes && `${whole(kernel.on_chip_bytes)} bytes moved within the scratchpad`],
     ["Scratchpad", kernel.scratchpad && SCRATCHPAD_PARTS.map(({ key, name }) => `${name} ${whole(kernel.scratchpad[key])} bytes`).join(", ")],
+    ["Energy", kernel.energy && `${joules(kernel.energy.dynamic_j)} dynamic and ${joules(kernel.energy.static_j)} static`],
+    ["By component", Object.entries(kernel.energy?.by_component ?? {}).filter(([, part]) => part).map(([name, part]) => `${name} ${joules(part)}`).join(", ")],
     ["Row hits", kernel.row_requests && percent(kernel.row_hit_rate)],
     ["L2 hits", percent(kernel.l2_hit_rate)],
     ["Indices", kernel.seeded_indices && "seeded and uniform; the real ones were not known"],

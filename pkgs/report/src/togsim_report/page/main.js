@@ -16,6 +16,9 @@ async function main() {
   const timed = report.cycles > 0 && cores.length > 0;
   for (const section of document.querySelectorAll(".timed")) section.hidden = !timed;
   if (timed) await Promise.all([startTimeline(), drawStalls(), drawRoofline(), drawByKernel(), drawByModule()]);
+  const priced = timed && report.energy !== null;
+  for (const section of document.querySelectorAll(".priced")) section.hidden = !priced;
+  if (priced) await Promise.all([drawEnergy(), drawArea()]);
   document.body.dataset.drawn = "true";
 }
 
