@@ -31,6 +31,7 @@ py_tool(
     "explore",
     "llm",
     "opt",
+    "script",
     "sensitivity",
     "sweep",
     "validate",

@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "driver",
     deps = [
+        "//pkgs/device",
         "//pkgs/executor",
         "//pkgs/frontend",
         "//pkgs/graph_ir",

@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "frontend",
     deps = [
+        "//pkgs/device",
         "//pkgs/graph_ir",
         "//pkgs/ir",
         "//pkgs/rules",

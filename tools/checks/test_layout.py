@@ -31,12 +31,16 @@ def test_only_the_frontend_the_driver_and_applications_import_torch() -> None:
         for path, text in sources().items()
         if any(module.split(".")[0] in ("torch", "functorch") for module in imports(path, text))
     }
-    assert users == {"rules", "frontend", "driver", "debugging", "llm", "validation", "cli"}
+    assert users == {"rules", "device", "frontend", "driver", "debugging", "llm", "validation", "cli"}
 
 
-def test_private_torch_modules_stay_in_the_frontend_and_its_rules() -> None:
+def test_private_torch_modules_stay_in_the_device_the_frontend_and_its_rules() -> None:
     private = re.compile(r"\btorch(\.\w+)*\._[A-Za-z]|from torch[\w.]* import _")
-    assert {package_of(path) for path, text in sources().items() if private.search(text)} == {"frontend", "rules"}
+    assert {package_of(path) for path, text in sources().items() if private.search(text)} == {
+        "device",
+        "frontend",
+        "rules",
+    }
 
 
 def test_only_the_cache_and_the_command_read_the_environment() -> None:

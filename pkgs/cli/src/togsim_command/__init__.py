@@ -16,6 +16,7 @@ __all__ = ["TOOLS", "main"]
 # Each module has a `main(arguments)` that returns the exit status.
 TOOLS = {
     "compile": ("togsim_command.compile", "compile a model, run it for its values, and simulate it for its cycles"),
+    "script": ("togsim_command.script", "run a script that uses the npu device, and report on all that it did"),
     "sweep": ("togsim_command.sweep", "time a model on a grid of hardware settings"),
     "sensitivity": (
         "togsim_command.sensitivity",

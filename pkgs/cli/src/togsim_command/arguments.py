@@ -32,7 +32,7 @@ def parser_for(
     )
     parser = argparse.ArgumentParser(prog=program, description=description, epilog=epilog)
     add = parser.add_argument
-    add("--target", default="tpuv3", metavar="NAME|FILE.yml", help=f"{', '.join(PRESET_NAMES)} (default: %(default)s)")
+    add("--target", default="tpuv3", metavar="NAME|FILE.yml", help=f"{', '.join(PRESET_NAMES)} (default: tpuv3)")
     add("--set", action="append", default=[], type=setting, metavar="KEY=VALUE", help="override a target setting")
     add("--allow-plugins", action="store_true", help="run the Python files that the hardware file names as plugins")
     if runs_a_model:
@@ -55,7 +55,7 @@ def output_folder(
     options: argparse.Namespace, tool: str, names: Iterable[str], target: Target, *inputs: str | Path
 ) -> AbstractContextManager[OutputFolder | None]:
     """That of `--out`, if it is given. `inputs` are the files that the run reads, beside the target's."""
-    read = (*inputs, options.target, target.codegen_external_mapping_file, target.energy_table, *target.plugins)
+    read = (*inputs, options.target or "", target.codegen_external_mapping_file, target.energy_table, *target.plugins)
     return nullcontext() if options.out is None else OutputFolder(options.out, tool, names, read)
 
 

@@ -8,7 +8,8 @@ from togsim_report import Kernel, Listing, Report
 from togsim_target import Target
 from togsim_toolchain import Binary, OutputFolder, assembly, load_plugins, read_plugins
 
-NAMES = ("report.json", "report.html", "kernels.csv", "timeline.perfetto.json", "mappings.json")
+REPORT_NAMES = ("report.json", "report.html", "kernels.csv", "timeline.perfetto.json")
+NAMES = (*REPORT_NAMES, "mappings.json")
 
 
 class KeptFiles(Observer):

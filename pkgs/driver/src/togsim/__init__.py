@@ -1,7 +1,8 @@
 """Compiles PyTorch programs for an NPU, runs the machine code for its values, and simulates it for its cycles.
 
-Importing this package registers the `torch.compile` backend "togsim". docs/usage.md describes the names for
-scripts. `Session`, `Inspector`, `TileCall`, `record_call`, `run_graph` and `write_report` are for the applications.
+Importing this package registers the `torch.compile` backend "togsim" and the device "npu". docs/usage.md describes the
+names for scripts. `Session`, `Inspector`, `TileCall`, `record_call`, `run_graph`, `serving_device` and `write_report` are
+for the applications.
 """
 
 try:
@@ -19,6 +20,8 @@ from togsim.arrivals import poisson_arrivals
 from togsim.backend import BACKEND as _BACKEND
 from togsim.backend import run_graph
 from togsim.inspector import Inspector
+from togsim.npu import register_device as _register_device
+from togsim.npu import serving_device
 from togsim.recording import record_call
 from togsim.report_files import save_report, write_report
 from togsim.session import Session
@@ -49,8 +52,10 @@ __all__ = [
     "run",
     "run_graph",
     "save_report",
+    "serving_device",
     "sweep",
     "write_report",
 ]
 
 _BACKEND.register()
+_register_device()

@@ -18,6 +18,8 @@ from togsim_target import Error, Target, load_target
 from togsim_tile.host import Kernel
 
 TargetLike = Target | str | os.PathLike[str]
+# Each is told of the session behind every `run` and every `Simulator`.
+SESSION_LISTENERS: list[Callable[[Session], None]] = []
 
 
 @frozen
@@ -36,20 +38,22 @@ def run(
     fast_handlers: bool = True,
     allow_host_ops: bool = False,
 ) -> Result:
-    """Runs `model(*inputs)` for inference, wholly on the NPU, and independently of every other call.
+    """Runs `model(*inputs)` wholly on the NPU, and independently of every other call.
+
+    Gradients are off, unless the model is a training step: a function that calls `backward()`.
 
     `mode` is "both", "functional" (values), "timing" (cycles; meta tensors will do) or "compile". Without
     `fast_handlers`, every vector instruction runs on Spike's own handler: the same values, far more slowly. With
     `allow_host_ops`, what the NPU cannot run is not refused: it runs on the host, and the report lists it.
     """
     require_model(model)
-    session = Session(_resolve(target), Mode.parse(mode), fast_handlers=fast_handlers, allow_host_ops=allow_host_ops)
+    session = _session(target, mode, fast_handlers, allow_host_ops)
     outputs = session.call(model, inputs, place_of_caller())
     return Result(outputs, session.report())
 
 
 class Simulator:
-    """One timeline for every function compiled with `backend="togsim"` that this thread calls while it is open.
+    """One timeline for this thread's work on the `npu` device, and its functions compiled with `backend="togsim"`.
 
     The arguments are those of `run`. Their gradients' accumulation and an optimiser's step run on the NPU too. Other
     code outside the compiled functions is the host's, and costs no cycles.
@@ -63,9 +67,7 @@ class Simulator:
         fast_handlers: bool = True,
         allow_host_ops: bool = False,
     ) -> None:
-        self._session = Session(
-            _resolve(target), Mode.parse(mode), fast_handlers=fast_handlers, allow_host_ops=allow_host_ops
-        )
+        self._session = _session(target, mode, fast_handlers, allow_host_ops)
         self._open: ExitStack | None = None
 
     @property
@@ -126,5 +128,9 @@ def place_of_caller() -> tuple[str, int]:
     return caller.filename, caller.lineno or 1
 
 
-def _resolve(target: TargetLike) -> Target:
-    return target if isinstance(target, Target) else load_target(target)
+def _session(target: TargetLike, mode: str, fast_handlers: bool, allow_host_ops: bool) -> Session:
+    chip = target if isinstance(target, Target) else load_target(target)
+    session = Session(chip, Mode.parse(mode), fast_handlers=fast_handlers, allow_host_ops=allow_host_ops)
+    for listener in SESSION_LISTENERS:
+        listener(session)
+    return session

@@ -32,9 +32,9 @@ def checked_time(time_ns: float, name: str) -> float:
     return float(time_ns)
 
 
-def checked_stream(stream: int) -> int:
+def checked_stream(stream: int, name: str = "stream") -> int:
     if not isinstance(stream, Integral) or stream < 0:
-        raise Error(f"stream is {stream!r}, but must be a whole number, from 0 up")
+        raise Error(f"{name} is {stream!r}, but must be a whole number, from 0 up")
     return int(stream)
 
 

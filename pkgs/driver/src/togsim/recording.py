@@ -1,6 +1,7 @@
 """Captures a call once, without values, as a recording that can be timed on any target."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,13 +9,24 @@ from attrs import define, evolve, field
 
 from togsim.backend import BACKEND, running_graphs
 from togsim.importing import import_or_split, imported_size_classes
+from togsim.session import Session
 from togsim.tensors import Allocations, draw_random_key
 from togsim.tile_op import linked, linked_classes
 from togsim.tile_program import TileCall
-from togsim_executor import Allocation, ClassEnds, RecordedBinding, RecordedCall, Recording
-from togsim_frontend import CapturedGraph, Split, Watch, call_captured, compiled_model, has_integers
-from togsim_graph_ir import Graph, parse_graph
-from togsim_target import Target
+from togsim_executor import Allocation, CallSite, ClassEnds, Mode, RecordedBinding, RecordedCall, Recording
+from togsim_frontend import (
+    CallSites,
+    CapturedGraph,
+    GraphRunner,
+    Split,
+    Watch,
+    call_captured,
+    compiled_model,
+    has_integers,
+    is_training_step,
+)
+from togsim_graph_ir import Graph, View, parse_graph
+from togsim_target import Target, load_target
 from togsim_tile.host import Kernel
 from togsim_toolchain import Cache
 
@@ -24,14 +36,16 @@ def record_call(
 ) -> Callable[[Target], Recording]:
     """Captures `model(*inputs)` as if at the file and line `place`, and gives its recording for any target.
 
-    That is one and the same recording, unless hand-written kernels have to be compiled for the target.
+    That is one and the same recording, unless hand-written kernels have to be compiled for the target. A training step
+    on real tensors is also computed, once, since it leaves gradients and an optimiser's state that Python can read.
     """
     if isinstance(model, Kernel):
         return _kernel_recordings(TileCall.of(model, inputs, {}))
-    recorder = _Recorder(allow_host_ops)
+    trains = is_training_step(model, inputs)
+    recorder = _Recorder(allow_host_ops, computer=_computer() if trains else None)
     watch = Watch(BACKEND, allow_host_ops, recorder.host_ops, recorder.is_stale)
     with running_graphs(recorder.execute, keep_graphs=False, allow_host_ops=allow_host_ops), watch.watching():
-        call_captured(compiled_model(model, BACKEND, place), inputs)
+        call_captured(compiled_model(model, BACKEND, place), inputs, trains)
     recording = evolve(recorder.recording(model, inputs), host_reads=tuple(watch.reads))
 
     def for_target(target: Target) -> Recording:
@@ -47,6 +61,11 @@ def record_call(
     return for_target
 
 
+def _computer() -> GraphRunner:
+    """No point's DRAM is as large as this target's."""
+    return Session(load_target("tpuv3", {"dram_rows": 1 << 24}), Mode.FUNCTIONAL).execute
+
+
 def _kernel_recordings(call: TileCall) -> Callable[[Target], Recording]:
     def for_target(target: Target) -> Recording:
         text = call.text(target)
@@ -60,11 +79,16 @@ def _kernel_recordings(call: TileCall) -> Callable[[Target], Recording]:
 
 @define
 class _Recorder:
-    """It `keeps_values` once a graph has an integer tensor, since addresses may then depend on any input."""
+    """It `keeps_values` once a graph has an integer tensor, since addresses may then depend on any input.
+
+    A `computer` gives the values of those calls whose inputs have values.
+    """
 
     allow_host_ops: bool
     keeps_values: bool = False
+    computer: GraphRunner | None = None
     host_ops: list[str] = field(factory=list)
+    _sites: CallSites = field(factory=CallSites)
     _calls: list[RecordedCall] = field(factory=list)
     _allocations: Allocations = field(factory=Allocations)
     _cache: Cache = field(factory=Cache.from_environment)
@@ -83,20 +107,45 @@ class _Recorder:
         if isinstance(imported := self._imported[graph], Split):
             self.host_ops += imported.host_ops
             return imported.run(arguments, self.execute)
-        return self.note(*imported, arguments, tuple(imported_size_classes(graph, self._cache)))
+        lacks_values = any(isinstance(x, torch.Tensor) and (x.is_meta or self.is_stale(x)) for x in arguments)
+        computes = self.computer is not None and not lacks_values and None not in imported[1].constants.values()
+        compute = partial(self.computer, graph, arguments) if computes and self.computer else None
+        return self.note(*imported, arguments, tuple(imported_size_classes(graph, self._cache)), compute)
 
-    def note(self, text: str, graph: Graph, arguments: Sequence[Any], classes: tuple[ClassEnds, ...] = ()) -> list[Any]:
+    def note(
+        self,
+        text: str,
+        graph: Graph,
+        arguments: Sequence[Any],
+        classes: tuple[ClassEnds, ...] = (),
+        compute: Callable[[], Sequence[Any]] | None = None,
+    ) -> list[Any]:
         bindings, outputs = self._allocations.bind(graph, arguments, with_values=False)
-        self._written.update(each.allocation for name, each in bindings.items() if name in graph.written)
+        contents = {
+            name: x.data[: graph.buffers[name].size_bytes] for name, x in bindings.items() if x.data is not None
+        }
+        if self.computer is not None:
+            # The step goes on to change its tensors.
+            contents = {name: data.copy() for name, data in contents.items() if self.keeps_values}
+        allocations = {name: each.allocation for name, each in bindings.items()}
+        if compute is None:
+            key = draw_random_key(graph)
+            self._written.update(each for name, each in allocations.items() if name in graph.written)
+        else:
+            with torch.random.fork_rng(devices=[]):
+                key = draw_random_key(graph)
+            outputs = list(compute())
+            results = zip(graph.outputs, outputs, strict=True)
+            allocations |= {view.buffer: self._allocations.of(x) for view, x in results if isinstance(view, View)}
         recorded = {
             name: RecordedBinding(
-                self._number(each.allocation),
-                each.offset_bytes,
-                None if each.data is None else each.data[: graph.buffers[name].size_bytes],
+                self._number(allocations[name]), each.offset_bytes, contents.get(name), is_current=compute is not None
             )
             for name, each in bindings.items()
         }
-        self._calls.append(RecordedCall(text, recorded, draw_random_key(graph), classes))
+        updated = [x for name, x in zip(graph.inputs, arguments, strict=True) if name in graph.written]
+        site = CallSite(*self._sites.of(arguments, outputs, updated))
+        self._calls.append(RecordedCall(text, recorded, key, classes, site))
         return outputs
 
     def recording(self, model: object, inputs: Sequence[Any]) -> Recording:

@@ -17,9 +17,11 @@ def save_report(report: Report, folder: str | os.PathLike[str]) -> None:
         write_report(report, files, lambda _: None)
 
 
-def write_report(report: Report, files: OutputFolder, listing_of: Callable[[Kernel], Listing | None]) -> None:
-    files.write("report.json", report.to_json() + "\n")
+def write_report(
+    report: Report, files: OutputFolder, listing_of: Callable[[Kernel], Listing | None], prefix: str = ""
+) -> None:
+    files.write(f"{prefix}report.json", report.to_json() + "\n")
     # A name may hold bytes that are no text.
-    files.write("kernels.csv", to_csv(report).encode(errors="backslashreplace"))
-    files.write("timeline.perfetto.json", to_perfetto(report))
-    files.write("report.html", to_html(report, listing_of))
+    files.write(f"{prefix}kernels.csv", to_csv(report).encode(errors="backslashreplace"))
+    files.write(f"{prefix}timeline.perfetto.json", to_perfetto(report))
+    files.write(f"{prefix}report.html", to_html(report, listing_of))

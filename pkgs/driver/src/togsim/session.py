@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
+from attrs import evolve
 
 from togsim.backend import BACKEND, running_graphs
 from togsim.importing import import_or_split, imported_size_classes
@@ -13,11 +15,18 @@ from togsim.inspector import Inspector
 from togsim.tensors import Allocations, draw_random_key
 from togsim.tile_op import linked, linked_classes
 from togsim.tile_program import TileCall
-from togsim_executor import Design, Mode, Observer, Observers, Program, Simulation, all_of
-from togsim_frontend import CapturedGraph, Split, Watch, call_captured, compiled_model
+from togsim_device import on_host
+from togsim_executor import CallSite, Design, Mode, Observer, Observers, Program, Simulation, all_of
+from togsim_frontend import CallSites, CapturedGraph, Split, Watch, call_captured, compiled_model, is_training_step
 from togsim_report import Report
 from togsim_target import Target
 from togsim_tile.host import Kernel
+
+_open: ContextVar["Session"] = ContextVar("session")
+
+
+def open_session() -> "Session | None":
+    return _open.get(None)
 
 
 class Session:
@@ -42,20 +51,42 @@ class Session:
         self._allocations = Allocations()
         self._loaded: WeakKeyDictionary[CapturedGraph, Program | Split] = WeakKeyDictionary()
         self._by_hand: dict[object, Program] = {}
-        self._launched: dict[int, tuple[object, Callable[..., Any]]] = {}
+        self._launched: dict[int, tuple[object, Callable[..., Any], bool]] = {}
         self._watch = Watch(BACKEND, allow_host_ops, self._simulation.host_ops, self._is_stale)
+        self._sites = CallSites()
         self._is_open = False
+        self._origin_ns = 0.0
+        self._late_requests = 0
 
     @contextmanager
     def open(self, keep_graphs: bool = True) -> Iterator[None]:
         """Within it, compiled functions run here, with the eager ops that belong to them."""
         self._is_open = keep_graphs
         with (
-            self._phase("capture"),
-            running_graphs(self._execute, keep_graphs=keep_graphs, allow_host_ops=self._allow_host_ops),
+            self._as_current(),
+            running_graphs(self.execute, keep_graphs=keep_graphs, allow_host_ops=self._allow_host_ops),
             self._watch.watching(),
         ):
             yield
+
+    @contextmanager
+    def serving_device(self) -> Iterator[None]:
+        """Within it, the work of the `npu` device runs here. The host's ops are not watched."""
+        with (
+            self._as_current(),
+            running_graphs(self.execute, keep_graphs=True, allow_host_ops=self._allow_host_ops, is_ambient=True),
+            self._watch.taking_device_ops(),
+        ):
+            yield
+
+    @contextmanager
+    def _as_current(self) -> Iterator[None]:
+        token = _open.set(self)
+        try:
+            with self._phase("capture"):
+                yield
+        finally:
+            _open.reset(token)
 
     def call(self, model: Callable[..., Any], inputs: Sequence[Any], place: tuple[str, int]) -> Any:
         """Runs a whole model, as if called at that file and line. Returns its outputs, if the mode computes any."""
@@ -66,7 +97,7 @@ class Session:
         self._offer_residents(model, inputs)
         self._simulation.residents.require_matches()
         with self.open(keep_graphs=False):
-            outputs = call_captured(compiled_model(model, BACKEND, place), inputs)
+            outputs = call_captured(compiled_model(model, BACKEND, place), inputs, is_training_step(model, inputs))
         return outputs if self._mode.computes_values else None
 
     def call_kernel(
@@ -74,7 +105,8 @@ class Session:
     ) -> None:
         with self._watch.paused():
             with self._phase("capture"):
-                call = TileCall.of(kernel, arguments, keywords)
+                self._watch.flush()
+                call = TileCall.of(kernel, list(map(on_host, arguments)), {k: on_host(x) for k, x in keywords.items()})
             with self._phase("compile"):
                 if call.graph not in self._by_hand:
                     self._by_hand[call.graph] = self._simulation.load(call.text(self._target))
@@ -85,16 +117,44 @@ class Session:
         self, model: Callable[..., Any], inputs: Sequence[Any], stream: int, at_ns: float | None, place: tuple[str, int]
     ) -> Any:
         """Makes a call one request, while the session is open. Each model is captured once for each shape."""
-        name, timeline = getattr(model, "__name__", type(model).__name__), self._simulation.runner.timeline
-        with timeline.request(name, stream, at_ns) if self._mode.counts_cycles else nullcontext():
+        with self.request(model, stream, at_ns):
             if isinstance(model, Kernel):
                 self.call_kernel(model, inputs, {})
                 return None
             self._offer_residents(model, inputs)
             if id(model) not in self._launched:
-                self._launched[id(model)] = model, compiled_model(model, BACKEND, place)
-            outputs = call_captured(self._launched[id(model)][1], inputs)
+                self._launched[id(model)] = (
+                    model,
+                    compiled_model(model, BACKEND, place),
+                    is_training_step(model, inputs),
+                )
+            _, compiled, trains = self._launched[id(model)]
+            outputs = call_captured(compiled, inputs, trains)
         return outputs if self._mode.computes_values else None
+
+    @contextmanager
+    def request(self, model: object, stream: int, at_ns: float | None) -> Iterator[None]:
+        """All that runs within it is one request, which is named after the model."""
+        model = getattr(model, "_orig_mod", model)
+        name, timeline = getattr(model, "__name__", type(model).__name__), self._simulation.runner.timeline
+        with timeline.request(name, stream, at_ns) if self._mode.counts_cycles else nullcontext():
+            yield
+
+    @property
+    def now_ns(self) -> float:
+        """How far the chip has been timed. Requests that wait for `synchronize` do not move it."""
+        cycle = self._simulation.runner.timeline.engine.cycle if self._mode.counts_cycles else 0
+        return cycle * 1000 / self._target.core_freq_mhz
+
+    def start_timestamps(self) -> None:
+        """Later timestamps count from the end of all the work so far."""
+        self.synchronize()
+        self._origin_ns = self.now_ns
+
+    def arrival_ns(self, timestamp_ns: float) -> float:
+        """A request whose timestamp has passed arrives now."""
+        self._late_requests += timestamp_ns > 0 and self._origin_ns + timestamp_ns < self.now_ns
+        return max(self._origin_ns + timestamp_ns, self.now_ns)
 
     def synchronize(self) -> None:
         self._simulation.synchronize()
@@ -104,7 +164,22 @@ class Session:
 
     def report(self) -> Report:
         self._simulation.host_reads |= self._watch.reads
-        return self._simulation.report()
+        report = self._simulation.report()
+        return evolve(report, notes=(*report.notes, *self._notes()))
+
+    def _notes(self) -> Iterator[str]:
+        if copied := self._watch.transferred_bytes:
+            yield f"Copies between the host and the npu device, of {copied:,} bytes in all, are taken to cost no cycles."
+        if self._sites.awaits_backward:
+            yield (
+                "Gradients were on, so compiled functions saved tensors for a backward pass that never ran, and their "
+                "weights were not packed. To time inference, call them under torch.no_grad()."
+            )
+        if self._late_requests:
+            yield (
+                f"The timestamps of {self._late_requests:,} requests had passed, so each arrived when it was launched. "
+                "The clock moves at synchronize(), and at any work on the device outside launch_model."
+            )
 
     def _offer_residents(self, model: object, inputs: Sequence[Any]) -> None:
         if self._target.l2d_resident:
@@ -113,7 +188,8 @@ class Session:
     def _is_stale(self, tensor: torch.Tensor) -> bool:
         return not tensor.is_meta and self._allocations.of(tensor) in self._simulation.runner.uncomputed
 
-    def _execute(self, graph: CapturedGraph, arguments: Sequence[Any]) -> list[Any]:
+    def execute(self, graph: CapturedGraph, arguments: Sequence[Any]) -> list[Any]:
+        """Runs one call of a captured graph."""
         with self._phase("compile"):
             if graph not in self._loaded:
                 self._loaded[graph] = self._load(graph)
@@ -121,7 +197,7 @@ class Session:
             return self._run(graph, loaded, arguments, graph.is_whole_model)
         self._simulation.host_ops += loaded.host_ops
         self._simulation.host_reads |= dict.fromkeys(loaded.decisions)
-        return loaded.run(arguments, self._execute)
+        return loaded.run(arguments, self.execute)
 
     def _load(self, graph: CapturedGraph) -> Program | Split:
         self._observer.progress("Lowering the graph", 0, 0)
@@ -149,8 +225,9 @@ class Session:
         graph, with_values = program.graph, self._needs_values(program, arguments, is_whole_model)
         bindings, outputs = self._allocations.bind(graph, arguments, with_values)
         program = self._simulation.suited(program, bindings)
-        with all_of(each.call(work, program, arguments) for each in self._inspectors):
-            self._simulation.runner.run(program, bindings, draw_random_key(graph), with_values)
         updated = [x for name, x in zip(graph.inputs, arguments, strict=True) if name in graph.written]
+        site = CallSite(*self._sites.of(arguments, outputs, updated))
+        with all_of(each.call(work, program, arguments) for each in self._inspectors):
+            self._simulation.runner.run(program, bindings, draw_random_key(graph), with_values, site)
         self._watch.after_call([*outputs, *updated])
         return outputs

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
+from togsim_device import on_host
 from togsim_executor import Allocation, Binding
 from togsim_frontend import storage_bytes, torch_dtype
 from togsim_graph_ir import Graph, View
@@ -20,7 +21,7 @@ class Allocations:
         self._of: WeakKeyDictionary[torch.UntypedStorage, Allocation] = WeakKeyDictionary()
 
     def of(self, tensor: torch.Tensor) -> Allocation:
-        return self._of.setdefault(tensor.untyped_storage(), Allocation())
+        return self._of.setdefault(on_host(tensor).untyped_storage(), Allocation())
 
     def bind(self, graph: Graph, arguments: Sequence[Any], with_values: bool) -> tuple[dict[str, Binding], list[Any]]:
         """The bindings for one call, and its outputs, which the call is then to fill.

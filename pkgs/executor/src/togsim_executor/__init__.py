@@ -1,5 +1,6 @@
 """Compiles graphs, and runs them on Spike and on the timing engine. It works on NumPy arrays, and needs no PyTorch."""
 
+from togsim_executor.call_site import CallSite
 from togsim_executor.compiler import ClassEnds
 from togsim_executor.design import Design
 from togsim_executor.host_memory import require_memory
@@ -15,6 +16,7 @@ __all__ = [
     "Allocation",
     "Binding",
     "Bindings",
+    "CallSite",
     "ClassEnds",
     "Design",
     "Mode",

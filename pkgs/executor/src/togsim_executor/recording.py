@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
+from togsim_executor.call_site import CallSite
 from togsim_executor.compiler import ClassEnds
 from togsim_executor.design import Design
 from togsim_executor.memory import Allocation, Binding, Bytes
@@ -16,11 +17,12 @@ from togsim_report import Report
 
 @frozen(eq=False)
 class RecordedBinding:
-    """A `Binding` whose allocation is a number."""
+    """A `Binding` whose allocation is a number. Its data `is_current` if it holds what earlier calls wrote."""
 
     allocation: int
     offset_bytes: int
     data: Bytes | None
+    is_current: bool = False
 
 
 @frozen(eq=False)
@@ -31,6 +33,7 @@ class RecordedCall:
     bindings: Mapping[str, RecordedBinding]
     random_key: int = 0
     size_classes: tuple[ClassEnds, ...] = ()
+    site: CallSite = field(factory=CallSite)
 
 
 @frozen(eq=False)
@@ -59,7 +62,9 @@ def time_recording(recording: Recording, design: Design) -> Report:
             name: Binding(allocations[each.allocation], each.offset_bytes, each.data)
             for name, each in call.bindings.items()
         }
-        simulation.runner.run(simulation.suited(programs[call.graph], bindings), bindings, call.random_key)
+        simulation.runner.uncomputed -= {allocations[x.allocation] for x in call.bindings.values() if x.is_current}
+        program = simulation.suited(programs[call.graph], bindings)
+        simulation.runner.run(program, bindings, call.random_key, site=call.site)
         for number in {each.allocation for each in call.bindings.values()}.difference(recording.names.values()):
             if last_use[number] is call:
                 del allocations[number]

@@ -3,7 +3,10 @@
 from functools import cached_property, partial
 from weakref import WeakSet
 
+from attrs import evolve
+
 from togsim_executor.address_space import AddressSpace
+from togsim_executor.call_site import CallSite
 from togsim_executor.contents import Contents
 from togsim_executor.indices.finder import Found, IndexFinder
 from togsim_executor.memory import Allocation, Bindings
@@ -52,9 +55,17 @@ class Runner:
         self.timeline.synchronize()
         return self.timeline.engine.cycle if self._mode.counts_cycles else None
 
-    def run(self, program: Program, bindings: Bindings, random_key: int, with_values: bool = False) -> None:
+    def run(
+        self,
+        program: Program,
+        bindings: Bindings,
+        random_key: int,
+        with_values: bool = False,
+        site: CallSite | None = None,
+    ) -> None:
         """Runs one call, `with_values` even if the mode has none. Its random ops draw from `random_key`."""
         launches, found = program.graph.launches, dict[int, Found]()
+        label = (site or CallSite()).label
         self.occupancy.admit(program, bindings, self.timeline.partition)
         written = [each.allocation for name, each in bindings.items() if name in program.graph.written]
         self.updated.update(written)
@@ -72,9 +83,9 @@ class Runner:
             with self.stopwatch.phase("timing"):
                 addresses = self.addresses.place(program, bindings, self.timeline.partition)
                 work = list(work_of(program, addresses, found, self._builder, self._target))
-            self.timeline.add(work)
+            self.timeline.add([evolve(each, kernel=label(each.kernel)) for each in work])
         else:
-            self.timeline.kernels += (entry_of(program, index, self._target) for index in range(len(launches)))
+            self.timeline.kernels += (label(entry_of(program, index, self._target)) for index in range(len(launches)))
 
     @cached_property
     def _machine(self) -> Machine:

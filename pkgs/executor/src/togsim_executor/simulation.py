@@ -121,7 +121,10 @@ def _listed(lines: Iterable[str]) -> str:
 def _notes(kernels: Sequence[Kernel], host_reads: Sequence[str], target: Target) -> Iterator[str]:
     """A sentence for each thing that this run had to assume."""
     if not kernels:
-        yield "Nothing ran on the NPU. Only a function compiled with backend='togsim' does, and views cost nothing."
+        yield (
+            "Nothing ran on the NPU. Only ops on the npu device and functions compiled with backend='togsim' do, and "
+            "views cost nothing."
+        )
     if off := [name for name in get_args(Optimization) if name not in target.codegen_compiler_optimization]:
         yield f"These optimisations are off, since codegen_compiler_optimization leaves them out: {', '.join(off)}."
     if seeded := [kernel.source for kernel in kernels if kernel.seeded_indices]:

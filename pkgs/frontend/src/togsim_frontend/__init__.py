@@ -2,7 +2,10 @@
 
 from togsim_frontend.allocations import BeforeAllocating
 from togsim_frontend.capture.backend import Backend
+from togsim_frontend.capture.call_sites import CallSites
+from togsim_frontend.capture.device import install_device
 from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope, compiled_model
+from togsim_frontend.capture.training import is_training_step
 from togsim_frontend.capture.watch import Watch
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner, has_integers
 from togsim_frontend.dtypes import torch_dtype
@@ -20,6 +23,7 @@ __all__ = [
     "NO_SCOPE",
     "Backend",
     "BeforeAllocating",
+    "CallSites",
     "CapturedGraph",
     "Effects",
     "GraphRecord",
@@ -34,6 +38,8 @@ __all__ = [
     "has_foreign_lowerings",
     "has_integers",
     "import_graph",
+    "install_device",
+    "is_training_step",
     "node_views",
     "record_graph",
     "split_for_host",

@@ -36,10 +36,13 @@ def _source(stack_trace: str) -> str:
 
 
 def _module(node: torch.fx.Node) -> str:
-    """As `named_modules` spells it. Dynamo's paths start at a variable, and may spell a step as a subscript."""
     stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack")
-    steps = _steps(str(next(reversed(stack.values()))[0])) if stack else []
-    return ".".join(name for name in steps[2:] if name not in ("_modules", "_orig_mod"))
+    return module_path(str(next(reversed(stack.values()))[0])) if stack else ""
+
+
+def module_path(source: str) -> str:
+    """As `named_modules` spells it. Dynamo's paths start at a variable, and may spell a step as a subscript."""
+    return ".".join(name for name in _steps(source)[2:] if name not in ("_modules", "_orig_mod"))
 
 
 def _steps(path: str) -> list[str]:

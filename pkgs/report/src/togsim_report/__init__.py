@@ -9,6 +9,7 @@ from togsim_report.page.front import front_to_html
 from togsim_report.perfetto import to_perfetto
 from togsim_report.placement import ScratchpadUse, Tensor
 from togsim_report.requests import Request, Stream
+from togsim_report.subtotals import Subtotal
 from togsim_report.terminal import print_report
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
 from togsim_report.verdict import Verdict
@@ -21,6 +22,7 @@ __all__ = [
     "Request",
     "ScratchpadUse",
     "Stream",
+    "Subtotal",
     "Summary",
     "Tensor",
     "Timing",

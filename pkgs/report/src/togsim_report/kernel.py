@@ -13,7 +13,7 @@ from togsim_target import Target
 # A kernel that keeps no unit busy for this share of its time is mostly waiting.
 _BUSY_SHARE = 0.5
 # What a dictionary holds as it is. One from an earlier version may lack any of them.
-_PLAIN = ("module", "cores", "mapping", "seeded_indices", "request", "reused_from", "counts")
+_PLAIN = ("module", "phase", "cores", "mapping", "seeded_indices", "request", "reused_from", "counts")
 
 
 @frozen(kw_only=True)
@@ -21,6 +21,7 @@ class Kernel:
     """One launch. `macs` leaves padding out, and `timing` is None in a mode that times nothing.
 
     `module` is the path of the `nn.Module` that asked for its first op, and `request` an index into the report's.
+    `phase` is `forward`, `backward` or `optimizer`.
     With `seeded_indices`, it was timed on random indices, since the real ones were not known.
     A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
     `counts` has the events that cost energy, by the names in docs/energy.md.
@@ -33,6 +34,7 @@ class Kernel:
     macs: int
     timing: Timing | None
     module: str = ""
+    phase: str = "forward"
     cores: int = 1
     mapping: Mapping[str, Any] = field(factory=dict, eq=False)
     seeded_indices: bool = False

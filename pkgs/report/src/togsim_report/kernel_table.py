@@ -10,7 +10,7 @@ from attrs import fields_dict
 from togsim_report.model import Report
 from togsim_report.timing import Timing, Utilisation
 
-_NAMES = ("name", "ops", "source", "module", "request", "cores", "macs")
+_NAMES = ("name", "ops", "source", "module", "phase", "request", "cores", "macs")
 _FIGURES = (*fields_dict(Timing), "row_hit_rate", "l2_hit_rate", "bound", "seeded_indices", "reused_from", "mapping")
 _ENERGIES = {"total_j": "energy_j", "static_j": "static_energy_j", "dynamic_j": "dynamic_energy_j"}
 

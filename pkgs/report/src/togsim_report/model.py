@@ -12,6 +12,7 @@ from attrs import asdict, evolve, fields_dict, frozen
 from togsim_energy import Area, Counts, Energy, Meter, Prices, read_replacements
 from togsim_report.kernel import Kernel
 from togsim_report.requests import Request, Stream
+from togsim_report.subtotals import Subtotal, by_module, by_phase
 from togsim_report.timing import Timing, UnitTime, Utilisation, summed
 from togsim_report.verdict import Verdict
 from togsim_target import VERSION, Error, Target, load_target
@@ -149,6 +150,14 @@ class Report:
         return tuple(Stream.of([each for each in self.requests if each.stream == number]) for number in numbers)
 
     @property
+    def by_phase(self) -> dict[str, Subtotal]:
+        return by_phase(self.kernels)
+
+    @property
+    def by_module(self) -> dict[str, Subtotal]:
+        return by_module(self.kernels)
+
+    @property
     def seeded_indices(self) -> list[str]:
         """The kernels that were timed on seeded uniform indices, since the real ones were not known."""
         return list(dict.fromkeys(kernel.name for kernel in self.kernels if kernel.seeded_indices))
@@ -177,6 +186,8 @@ class Report:
             "check": self.check and self.check.to_dict(),
             "units": total and [unit.to_dict(total.cycles) for unit in self.units],
             "kernels": [self.kernel_to_dict(kernel) for kernel in self.kernels],
+            "by_phase": {name: asdict(each) for name, each in self.by_phase.items()},
+            "by_module": {name: asdict(each) for name, each in self.by_module.items()},
             "requests": [asdict(request) | {"latency_ns": request.latency_ns} for request in self.requests],
             "streams": [asdict(stream) for stream in self.streams],
             "seeded_indices": self.seeded_indices,

@@ -10,10 +10,12 @@ from rich.table import Table
 
 from togsim_report.kernel import Kernel
 from togsim_report.model import Report
+from togsim_report.subtotals import Subtotal, outline
 from togsim_report.timing import Timing
 
 # Output that goes to a file has no width, and its lines should stay whole.
 _FILE_COLUMNS = 200
+_MOST_MODULES = 24
 
 
 def console_for(file: TextIO) -> Console:
@@ -32,10 +34,13 @@ def plain_table(*texts: str, figures: Sequence[str] = ()) -> Table:
     return table
 
 
-def print_report(report: Report, file: TextIO) -> None:
+def print_report(report: Report, file: TextIO, lists_kernels: bool = True) -> None:
     console = console_for(file)
-    if report.kernels:
+    if report.kernels and (lists_kernels or report.requests):
         console.print(_stream_table(report) if report.requests else _kernel_table(report))
+    for heading, parts in (("Module", outline(report.kernels, _MOST_MODULES)), ("Phase", report.by_phase)):
+        if len(parts) > 1:
+            console.print(_subtotal_table(heading, parts))
     if report.kernels and report.cycles:
         console.print(_unit_table(report, report.cycles))
     for label, text in totals(report):
@@ -50,6 +55,15 @@ def _kernel_table(report: Report) -> Table:
         table.add_row(
             kernel.name, kernel.source, *_figures(kernel, report), *[joules(energy.total_j)] if energy else []
         )
+    return table
+
+
+def _subtotal_table(heading: str, parts: Mapping[str, Subtotal]) -> Table:
+    cycles = sum(part.cycles or 0 for part in parts.values())
+    table = plain_table(heading, figures=("Kernels", "MACs", *(("Cycles", "Share") if cycles else ())))
+    for name, part in parts.items():
+        timed = (f"{part.cycles or 0:,}", f"{(part.cycles or 0) / cycles:.1%}") if cycles else ()
+        table.add_row(name or "(top level)", f"{part.kernels:,}", f"{part.macs:,}", *timed)
     return table
 
 

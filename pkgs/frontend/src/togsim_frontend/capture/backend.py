@@ -1,6 +1,7 @@
 """The Dynamo backend: hands each forward, backward or inference graph, with static shapes, to a runner."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -12,8 +13,11 @@ from torch._guards import TracingContext
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils.checkpoint import CheckpointPolicy
 
+from togsim_device import on_host, on_npu
+from togsim_frontend.capture.call_sites import note_owners
 from togsim_frontend.capture.calls import replace_calls
 from togsim_frontend.capture.complex_numbers import run_on_real_pairs
+from togsim_frontend.capture.device_graphs import compile_for_device, uses_npu
 from togsim_frontend.capture.dynamic import SymbolicGraph, is_symbolic
 from togsim_frontend.capture.scope import NO_SCOPE, current_scope
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
@@ -35,10 +39,16 @@ class _Refusal(Error, ShortenTraceback):
 
 @define(eq=False, slots=False)
 class Backend:
-    """Captures without a target: `runner` gets the graph and its arguments at every call, and may lower it then."""
+    """Captures without a target: `runner` gets the graph and its arguments at every call, and may lower it then.
+
+    Work on the `npu` device needs no open scope: it is done within `ambient`, which opens one if there is none.
+    """
 
     name: str
     runner: GraphRunner = field(repr=False)
+    ambient: Callable[[], AbstractContextManager[object]] = field(default=nullcontext, repr=False)
+    # Finishes the deferred ops, whose results have no memory of their own until then.
+    before_device_call: Callable[[], None] = field(default=lambda: None, repr=False)
 
     def register(self) -> None:
         register_backend(self, name=self.name)
@@ -46,9 +56,14 @@ class Backend:
     def __call__(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], **options: object) -> Any:
         if options:
             raise _Refusal(f"the {self.name} backend takes no {' or '.join(options)}; settings belong to the target")
+        with self.ambient() if uses_npu(module, example_inputs) else nullcontext():
+            return self._capture(module, example_inputs)
+
+    def _capture(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> Any:
         if (scope := current_scope()) is None:
             raise _Refusal(NO_SCOPE)
         scope.note_compiled_frame()
+        note_owners(module, example_inputs)
         trains = torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in example_inputs)
         # A backward pass takes values from within a region, and the host's ops cut one into pieces.
         inline_regions(module, every=trains or scope.allow_host_ops or is_symbolic(example_inputs))
@@ -56,6 +71,11 @@ class Backend:
 
     def compile(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], is_whole_model: bool = False) -> Any:
         """A function that does what the module does, by handing graphs of ATen ops to the runner."""
+        on_device = uses_npu(module, example_inputs)
+        trace = partial(self._trace, module, example_inputs, partial(self._defer, is_whole_model, on_device))
+        return compile_for_device(module, example_inputs, trace) if on_device else trace()
+
+    def _trace(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], defer: Callable[..., Any]) -> Any:
         # These take seconds to import, which `import togsim` should not.
         from torch._dynamo.backends.common import aot_autograd
 
@@ -67,15 +87,20 @@ class Backend:
         replace_calls(module)
         keep_origins_in_regions(module)
         return aot_autograd(
-            fw_compiler=partial(self._defer, is_whole_model, False),
-            inference_compiler=partial(self._defer, is_whole_model, True),
+            fw_compiler=partial(defer, False),
+            inference_compiler=partial(defer, True),
             decompositions=decomposition_table(),
             partition_fn=_partition,
             keep_inference_input_mutations=True,
         )(module, example_inputs)
 
     def _defer(
-        self, is_whole_model: bool, infers: bool, module: torch.fx.GraphModule, example_inputs: Sequence[Any]
+        self,
+        is_whole_model: bool,
+        on_device: bool,
+        infers: bool,
+        module: torch.fx.GraphModule,
+        example_inputs: Sequence[Any],
     ) -> Callable[[list[Any]], list[Any]]:
         captured = (
             SymbolicGraph(module, tuple(example_inputs))
@@ -89,8 +114,14 @@ class Backend:
                 graph = captured if isinstance(captured, CapturedGraph) else captured.graph_for(arguments)
                 return list(run_on_real_pairs(graph, arguments, self.runner))
 
-        call._boxed_call = True  # type: ignore[attr-defined]
-        return call
+        def call_on_device(arguments: list[Any]) -> list[Any]:
+            with self.ambient():
+                self.before_device_call()
+                return list(map(on_npu, call(list(map(on_host, arguments)))))
+
+        chosen = call_on_device if on_device else call
+        chosen._boxed_call = True  # type: ignore[attr-defined]
+        return chosen
 
 
 def _static_inputs() -> tuple[int, ...]:

@@ -16,6 +16,7 @@ from torch.fx import Graph, GraphModule, Node
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_map_only, tree_unflatten
 
+from togsim_device import NPU, is_npu, names_npu, on_host, on_npu
 from togsim_frontend.capture.backend import Backend
 from togsim_frontend.capture.globals import TRACING_LOCK
 from togsim_frontend.origins import refusal
@@ -46,7 +47,13 @@ _WITH_TENSOR_RATES: Mapping[Any, Any] = {
     aten.add_.Tensor: _add,
     aten.addcdiv_.default: _addcdiv,
     aten.mul_.Tensor: aten.mul_.Tensor,
+    aten.mul.Tensor: aten.mul.Tensor,
+    aten.div_.Tensor: aten.div_.Tensor,
     aten.div.Tensor: aten.div.Tensor,
+    aten.mul_.Scalar: aten.mul_.Tensor,
+    aten.div_.Scalar: aten.div_.Tensor,
+    aten.mul.Scalar: aten.mul.Tensor,
+    aten.div.Scalar: aten.div.Tensor,
 }
 
 
@@ -54,12 +61,12 @@ def _with_tensor_rate(func: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any
     first = tree_leaves(args)[0]
 
     def lifted(rate: float) -> Tensor:
-        return torch.tensor(rate, dtype=torch.promote_types(first.dtype, torch.float32), device=first.device)
+        return torch.tensor(rate, dtype=torch.promote_types(first.dtype, torch.float32), device=on_host(first).device)
 
     if func.overloadpacket in FUSED_STEPS:
         return func, args, kwargs | {"lr": tree_map_only(float, lifted, kwargs["lr"])}
     with_tensor = _WITH_TENSOR_RATES.get(func)
-    has_rate = type([*args, *kwargs.values()][-1]) is float and (kwargs or with_tensor is func)
+    has_rate = type([*args, *kwargs.values()][-1]) is float and (kwargs or hasattr(with_tensor, "overloadpacket"))
     if (
         with_tensor
         and has_rate
@@ -110,11 +117,14 @@ class _Op:
 
 @define
 class _Batch:
-    """Ops that will be one graph. It holds the tensors that they create weakly, so that temporaries are not stored."""
+    """Ops that will be one graph. It holds the tensors that they create weakly, so that temporaries are not stored.
+
+    On the `npu` device it holds their storages, since nothing tells it of the views that are made of them.
+    """
 
     ops: list[_Op] = field(factory=list)
     inputs: dict[_Slot, Tensor] = field(factory=dict)
-    created: dict[_Slot, weakref.ref[Tensor]] = field(factory=dict)
+    created: dict[_Slot, Callable[[], Tensor | None]] = field(factory=dict)
     slots: weakref.WeakKeyDictionary[Any, dict[TensorType, _Slot]] = field(factory=weakref.WeakKeyDictionary)
     is_meta: bool = False
 
@@ -125,7 +135,7 @@ class _Batch:
             if is_input:
                 self.inputs[slot] = tensor.detach()
             else:
-                self.created[slot] = weakref.ref(tensor)
+                self.created[slot] = _while_stored(tensor) if is_npu(tensor) else weakref.ref(tensor)
         return views[kind]
 
     def has_other_view_of(self, tensor: Tensor) -> bool:
@@ -145,6 +155,17 @@ class _Batch:
                     nodes[slot] = graph.call_function(operator.getitem, (leaves, place))
         graph.output([nodes[slot] for slot in wanted])
         return GraphModule({}, graph)
+
+
+def _while_stored(tensor: Tensor) -> Callable[[], Tensor | None]:
+    itself, reference, kind = weakref.ref(tensor), weakref.ref(tensor.untyped_storage()), TensorType.of(tensor)
+
+    def recall() -> Tensor | None:
+        if (storage := reference()) is None or itself() is not None:
+            return itself()
+        return torch.empty(0, dtype=getattr(torch, kind.dtype), device=NPU).set_(storage, 0, kind.sizes, kind.strides)
+
+    return recall
 
 
 def _leaves(result: Any) -> list[Any]:
@@ -185,7 +206,10 @@ class EagerOps:
         if self._batch.ops:
             with _as_plain_python():
                 for tensor, result in self._run_batch().items():
-                    tensor.set_(result)  # type: ignore[call-overload]
+                    if is_npu(tensor):
+                        on_host(tensor).copy_(on_host(result))
+                    else:
+                        tensor.set_(result)  # type: ignore[call-overload]
 
     def _add(self, func: Any, args: Any, kwargs: dict[str, Any], source: str) -> Any:
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
@@ -196,17 +220,21 @@ class EagerOps:
         try:
             with TRACING_LOCK, self._fake_mode:
                 fakes = {tensor: kind.empty() for tensor, kind in zip(tensors, kinds, strict=True)}
-                fake_args, fake_kwargs = tree_map_only(Tensor, fakes.__getitem__, (args, kwargs))
+                fake_args, fake_kwargs = tree_map_only(Tensor, fakes.__getitem__, (args, _for_cpu(kwargs)))
                 leaves, spec = tree_flatten(_traceable(func, args)(*fake_args, **fake_kwargs))
         except (DataDependentOutputException, DynamicOutputShapeException):
             raise refusal(origin, "the shape of its result depends on a tensor's values") from None
         except Unsupported:
             raise refusal(origin, "togsim has no lowering for it") from None
         batch, given = self._batch, {fake: tensor for tensor, fake in fakes.items()}
+        for fake, tensor in given.items():
+            # An `out` argument takes the shape of the result.
+            if fake.shape != tensor.shape:
+                tensor.resize_(fake.shape)
         batch.is_meta = any(tensor.is_meta for tensor in tensors) or str(kwargs.get("device")) == "meta"
         slot_args, slot_kwargs = tree_map_only(Tensor, batch.slot, (args, kwargs))
         new = [isinstance(leaf, Tensor) and leaf not in given for leaf in leaves]
-        device = "meta" if batch.is_meta else "cpu"
+        device = "meta" if batch.is_meta else NPU if is_device_op(tensors, kwargs) else "cpu"
         results = tree_map(lambda x: given.get(x) if x in given else _unwritten(x, device), leaves)
         created = tuple(
             batch.slot(x, is_input=False) if is_new else None for x, is_new in zip(results, new, strict=True)
@@ -220,13 +248,33 @@ class EagerOps:
         live = {slot: tensor for slot, ref in batch.created.items() if (tensor := ref()) is not None}
         inputs, storages = list(batch.inputs.values()), dict[Any, int]()
         sharing = [storages.setdefault(x.untyped_storage(), len(storages)) for x in inputs]
-        key = repr((batch.ops, list(live), list(map(TensorType.of, inputs)), sharing, torch.get_default_dtype()))
+        kinds = [(TensorType.of(x), is_npu(x)) for x in inputs]
+        key = repr((batch.ops, list(live), kinds, sharing, torch.get_default_dtype()))
         if key not in self._compiled:
             if len(self._compiled) == _GRAPHS_KEPT:
                 del self._compiled[next(iter(self._compiled))]
             with TRACING_LOCK:
                 self._compiled[key] = self.backend.compile(batch.module(list(live)), inputs)
         return dict(zip(live.values(), self._compiled[key](*inputs), strict=True))
+
+
+def is_device_op(tensors: Sequence[Tensor], kwargs: Mapping[str, Any]) -> bool:
+    return any(map(is_npu, tensors)) or names_npu(kwargs.get("device"))
+
+
+def _for_cpu(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return kwargs | {"device": torch.device("cpu")} if names_npu(kwargs.get("device")) else kwargs
+
+
+def run_on_host(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Runs an op of the `npu` device with the CPU's kernel, in the same memory."""
+    hosts = {x: on_host(x) for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)}
+    host_args, host_kwargs = tree_map_only(Tensor, hosts.__getitem__, (args, _for_cpu(kwargs)))
+    result, given = func(*host_args, **host_kwargs), {host: x for x, host in hosts.items()}
+    for host, tensor in given.items():
+        if host.shape != tensor.shape:
+            tensor.set_(on_npu(host))
+    return tree_map_only(Tensor, lambda x: given[x] if x in given else on_npu(x), result)
 
 
 def _unwritten(leaf: Any, device: str) -> Any:

@@ -18,6 +18,8 @@ from torch._guards import TracingContext
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx.experimental import _config as shape_config
 
+from togsim_device import NAME
+from togsim_frontend.capture.device_graphs import traces_npu_as_cpu
 from togsim_frontend.capture.globals import TRACING_LOCK, patched_globals
 from togsim_frontend.capture.user_code import user_line
 from togsim_target import Error
@@ -56,16 +58,19 @@ def current_scope() -> Scope | None:
 
 
 @contextmanager
-def capture_scope(keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
-    """Within it shapes are static by default, meta tensors trace as CPU ones, and the recompile limit is an error."""
-    _trace_meta_as_cpu()
+def capture_scope(keep_graphs: bool, allow_host_ops: bool, is_ambient: bool = False) -> Iterator[None]:
+    """Within it shapes are static by default, meta tensors trace as CPU ones, and the recompile limit is an error.
+
+    A scope that `is_ambient` surrounds one piece of the device's work, and what it compiles outlives it.
+    """
+    _trace_as_cpu()
     scope = Scope(allow_host_ops)
     token = _scope.set(scope)
     try:
         with (
             # Such a scope discards what it compiled, which another thread might be about to run.
             nullcontext() if keep_graphs else TRACING_LOCK,
-            patched_globals(),
+            nullcontext() if is_ambient else patched_globals(),
             shape_config.patch(use_duck_shape=False),  # type: ignore[attr-defined]
             dynamo_config.patch(
                 allow_rnn=True,
@@ -87,7 +92,7 @@ def capture_scope(keep_graphs: bool, allow_host_ops: bool) -> Iterator[None]:
         ) from error
     finally:
         _scope.reset(token)
-        for code in scope.frames:
+        for code in () if is_ambient else scope.frames:
             # Outside the scope, a function with too many variants would be marked to run eagerly for good.
             if not keep_graphs or len(_debug_get_cache_entry_list(code)) >= dynamo_config.recompile_limit:
                 reset_code(code)
@@ -102,16 +107,23 @@ def compiled_model(model: Callable[..., Any], backend: Callable[..., Any], place
     return torch.compile(entry, backend=backend, isolate_recompiles=True)  # type: ignore[call-overload]
 
 
-def call_captured(compiled: Callable[..., Any], inputs: Sequence[Any]) -> Any:
-    """Calls a `compiled_model` for inference, in an open scope."""
+def call_captured(compiled: Callable[..., Any], inputs: Sequence[Any], trains: bool = False) -> Any:
+    """Calls a `compiled_model` in an open scope: for inference, unless it `trains`."""
     try:
-        with torch.no_grad(), _without_logged_tracebacks():
+        with torch.set_grad_enabled(trains), _without_logged_tracebacks():
             return compiled(*inputs)
     except (Error, FailOnRecompileLimitHit):
         raise
     except TorchDynamoException as error:
         reason = str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
         raise Error(f"{user_line(error)}: PyTorch cannot trace the model: {reason}") from error
+    except RuntimeError as error:
+        if trains or "does not require grad" not in str(error):
+            raise
+        raise Error(
+            f"{user_line(error)}: the model starts a backward pass that its code did not show, so it ran with "
+            "gradients off. Decorate the step with @torch.enable_grad()"
+        ) from error
 
 
 @contextmanager
@@ -129,14 +141,16 @@ def _without_logged_tracebacks() -> Iterator[None]:
 
 
 @cache
-def _trace_meta_as_cpu() -> None:
+def _trace_as_cpu() -> None:
     """Makes the fake tensor of a meta tensor a CPU one whenever a scope is open, wherever the model keeps the tensor.
 
     On the meta device attention and convolution decompose differently, so the kernels would not be the real ones.
+    The `npu` device's tensors become CPU ones only after Dynamo, which has to see where each tensor is.
     """
     normalize = FakeTensor._normalize_fake_device
 
     def normalize_in_scope(device: torch.device) -> torch.device:
-        return torch.device("cpu") if device.type == "meta" and current_scope() else normalize(device)
+        moves = current_scope() if device.type == "meta" else device.type == NAME and traces_npu_as_cpu.get()
+        return torch.device("cpu") if moves else normalize(device)
 
     FakeTensor._normalize_fake_device = staticmethod(normalize_in_scope)  # type: ignore[method-assign]

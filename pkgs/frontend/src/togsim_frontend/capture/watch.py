@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,8 +16,9 @@ from torch.optim import optimizer
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from togsim_device import is_npu, on_host
 from togsim_frontend.capture.backend import Backend
-from togsim_frontend.capture.eager import EagerOps
+from togsim_frontend.capture.eager import EagerOps, is_device_op, run_on_host
 from togsim_frontend.capture.globals import on_host_read
 from togsim_frontend.capture.user_code import user_line
 from togsim_frontend.origins import HOST_OPS_HINT, NoLoweringError, refusal
@@ -61,9 +63,17 @@ def _tensors(nest: Any) -> list[Tensor]:
     return [leaf for leaf in tree_leaves(nest) if isinstance(leaf, Tensor) and leaf.layout is torch.strided]
 
 
+_watch: ContextVar["Watch"] = ContextVar("watch")
+
+
+def current_watch() -> "Watch":
+    return _watch.get()
+
+
 @define(eq=False)
 class Watch:
     """Sends to the NPU a model's eager ops and their gradients, gradient accumulation, and an optimiser's step.
+    Every op of the `npu` device is the NPU's.
 
     `host_ops` gets the host's work that the NPU's depends on, and `reads` the lines at which a model gives Python a
     tensor's values. `is_stale` says whether a tensor lacks an update that a call without values left out.
@@ -74,6 +84,8 @@ class Watch:
     host_ops: list[str]
     is_stale: Callable[[Tensor], bool] = lambda _: False
     reads: dict[str, None] = field(factory=dict)
+    # The bytes that the host has copied to and from the `npu` device.
+    transferred_bytes: int = 0
     _eager: EagerOps = field(init=False)
     # For each storage that comes from the NPU's results, the host's ops on the way.
     _behind: WeakKeyDictionary[Any, dict[str, None]] = field(factory=WeakKeyDictionary)
@@ -89,11 +101,37 @@ class Watch:
     def watching(self) -> Iterator[None]:
         token = on_host_read.set(self._export)
         try:
-            with _Mode(self._handle):
-                yield
+            with self.taking_device_ops():
+                try:
+                    with _Mode(self._handle):
+                        yield
+                finally:
+                    self._eager.flush()
         finally:
             on_host_read.reset(token)
+
+    @contextmanager
+    def taking_device_ops(self) -> Iterator[None]:
+        token = _watch.set(self)
+        try:
+            yield
+        finally:
+            _watch.reset(token)
+
+    def flush(self) -> None:
+        self._eager.flush()
+
+    def transfer(self, destination: Tensor | None, source: Tensor) -> None:
+        """The host is about to copy a tensor to or from the `npu` device; or, with no destination, to read it."""
+        if any(map(self._eager.is_pending, _tensors((destination, source)))):
             self._eager.flush()
+        self._require_values(filter(self.is_stale, [on_host(source)]))
+        self.transferred_bytes += (source if destination is None else destination).nbytes
+        if is_npu(source):
+            self.reads[user_line()] = None
+            self.after_call([destination])
+        elif ops := self._behind.get(source.untyped_storage()):
+            self._behind[on_host(destination).untyped_storage()] = ops
 
     def paused(self) -> AbstractContextManager[None]:
         """For togsim's own use of tensors as plain memory."""
@@ -119,9 +157,11 @@ class Watch:
                 raise refusal(Origin((func.name(),), user_line()), "it is a higher-order op outside a captured graph")  # type: ignore[no-untyped-call]
             return func(*args, **kwargs)
         op, tensors = func.overloadpacket, _tensors((args, kwargs))
+        if is_device_op(tensors, kwargs):
+            return func(*args, **kwargs)
         computes = func.namespace != "profiler" and not (op in _FREE | _READS or _only_relabels(func))
         if computes and self._is_the_npus(func, tensors):
-            return self._on_npu(func, args, kwargs)
+            return self.on_npu(func, args, kwargs)
         # An optimiser's step ends with an op of the profiler.
         if func.namespace == "profiler" or any(map(self._eager.is_pending, tensors)):
             self._eager.flush()
@@ -146,7 +186,7 @@ class Watch:
     def _has_reached_npu(self, tensor: Tensor) -> bool:
         return tensor.untyped_storage() in self._used or tensor.untyped_storage() in self._behind
 
-    def _on_npu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    def on_npu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if torch.is_grad_enabled():
             self._npu_nodes.add(torch._C._autograd._get_sequence_nr() - 1)
         fuses = torch.Tag.pointwise in func.tags or func.overloadpacket in (aten.zeros_like, aten.copy_, *FUSED_STEPS)
@@ -158,7 +198,10 @@ class Watch:
                 raise Error(f"{error}\n  {HOST_OPS_HINT}") from error
         self._eager.flush()
         self.host_ops.append(f"{func.overloadpacket} at {user_line()}")
-        return self._on_host(func, args, kwargs)
+        if not is_device_op(tensors := _tensors((args, kwargs)), kwargs):
+            return self._on_host(func, args, kwargs)
+        self._require_values(filter(self.is_stale, map(on_host, tensors)))
+        return run_on_host(func, args, kwargs)
 
     def _on_host(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         tensors = _tensors((args, kwargs))
@@ -181,7 +224,7 @@ class Watch:
 
     def _export(self, tensor: Tensor) -> None:
         """Printing a tensor turns the dispatch modes off, and is no work of the model's."""
-        if _get_current_dispatch_mode() is not None and not torch.compiler.is_compiling():
+        if _get_current_dispatch_mode() is not None and not torch.compiler.is_compiling() and not is_npu(tensor):
             self._eager.flush()
             self._read(_tensors(tensor))
             self._has_exported |= self._is_in_model()
@@ -215,7 +258,8 @@ class Watch:
         for frame, _ in traceback.walk_stack(None):
             if frame.f_code.co_name == "wrapper" and frame.f_globals is vars(optimizer):
                 groups = getattr(frame.f_locals.get("self"), "param_groups", ())
-                if any(x.untyped_storage() in self._used for group in groups for x in _tensors(group["params"])):
+                parameters = (x for group in groups for x in _tensors(group["params"]))
+                if any(is_npu(x) or x.untyped_storage() in self._used for x in parameters):
                     return True
         return False
 

@@ -1,0 +1,59 @@
+"""Ops that PyTorch composes differently for a device that it does not know. Here they are composed as for the CPU."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend
+
+from togsim_device.memory import CPU_KERNEL
+
+aten = torch.ops.aten
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    **options: Any,
+) -> Any:
+    arguments = (query, key, value, mask, dropout_p, is_causal)
+    if SDPBackend(aten._fused_sdp_choice.default.redispatch(CPU_KERNEL, *arguments, **options)) == SDPBackend.MATH:
+        return aten.scaled_dot_product_attention.default.decompose(*arguments, **options)
+    if mask is not None and mask.dtype is torch.bool:
+        mask = torch.where(mask, 0.0, -torch.inf).to(query.dtype)
+    flash = aten._scaled_dot_product_flash_attention_for_cpu
+    return flash(query, key, value, dropout_p, is_causal, attn_mask=mask, scale=options.get("scale"))[0]
+
+
+def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
+    return gates if bias is None else gates + bias
+
+
+def _lstm_cell(
+    inputs: Tensor, hidden: Tensor, cell: Tensor, input_bias: Tensor | None = None, hidden_bias: Tensor | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    gates = _biased(inputs, input_bias) + _biased(hidden, hidden_bias)
+    entry, forget, candidate, output = gates.chunk(4, 1)
+    cell = forget.sigmoid() * cell + entry.sigmoid() * candidate.tanh()
+    return output.sigmoid() * cell.tanh(), cell, gates
+
+
+def _gru_cell(
+    inputs: Tensor, hidden: Tensor, state: Tensor, input_bias: Tensor | None = None, hidden_bias: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    x, h = _biased(inputs, input_bias).chunk(3, 1), _biased(hidden, hidden_bias).chunk(3, 1)
+    candidate = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh()
+    return (state - candidate) * (x[1] + h[1]).sigmoid() + candidate, inputs
+
+
+# Each is written above autograd, which then differentiates its parts.
+COMPOSITES: Mapping[Any, Callable[..., Any]] = {
+    aten.scaled_dot_product_attention.default: _attention,
+    aten._thnn_fused_lstm_cell.default: _lstm_cell,
+    aten._thnn_fused_gru_cell.default: _gru_cell,
+}
