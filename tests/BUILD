@@ -47,6 +47,7 @@ pytest_test(
         "//pkgs/codegen",
         "//pkgs/driver",
         "//pkgs/executor",
+        "//pkgs/frontend",
         "//pkgs/graph_ir",
         "//pkgs/llm",
         "//pkgs/report",

@@ -70,3 +70,14 @@ pytest_test(
     tags = ["manual"],
     deps = ["//tests:cache_edits"],
 )
+
+pytest_test(
+    name = "scripts",
+    size = "enormous",
+    srcs = ["test_scripts.py"],
+    data = glob(["scripts/*.py"]) + [
+        "//examples:files",
+        "//pkgs/cli",
+    ],
+    tags = ["manual"],
+)

@@ -1,17 +1,21 @@
 """The targets that a script runs on, and the names by which PyTorchSim's scripts choose them."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from togsim import Session
 from togsim_executor import Mode
 from togsim_report import Report
 from togsim_target import Error, Target, load_target
+
+if TYPE_CHECKING:
+    from togsim import Session
 
 _VARIABLE = "TOGSIM_CONFIG"
 
@@ -45,6 +49,8 @@ class ScriptTargets:
         return self._by_variable[key]
 
     def session(self) -> Session:
+        from togsim import Session
+
         target = self._blocks[-1] if self._blocks else self._default()
         if target not in self._sessions:
             mode = Mode(self._options.mode)

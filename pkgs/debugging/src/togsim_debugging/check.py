@@ -20,8 +20,12 @@ def compare(
     expecteds: Mapping[str, torch.Tensor],
     oracle: str = "eager PyTorch",
     random: Set[str] = frozenset(),
+    least_share: float = 0,
 ) -> Verdict:
-    """Compares tensors by their names. The `random` ones can only have the right shape, and be numbers."""
+    """Compares tensors by their names. The `random` ones can only have the right shape, and be numbers.
+
+    No float is held to a tolerance below `least_share`.
+    """
     errors = [f"the NPU's run has no {name}, and {oracle}'s does" for name in expecteds if name not in actuals]
     not_compared, compared, worst = [], 0, 0.0
     for name, want in expecteds.items():
@@ -30,7 +34,8 @@ def compare(
         if (got.shape, got.dtype) != (want.shape, want.dtype):
             errors.append(f"{name} is {_describe(got)}, and {oracle}'s is {_describe(want)}")
         elif name not in random:
-            found = difference(got.to_dense(), want.to_dense(), MODEL_TOLERANCES.get(want.dtype, Tolerance()))
+            share = max(MODEL_TOLERANCES.get(want.dtype, Tolerance()).relative, least_share)
+            found = difference(got.to_dense(), want.to_dense(), Tolerance(share, share))
             errors += [f"{name} differs from {oracle}: {found}"] if found else []
             compared, worst = compared + 1, max(worst, found.largest_error)
         elif got.isnan().any() and not want.isnan().any():

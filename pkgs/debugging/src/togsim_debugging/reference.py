@@ -5,12 +5,13 @@ from copy import deepcopy
 from typing import Any
 
 import torch
-from attrs import frozen
+from attrs import field, frozen
 
 from togsim import TileCall
-from togsim_debugging.check import compare, named_tensors
+from togsim_debugging.check import MODEL_TOLERANCES, compare, named_tensors
+from togsim_debugging.training import Steps, state_of
 from togsim_executor import require_memory
-from togsim_frontend import BeforeAllocating, Effects
+from togsim_frontend import BeforeAllocating, Effects, is_training_step
 from togsim_report import Verdict
 from togsim_target import Error
 from togsim_tile.host import Kernel
@@ -20,18 +21,43 @@ _PURPOSE = "the check against eager PyTorch"
 
 @frozen(eq=False)
 class Reference:
-    """What a model gives and leaves behind in eager PyTorch. `outer` are the tensors beyond it that it changes."""
+    """What a model gives and leaves behind in eager PyTorch. `outer` are the tensors beyond it that it changes.
+
+    A training step also has the `leaves` and the `optimisers` beyond it, and elements that rounding leaves `undecided`.
+    Under autocast, any float may be off by the `least_share` that the narrow type allows.
+    """
 
     oracle: str
     expected: Mapping[str, torch.Tensor]
     outer: Sequence[torch.Tensor] = ()
     random: frozenset[str] = frozenset()
+    leaves: Sequence[torch.Tensor] = ()
+    optimisers: Sequence[torch.optim.Optimizer] = ()
+    undecided: Mapping[str, torch.Tensor] = field(factory=dict)
+    least_share: float = 0
 
     def judge(self, model: object, inputs: Sequence[Any], outputs: Any) -> Verdict:
         """Takes the model and its inputs after the NPU's run."""
         state = None if isinstance(model, Kernel) else model
-        actual = named_tensors({"output": outputs, "inputs": inputs, "model": state, "outer state": self.outer})
-        return compare(actual, self.expected, self.oracle, self.random)
+        actual = _named(outputs, inputs, state, self.outer, self.leaves, self.optimisers)
+        for name, mask in self.undecided.items():
+            if name in actual and actual[name].shape == mask.shape:
+                actual[name] = torch.where(mask, self.expected[name], actual[name])
+        return compare(actual, self.expected, self.oracle, self.random, self.least_share)
+
+
+def _named(
+    output: Any,
+    inputs: Sequence[Any],
+    model: object,
+    outer: Sequence[torch.Tensor],
+    leaves: Sequence[torch.Tensor],
+    optimisers: Sequence[torch.optim.Optimizer],
+) -> dict[str, torch.Tensor]:
+    named = named_tensors({"output": output, "inputs": inputs, "model": model, "outer state": outer})
+    gradients = {f"{name}.grad": x.grad for name, x in named.items() if x.is_leaf and x.grad is not None}
+    trained = {"gradients": [leaf.grad for leaf in leaves], "optimiser state": state_of(list(optimisers))}
+    return named | gradients | named_tensors(trained)
 
 
 def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> Reference:
@@ -52,19 +78,31 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> Reference:
         TileCall.of(model, inputs, {}).interpret()
         return Reference("the tile interpreter", named_tensors({"inputs": inputs}))
     model, inputs = deepcopy((model, inputs), copies)
-    effects = Effects(list(named_tensors({"": (model, inputs)}).values()))
+    effects, steps = Effects(list(named_tensors({"": (model, inputs)}).values())), Steps()
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
-        with BeforeAllocating(lambda size: require_memory(size, _PURPOSE)), effects:
+        with (
+            torch.set_grad_enabled(is_training_step(model, inputs)),
+            steps.watching(),
+            BeforeAllocating(lambda size: require_memory(size, _PURPOSE)),
+            effects,
+        ):
             output = model(*inputs)
-        # The output may be a view of an outer tensor, so both are copied before that is restored.
-        after, saved = [whole for whole, _ in effects.changed], {}
-        expected = {"output": output, "inputs": inputs, "model": model, "outer state": after}
-        for name, tensor in named_tensors(expected).items():
-            is_outer = any(
-                tensor.layout is torch.strided and tensor.untyped_storage() is x.untyped_storage() for x in after
-            )
-            saved[name] = tensor.clone() if is_outer else tensor, effects.is_random(tensor)
+        after, leaves = [whole for whole, _ in effects.changed], list(effects.gradients)
+        optimisers = [each for each in steps.optimisers if not any(each is copy for copy in copies.values())]
+        least_share = max((MODEL_TOLERANCES[dtype].relative for dtype in effects.autocast_to), default=0)
+        masks = steps.undecided(max(least_share, MODEL_TOLERANCES[torch.float32].relative))
+        expected, random, undecided = {}, set(), {}
+        for name, tensor in _named(output, inputs, model, after, leaves, optimisers).items():
+            storage = tensor.untyped_storage() if tensor.layout is torch.strided else None
+            # The output may be a view of an outer tensor, so both are copied before that is restored.
+            expected[name] = tensor.clone() if any(storage is x.untyped_storage() for x in after) else tensor
+            if effects.is_random(tensor):
+                random.add(name)
+            if storage in masks:
+                undecided[name] = masks[storage].as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
         for whole, before in effects.changed:
             whole.copy_(before)
-    random = frozenset(name for name, (_, is_random) in saved.items() if is_random)
-    return Reference("eager PyTorch", {name: tensor for name, (tensor, _) in saved.items()}, after, random)
+        for leaf, gradient in effects.gradients.items():
+            leaf.grad = gradient
+        steps.undo()
+    return Reference("eager PyTorch", expected, after, frozenset(random), leaves, optimisers, undecided, least_share)

@@ -1,8 +1,8 @@
 """Compiles PyTorch programs for an NPU, runs the machine code for its values, and simulates it for its cycles.
 
 Importing this package registers the `torch.compile` backend "togsim" and the device "npu". docs/usage.md describes the
-names for scripts. `Session`, `Inspector`, `TileCall`, `record_call`, `run_graph`, `serving_device` and `write_report` are
-for the applications.
+names for scripts. `Session`, `Inspector`, `TileCall`, `record_call`, `run_graph`, `serving_device` and `write_report`
+are for the applications.
 """
 
 try:

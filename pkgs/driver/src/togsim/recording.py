@@ -43,7 +43,7 @@ def record_call(
         return _kernel_recordings(TileCall.of(model, inputs, {}))
     trains = is_training_step(model, inputs)
     recorder = _Recorder(allow_host_ops, computer=_computer() if trains else None)
-    watch = Watch(BACKEND, allow_host_ops, recorder.host_ops, recorder.is_stale)
+    watch = recorder.watch
     with running_graphs(recorder.execute, keep_graphs=False, allow_host_ops=allow_host_ops), watch.watching():
         call_captured(compiled_model(model, BACKEND, place), inputs, trains)
     recording = evolve(recorder.recording(model, inputs), host_reads=tuple(watch.reads))
@@ -88,6 +88,7 @@ class _Recorder:
     keeps_values: bool = False
     computer: GraphRunner | None = None
     host_ops: list[str] = field(factory=list)
+    watch: Watch = field(init=False)
     _sites: CallSites = field(factory=CallSites)
     _calls: list[RecordedCall] = field(factory=list)
     _allocations: Allocations = field(factory=Allocations)
@@ -95,6 +96,9 @@ class _Recorder:
     _imported: dict[CapturedGraph, tuple[str, Graph] | Split] = field(factory=dict)
     _written: set[Allocation] = field(factory=set)
     _numbers: dict[Allocation, int] = field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        self.watch = Watch(BACKEND, self.allow_host_ops, self.host_ops, self.is_stale)
 
     def is_stale(self, tensor: torch.Tensor) -> bool:
         return not tensor.is_meta and self._allocations.of(tensor) in self._written
@@ -110,7 +114,8 @@ class _Recorder:
         lacks_values = any(isinstance(x, torch.Tensor) and (x.is_meta or self.is_stale(x)) for x in arguments)
         computes = self.computer is not None and not lacks_values and None not in imported[1].constants.values()
         compute = partial(self.computer, graph, arguments) if computes and self.computer else None
-        return self.note(*imported, arguments, tuple(imported_size_classes(graph, self._cache)), compute)
+        classes = tuple(imported_size_classes(graph, self._cache))
+        return self.note(*imported, arguments, classes, compute, computes and has_integers(graph))
 
     def note(
         self,
@@ -119,14 +124,16 @@ class _Recorder:
         arguments: Sequence[Any],
         classes: tuple[ClassEnds, ...] = (),
         compute: Callable[[], Sequence[Any]] | None = None,
+        has_indices: bool = False,
     ) -> list[Any]:
+        self.watch.before_call(arguments)
         bindings, outputs = self._allocations.bind(graph, arguments, with_values=False)
         contents = {
             name: x.data[: graph.buffers[name].size_bytes] for name, x in bindings.items() if x.data is not None
         }
-        if self.computer is not None:
-            # The step goes on to change its tensors.
-            contents = {name: data.copy() for name, data in contents.items() if self.keeps_values}
+        if compute is not None:
+            # The step goes on to change its tensors, and this call's inputs are all that its addresses depend on.
+            contents = {name: data.copy() for name, data in contents.items() if has_indices}
         allocations = {name: each.allocation for name, each in bindings.items()}
         if compute is None:
             key = draw_random_key(graph)
@@ -146,15 +153,20 @@ class _Recorder:
         updated = [x for name, x in zip(graph.inputs, arguments, strict=True) if name in graph.written]
         site = CallSite(*self._sites.of(arguments, outputs, updated))
         self._calls.append(RecordedCall(text, recorded, key, classes, site))
+        self.watch.after_call([*outputs, *updated])
         return outputs
 
     def recording(self, model: object, inputs: Sequence[Any]) -> Recording:
         names = {name: self._number(each) for name, each in self._allocations.named(model, inputs).items()}
-        calls = self._calls if self.keeps_values else map(_without_values, self._calls)
+        calls = (x if self.keeps_values or _is_computed(x) else _without_values(x) for x in self._calls)
         return Recording(tuple(calls), tuple(self.host_ops), names)
 
     def _number(self, allocation: Allocation) -> int:
         return self._numbers.setdefault(allocation, len(self._numbers))
+
+
+def _is_computed(call: RecordedCall) -> bool:
+    return any(each.is_current for each in call.bindings.values())
 
 
 def _without_values(call: RecordedCall) -> RecordedCall:

@@ -169,7 +169,7 @@ class Session:
 
     def _notes(self) -> Iterator[str]:
         if copied := self._watch.transferred_bytes:
-            yield f"Copies between the host and the npu device, of {copied:,} bytes in all, are taken to cost no cycles."
+            yield f"Copies to and from the npu device, of {copied:,} bytes in all, are taken to cost no cycles."
         if self._sites.awaits_backward:
             yield (
                 "Gradients were on, so compiled functions saved tensors for a backward pass that never ran, and their "

@@ -7,7 +7,7 @@ from togsim_report import Kernel
 
 @frozen
 class CallSite:
-    """The phase of a training step, and the path of the module that was running, which its kernels' modules continue."""
+    """The phase of a training step, and the path of the running module, which its kernels' modules continue."""
 
     phase: str = "forward"
     module: str = ""

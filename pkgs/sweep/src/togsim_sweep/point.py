@@ -51,6 +51,8 @@ def time_point(workload: Workload, design: Design) -> Figures:
         "counts": report.counts,
         "instructions": report.prices.instructions,
     }
+    if len(phases := report.by_phase) > 1:
+        figures |= {f"{phase}_cycles": part.cycles for phase, part in phases.items()}
     return figures | {key: list(lines) for key in ("host_ops", "notes") if (lines := getattr(report, key))}
 
 

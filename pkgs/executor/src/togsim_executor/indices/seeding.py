@@ -50,7 +50,9 @@ def _largest_index(name: str, buffers: Mapping[str, Buffer], probe: Probe) -> in
         try:
             offsets = probe(zeros | {name: _bytes(np.full(buffer.elements, value), buffer)})
         except IndexTrap as trap:
-            return trap
+            # Its traceback would keep every caller's frame, and their tensors, until the next garbage collection.
+            trap.__context__ = trap.__cause__ = None
+            return trap.with_traceback(None)
         return b"".join(each.tobytes() for each in offsets)
 
     top = min(_LARGEST, int(buffer.dtype.limits[1]))

@@ -112,7 +112,11 @@ class Backend:
             # The runner uses tensors as plain memory, which is no business of a dispatch mode.
             with _disable_current_modes(), torch.no_grad():
                 graph = captured if isinstance(captured, CapturedGraph) else captured.graph_for(arguments)
-                return list(run_on_real_pairs(graph, arguments, self.runner))
+                # Autograd copies a gradient that anything else refers to, so each result is an object of its own.
+                return [
+                    x.detach() if isinstance(x, torch.Tensor) else x
+                    for x in run_on_real_pairs(graph, arguments, self.runner)
+                ]
 
         def call_on_device(arguments: list[Any]) -> list[Any]:
             with self.ambient():

@@ -1,8 +1,7 @@
 """Tells which phase of a training step, and which module, each call of the NPU belongs to."""
 
 import inspect
-import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
@@ -30,7 +29,7 @@ def note_owners(module: torch.fx.GraphModule, example_inputs: Sequence[Any]) -> 
 
 @define(eq=False)
 class CallSites:
-    """The optimiser's work is what its step or a clipping does, and what else uses a gradient after the backward pass."""
+    """The optimiser's work is its step, clipping, and whatever else uses a gradient after the backward pass."""
 
     # The module in which each of autograd's nodes was made, by its sequence number.
     _modules: dict[int, str] = field(factory=dict)
@@ -51,7 +50,9 @@ class CallSites:
             self._gradients.update(_storages(results))
             leaf = getattr(node, "variable", None)
             return "backward", self._modules.get(node._sequence_nr(), "") if leaf is None else _OWNERS.get(leaf, "")  # type: ignore[no-untyped-call]
-        frames, read = [frame for frame, _ in traceback.walk_stack(None)], _storages(arguments)
+        frames, read = list(_callers(inspect.currentframe())), _storages(arguments)
+        if any(frame.f_code is torch.autograd._make_grads.__code__ for frame in frames):
+            return "backward", ""
         if (
             _is_updating(frames)
             or not self._gradients.isdisjoint(read)
@@ -64,6 +65,12 @@ class CallSites:
         # Autograd has just made this call's node, if it has one.
         self._modules.setdefault(torch._C._autograd._get_sequence_nr() - 1, module)
         return "forward", module
+
+
+def _callers(frame: FrameType | None) -> Iterator[FrameType]:
+    """Without the frame itself, which would then hold its own tensors until the next garbage collection."""
+    while frame and (frame := frame.f_back):
+        yield frame
 
 
 def _storages(values: Iterable[Any]) -> set[Any]:

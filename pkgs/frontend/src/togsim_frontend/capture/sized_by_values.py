@@ -1,4 +1,4 @@
-"""Eager ops whose results' sizes depend on values. The device counts, the host reads the count, and the device fills."""
+"""Eager ops whose results' sizes depend on values: the device counts, the host reads the count, the device fills."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
