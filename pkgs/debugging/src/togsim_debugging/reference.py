@@ -72,7 +72,7 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> Reference:
     copied_bytes = sum(storage.nbytes() for storage in {tensor.untyped_storage() for tensor in tensors})
     require_memory(copied_bytes, _PURPOSE)
     # deepcopy refuses the results of differentiable ops, such as an input that an embedding layer made.
-    copies = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
+    copies: dict[int, Any] = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
     if isinstance(model, Kernel):
         inputs = deepcopy(inputs, copies)
         TileCall.of(model, inputs, {}).interpret()

@@ -53,7 +53,7 @@ class Steps:
 
         Adam takes a whole step in the direction of any gradient, however small.
         """
-        masks = {}
+        masks: dict[Any, Tensor] = {}
         for parameter, least in self._least.items():
             states = [x for each in self._before for x in each.state.get(parameter, {}).values()]
             for x in (parameter.grad, *states, parameter if parameter in self._normalised else None):

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 from togsim_device.kernels import aten_ops, has_kernel
 from togsim_device.memory import NAME, is_npu
 
-_KEY = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)
+_KEY = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)  # type: ignore[attr-defined]
 # The other ops that the CPU casts run in fp32.
 _NARROWED = {
     *("mm", "bmm", "addmm", "addbmm", "baddbmm", "_addmm_activation", "matmul", "linear", "linalg_vecdot", "prelu"),

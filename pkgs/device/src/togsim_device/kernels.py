@@ -36,7 +36,7 @@ class Worker(Protocol):
 
 
 def has_kernel(op: OpOverload, key: str) -> bool:
-    return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key)  # type: ignore[arg-type]
+    return torch._C._dispatch_has_kernel_for_dispatch_key(op._name, key)
 
 
 def aten_ops() -> Iterator[OpOverload]:
@@ -69,7 +69,7 @@ def kernels(worker: Worker) -> Iterator[tuple[OpOverload, Callable[..., Any]]]:
         if op.is_view or torch.Tag.inplace_view in op.tags:
             if has_kernel(op, "CPU"):
                 yield op, partial(op.redispatch, CPU_KERNEL)
-        elif not op.name().startswith("aten::_foreach"):
+        elif not op.__name__.startswith("_foreach"):
             yield op, partial(compute, worker, op)
 
 

@@ -1,7 +1,7 @@
 """The device's memory. Each of its storages is a second name for a storage of the host's, which holds the bytes."""
 
 import weakref
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, UntypedStorage
@@ -38,10 +38,11 @@ def require_index(device: Any) -> None:
 
 def storage_for(host: UntypedStorage) -> UntypedStorage:
     known = _IN_FRONT.get(host)
-    if (storage := known() if known else None) is None:
+    storage: Any = known() if known else None
+    if storage is None:
         storage = torch._C._construct_storage_from_data_pointer(host.data_ptr(), torch.device(NPU), host.nbytes())
         _BEHIND[storage], _IN_FRONT[host] = host, weakref.ref(storage)
-    return storage
+    return cast(UntypedStorage, storage)
 
 
 def point_at(tensor: Tensor, storage: UntypedStorage, offset: int, sizes: Any, strides: Any) -> Tensor:

@@ -63,7 +63,7 @@ def _start(worker: Worker, whole_ops: tuple[Any, ...]) -> None:
     _libraries.extend(torch.library.Library(name, "IMPL") for name in ("aten", "_"))  # type: ignore[no-untyped-call]
     ops, fallbacks = _libraries
     call = _untraced(lambda kernel, /, *args, **kwargs: kernel(*args, **kwargs))
-    below_autograd = dict(kernels(worker)) | COMPOSITES
+    below_autograd = {**dict(kernels(worker)), **COMPOSITES}
     for key, table in {"": below_autograd, "Autograd": COMPOSITES, "Autocast": dict(autocast_kernels())}.items():
         for op, kernel in table.items():
             ops.impl(op, partial(call, kernel), f"{key}PrivateUse1")  # type: ignore[no-untyped-call]
@@ -98,7 +98,7 @@ def _print_on_host(worker: Worker) -> None:
             worker.transfer(None, tensor)
         return formatted(on_host(tensor), indent)
 
-    _tensor_str._tensor_str = from_host  # type: ignore[assignment]
+    _tensor_str._tensor_str = from_host
 
 
 def _differentiate_in_the_calling_thread() -> None:
@@ -109,4 +109,4 @@ def _differentiate_in_the_calling_thread() -> None:
         with torch.autograd.set_multithreading_enabled(False):
             return run(*args, **kwargs)
 
-    torch.autograd._engine_run_backward = _untraced(in_this_thread)  # type: ignore[attr-defined]
+    torch.autograd._engine_run_backward = _untraced(in_this_thread)

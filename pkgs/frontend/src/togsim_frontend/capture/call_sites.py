@@ -16,7 +16,7 @@ from togsim_frontend.origins import module_path
 # What runs between the backward pass and the next forward pass.
 _UPDATERS = ("torch.optim.", "torch.nn.utils.clip_grad", "torch.amp.grad_scaler")
 # The path of the module that holds each parameter, as far as a capture or an eager call has shown it.
-_OWNERS = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+_OWNERS = WeakIdKeyDictionary()
 _PATHS: WeakKeyDictionary[nn.Module, dict[int, str]] = WeakKeyDictionary()
 
 
@@ -99,5 +99,5 @@ def _running_module(frames: Sequence[FrameType]) -> str:
         _PATHS[root] = {}
         for name, each in root.named_modules():
             _PATHS[root][id(each)] = path = ".".join(step for step in name.split(".") if step != "_orig_mod")
-            _OWNERS.update(dict.fromkeys(each.parameters(recurse=False), path))  # type: ignore[no-untyped-call]
+            _OWNERS.update(dict.fromkeys(each.parameters(recurse=False), path))
     return next(_PATHS[root][id(each)] for each in modules if id(each) in _PATHS[root])

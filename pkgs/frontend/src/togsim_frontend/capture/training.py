@@ -24,7 +24,7 @@ def is_training_step(model: Any, inputs: Sequence[Any]) -> bool:
     found, fresh = dict[int, Any](), [model, *inputs]
     while fresh:
         found |= {id(each): each for each in fresh}
-        reached = []
+        reached: list[Any] = []
         for each in fresh:
             if any(each is function for function in _DIFFERENTIATORS):
                 return True
@@ -72,6 +72,7 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 
 def _attributes(value: Any, names: set[str]) -> Iterator[Any]:
     """No property runs. Of PyTorch's own modules, only the way to `torch.autograd` is followed."""
+    owners: list[Any]
     if isinstance(value, ModuleType) and value.__name__.partition(".")[0] in _LIBRARIES:
         owners = [value] if value in (torch, torch.autograd) else []
     elif isinstance(value, torch.Tensor) or value is torch.Tensor:
