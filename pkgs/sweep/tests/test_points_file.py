@@ -14,7 +14,7 @@ CLEAN = 'name,vpu_num_lanes,core_freq_mhz\n"a, b",32,937.5\nc,64,\n'
     [
         CLEAN.encode(),
         CLEAN.replace("\n", ",\r\n").encode("utf-8-sig"),
-        f"Our chips\n,,\n# first try\n{CLEAN}\n".encode(),
+        f"Our chips\n,,\n# first try\n{CLEAN}\n# done, at last".encode(),
         b"sep=;\nName; VPU num lanes ;core_freq_mhz\na, b;32;937.5\nc; 64",
         "name\tvpu_num_lanes\tcore_freq_mhz\ra, b\t32\t937.5\rc\t64\t".encode("utf-16"),
     ],
@@ -22,6 +22,11 @@ CLEAN = 'name,vpu_num_lanes,core_freq_mhz\n"a, b",32,937.5\nc,64,\n'
 def test_the_same_points(tmp_path, contents):
     (tmp_path / "points.csv").write_bytes(contents)
     assert read_points(tmp_path / "points.csv") == POINTS
+
+
+def test_a_full_row_is_no_comment(tmp_path):
+    (tmp_path / "points.csv").write_text("name,num_cores\n# 1,2\n")
+    assert read_points(tmp_path / "points.csv") == [{"name": "# 1", "num_cores": 2}]
 
 
 @pytest.mark.parametrize(

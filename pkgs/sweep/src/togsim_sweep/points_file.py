@@ -14,6 +14,8 @@ from togsim_target import Error, Target, read_text, suggestion
 _DELIMITERS = ",;\t|"
 # Where a comma is the decimal mark, this is a thousand and not one.
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+# A full row is a point whatever it starts with, so that none is dropped unseen.
+_COMMENT = re.compile(r"#(\s|$)|```")
 
 type _Rows = list[tuple[int, list[str]]]
 
@@ -31,7 +33,7 @@ def read_points(path: Path) -> list[Settings]:
     keys = _keys(header, f"{path}:{header_line}")
     points: list[Settings] = []
     for line, cells in body:
-        if cells == header:
+        if cells == header or (_COMMENT.match(cells[0]) and (len(cells) < len(header) or not any(cells[1:]))):
             continue
         point = {}
         for column, cell in enumerate(cells):
@@ -56,7 +58,7 @@ def _rows(text: str, delimiter: str, path: Path) -> _Rows:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise Error(f"{path}:{reader.line_num}: not CSV text: {error}") from None
-    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]
+    return [(line, cells) for line, cells in rows if any(cells)]
 
 
 def _key(cell: str) -> str:
@@ -71,9 +73,8 @@ def _keys(header: Sequence[str], place: str) -> list[str]:
     keys = [_key(cell) for cell in header]
     for cell, key in zip(header, keys, strict=True):
         if key and key not in fields_dict(Target):
-            raise Error(
-                f"{place}: the header has the unknown setting {cell!r:.60}.{suggestion(key, fields_dict(Target))}"
-            )
+            hint = suggestion(key, fields_dict(Target)) or " A label goes in the column `name`; remove any other."
+            raise Error(f"{place}: the header has the unknown setting {cell!r:.60}.{hint}")
         if key and keys.count(key) > 1:
             raise Error(f"{place}: the header has {key} twice; keep one")
     return keys

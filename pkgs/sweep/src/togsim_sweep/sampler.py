@@ -14,6 +14,8 @@ from togsim_sweep.point import Figures
 
 # So many points are drawn at random before the estimator has enough to go on.
 _RANDOM_TRIALS = 16
+# The estimator takes the best of so many draws. Its default of 24 crowds the trials into one part of the front.
+_CANDIDATES = 8
 # A point that cannot run ranks behind every one that only breaks a limit.
 _IMPOSSIBLE = 1e100
 
@@ -32,7 +34,9 @@ class Sampler:
             else CategoricalDistribution(range(len(axis.steps)))
             for number, axis in enumerate(space.axes)
         }
-        estimator = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True)
+        estimator = optuna.samplers.TPESampler(
+            seed=seed, n_startup_trials=_RANDOM_TRIALS, n_ei_candidates=_CANDIDATES, multivariate=True
+        )
         self._study = optuna.create_study(directions=["minimize"] * len(goals.objectives), sampler=estimator)
         self._random = random.Random(seed)
         self._seen: set[_Steps] = set()
