@@ -90,10 +90,12 @@ def test_a_script_needs_no_main_guard_and_resumes_after_a_kill(expected: list[di
         entries = (tmp_path / "cache").glob("[!.]*")
         return {entry: entry.stat().st_ino for entry in entries if b"array_utilisation" in entry.read_bytes()[:300]}
 
-    with subprocess.Popen([sys.executable, script]) as first:
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE) as first:
         while first.poll() is None and not saved():
             time.sleep(0.05)
         first.kill()
+        # Its workers hold the pipe open until they have ended too.
+        first.communicate(timeout=60)
     before = saved()
     assert 0 < len(before) < 24
     assert subprocess.check_output([sys.executable, script], text=True) == f"{expected}\n"

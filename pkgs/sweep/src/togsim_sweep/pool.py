@@ -1,6 +1,9 @@
 """Runs points on local processes, which talk over pipes and open no port."""
 
+import os
 import pickle
+import threading
+import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import lru_cache
@@ -12,6 +15,8 @@ from loky import ProcessPoolExecutor
 
 from togsim_executor import Design
 from togsim_sweep.point import Figures, Workload, own_build, time_pickled
+
+_WATCH_SECONDS = 1
 
 type _Point[Tag] = tuple[Tag, Workload, Design]
 
@@ -43,7 +48,8 @@ class Pool:
         """Returns the points that were under way when a worker died."""
         if workers > self._workers:
             self.close()
-            self._executor, self._workers = ProcessPoolExecutor(workers), workers
+            self._executor = ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
+            self._workers = workers
         running: dict[Future[Figures], _Point[Tag]] = {}
         unsent: list[_Point[Tag]] = []
         try:
@@ -60,3 +66,14 @@ class Pool:
             self.close()
             return [*running.values(), *unsent]
         return []
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, and they would wait for it for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -17,7 +17,7 @@ function drawTrials() {
   const axis = (key) => {
     const values = timed.map((row) => row[key]);
     const wide = Math.min(...values) > 0 && Math.max(...values) > 10 * Math.min(...values);
-    return { title: { text: key }, type: wide ? "log" : "linear", automargin: true, exponentformat: "e" };
+    return { title: { text: key, standoff: 12 }, automargin: true, tickformat: ",~g", ...(wide ? { type: "log", dtick: "D2" } : { type: "linear" }) };
   };
   const scale = { colorscale: "Viridis", colorbar: { title: { text: colour }, exponentformat: "e" } };
   return draw("trials", [
