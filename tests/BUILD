@@ -49,6 +49,7 @@ pytest_test(
         "//pkgs/executor",
         "//pkgs/frontend",
         "//pkgs/graph_ir",
+        "//pkgs/isa_gemmini",
         "//pkgs/llm",
         "//pkgs/report",
         "//pkgs/spike_harness",

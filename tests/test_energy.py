@@ -8,6 +8,8 @@ import torch
 
 import togsim
 from tests.manual import ROOT
+from togsim_isa_gemmini import ArrayType
+from togsim_target import DType
 
 
 def timed(model, *inputs, target="small8", **settings):
@@ -29,6 +31,13 @@ def test_whole_chips_are_near_their_published_power_and_area(chip, idle, least, 
     assert idle < stream.power_w < gemm.power_w
     assert bound / 2 < gemm.area_mm2.total < bound
     assert gemm.counts["mac_bfloat16"] == 8192**3
+
+
+def test_every_type_of_the_arrays_has_a_price_and_int8_is_counted_as_such():
+    x = meta(32, 32, dtype=torch.int8)
+    report = timed(torch._int_mm, x, x)
+    assert {name: count for name, count in report.counts.items() if name.startswith("mac")} == {"mac_int8": 32**3}
+    assert {f"mac_{DType[each.name].value}_pj" for each in ArrayType} <= report.prices.entries.keys()
 
 
 def test_the_manuals_sum_by_hand():

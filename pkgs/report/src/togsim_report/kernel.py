@@ -13,7 +13,7 @@ from togsim_target import Target
 # A kernel that keeps no unit busy for this share of its time is mostly waiting.
 _BUSY_SHARE = 0.5
 # What a dictionary holds as it is. One from an earlier version may lack any of them.
-_PLAIN = ("module", "phase", "cores", "mapping", "seeded_indices", "request", "reused_from", "counts")
+_PLAIN = ("module", "phase", "cores", "mapping", "seeded_indices", "request", "reused_from")
 
 
 @frozen(kw_only=True)
@@ -70,6 +70,7 @@ class Kernel:
             "utilisation": utilisation and asdict(utilisation),
             "bound": self.bound(target),
             **{name: getattr(self, name) for name in _PLAIN},
+            "counts": dict(self.counts) or None,
             "tensors": [asdict(tensor) for tensor in self.tensors],
             "scratchpad": self.scratchpad and asdict(self.scratchpad),
             "units": timing and [unit.to_dict(timing.cycles) for unit in self.units],
@@ -91,5 +92,6 @@ class Kernel:
             tensors=tuple(Tensor(**each) for each in data.get("tensors", ())),
             scratchpad=ScratchpadUse(**data["scratchpad"]) if data.get("scratchpad") else None,
             units=tuple(map(UnitTime.from_dict, data.get("units") or ())),
+            counts=dict(data.get("counts") or {}),
             **{name: data[name] for name in _PLAIN if name in data},
         )

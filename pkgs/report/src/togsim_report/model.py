@@ -180,7 +180,7 @@ class Report:
             and energy.to_dict() | {"static_by_component": energy.static, "dynamic_by_component": energy.dynamic},
             "power_w": self.power_w,
             "area_mm2": area and area.to_dict(),
-            "counts": self.counts,
+            "counts": energy and self.counts,
             "prices": self.prices and self.prices.to_dict(),
             "peak_dram_bytes": self.peak_dram_bytes,
             "check": self.check and self.check.to_dict(),

@@ -159,7 +159,10 @@ def _placement(report: Report) -> list[tuple[str, str]]:
         )
     if packed:
         lines.append(
-            ("Packed", f"{len(packed):,} weights of {sum(packed):,} bytes, before the run and at no cost in cycles")
+            (
+                "Packed",
+                f"{len(packed):,} weight{'s' * (len(packed) > 1)} of {sum(packed):,} bytes, before the run and at no cost in cycles",
+            )
         )
     return lines
 
