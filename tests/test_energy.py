@@ -64,9 +64,10 @@ def test_components_and_kernels_sum_to_the_total_also_where_layers_are_reused():
         sum(energy["by_component"].values()),
         energy["static_j"] + energy["dynamic_j"],
         sum(kernel["energy"]["total_j"] for kernel in data["kernels"]),
+        sum(module["energy_j"] for module in data["by_module"].values()),
         data["power_w"] * data["time_ns"] / 1e9,
     ]
-    assert sums == pytest.approx([energy["total_j"]] * 4, rel=1e-9)
+    assert sums == pytest.approx([energy["total_j"]] * 5, rel=1e-9)
     assert sum(area["by_component"].values()) == pytest.approx(area["total"])
     assert report.reused and report.counts["mac_float32"] == every.counts["mac_float32"] >= report.macs
     assert any("estimates" in sentence for sentence in report.provenance)

@@ -151,11 +151,11 @@ class Report:
 
     @property
     def by_phase(self) -> dict[str, Subtotal]:
-        return by_phase(self.kernels)
+        return by_phase(self.kernels, self.energy_of)
 
     @property
     def by_module(self) -> dict[str, Subtotal]:
-        return by_module(self.kernels)
+        return by_module(self.kernels, self.energy_of)
 
     @property
     def seeded_indices(self) -> list[str]:

@@ -38,7 +38,8 @@ def print_report(report: Report, file: TextIO, lists_kernels: bool = True) -> No
     console = console_for(file)
     if report.kernels and (lists_kernels or report.requests):
         console.print(_stream_table(report) if report.requests else _kernel_table(report))
-    for heading, parts in (("Module", outline(report.kernels, _MOST_MODULES)), ("Phase", report.by_phase)):
+    modules = outline(report.kernels, report.energy_of, _MOST_MODULES)
+    for heading, parts in (("Module", modules), ("Phase", report.by_phase)):
         if len(parts) > 1:
             console.print(_subtotal_table(heading, parts))
     if report.kernels and report.cycles:
@@ -61,9 +62,13 @@ def _kernel_table(report: Report) -> Table:
 def _subtotal_table(heading: str, parts: Mapping[str, Subtotal]) -> Table:
     cycles = sum(part.cycles or 0 for part in parts.values())
     table = plain_table(heading, figures=("Kernels", "MACs", *(("Cycles", "Share") if cycles else ())))
+    if priced := any(part.energy_j is not None for part in parts.values()):
+        table.add_column("Energy", justify="right", no_wrap=True)
     for name, part in parts.items():
         timed = (f"{part.cycles or 0:,}", f"{(part.cycles or 0) / cycles:.1%}") if cycles else ()
-        table.add_row(name or "(top level)", f"{part.kernels:,}", f"{part.macs:,}", *timed)
+        table.add_row(
+            name or "(top level)", f"{part.kernels:,}", f"{part.macs:,}", *timed, *[joules(part.energy_j or 0)] * priced
+        )
     return table
 
 
@@ -158,12 +163,8 @@ def _placement(report: Report) -> list[tuple[str, str]]:
             ("Scratchpad", f"kept {kept:,} of {len(written):,} results, and {prefetched:,} operands were prefetched")
         )
     if packed:
-        lines.append(
-            (
-                "Packed",
-                f"{len(packed):,} weight{'s' * (len(packed) > 1)} of {sum(packed):,} bytes, before the run and at no cost in cycles",
-            )
-        )
+        weights = f"{len(packed):,} weight{'s' * (len(packed) > 1)}"
+        lines.append(("Packed", f"{weights} of {sum(packed):,} bytes, before the run and at no cost in cycles"))
     return lines
 
 
