@@ -1,4 +1,4 @@
-"""Scripts in PyTorchSim's manner, each in a process of its own, and the training example."""
+"""Scripts in PyTorchSim's manner, each in a process of its own, and the examples as a step and a .pt2."""
 
 import json
 import os
@@ -48,3 +48,12 @@ def test_the_gpt_example_passes_its_check_and_sweeps():
     assert rows[0]["cycles"] == report["cycles"] < rows[1]["cycles"]
     for row in rows:
         assert row["forward_cycles"] + row["backward_cycles"] + row["optimizer_cycles"] == row["cycles"]
+
+
+def test_an_exported_resnet18_has_the_cycles_of_its_module(tmp_path):
+    source = EXAMPLE.with_name("resnet18.py")
+    export = "import runpy, sys, torch; x = runpy.run_path(sys.argv[1]); "
+    export += "torch.export.save(torch.export.export(x['model'], x['inputs']), sys.argv[2])"
+    subprocess.run([sys.executable, "-c", export, source, tmp_path / "model.pt2"], check=True)
+    exported, own = (togsim("compile", path, "--json") for path in (tmp_path / "model.pt2", source))
+    assert exported["check"]["passed"] and exported["cycles"] == own["cycles"]

@@ -122,7 +122,7 @@ def test_peaks_count_every_core_and_kernels_fit_every_partition():
         ({"dram_latency": 200}, "would have no effect on dram_type ramulator2"),
         ({"dram_num_partitions": 3}, "must divide dram_channels (16)"),
         ({"dram_refi_clocks": 330}, "leaves no time between refreshes"),
-        ({"core_type": ["ws_mesh", "stonne"]}, "must be one of: ws_mesh"),
+        ({"core_type": ["ws_mesh", "stonne"]}, "stonne is a sparse core"),
         ({"num_stonne_per_core": 8}, "a sparse core, which is not modelled"),
         ({"partition": {"core_1": 0}}, "partition names core_1, but num_cores is 1"),
         ({"codegen_mapping_strategy": "external"}, "which needs a codegen_external_mapping_file"),

@@ -1,6 +1,7 @@
 """The command line: compiles and simulates the model that a Python file defines."""
 
 import argparse
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,9 @@ from togsim_command.arguments import ExitStatus, output_folder, parser_for, stat
 from togsim_command.debugging import add_flags, inspectors_for, summaries
 from togsim_command.loading import loading
 from togsim_command.progress import Progress
+from togsim_command.study import MODEL_HELP
+from togsim_command.tables import Rows, print_table, to_csv
+from togsim_command.topology_file import add_dtype_option, dtype_of, is_topology, read_topology, topology_notes
 from togsim_executor import Mode
 from togsim_report import Report, print_report
 from togsim_target import Target
@@ -27,16 +31,18 @@ def _command(options: argparse.Namespace) -> ExitStatus:
         from togsim_debugging import Finding
     try:
         with stdout_to_stderr():
-            report = _simulate(options, target)
+            report, layers = _simulate(options, target)
     except Finding as finding:
         print(f"FAILED: {finding}", file=sys.stderr)
         return ExitStatus.WRONG_VALUES
     if options.json:
-        print(report.to_json())
+        print(json.dumps(report.to_dict() | {"layers": layers}, indent=2) if layers else report.to_json())
         if report.check:
             print(f"{'Check':<12} {report.check.summary}", file=sys.stderr)
     else:
-        print_report(report, sys.stdout)
+        if layers:
+            print_table(layers, sys.stdout)
+        print_report(report, sys.stdout, lists_kernels=not layers, lists_modules=not layers)
     return ExitStatus.WRONG_VALUES if report.check and not report.check.passed else ExitStatus.GOOD
 
 
@@ -47,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 good, 1 wrong values, 2 refused input, 3 a fault in togsim.",
     )
     add = parser.add_argument
-    add("model", type=Path, help="a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`")
+    add("model", type=Path, help=MODEL_HELP)
     add("--mode", default="both", choices=[mode.value for mode in Mode], help="`both` also checks against PyTorch")
     add(
         "--out",
@@ -57,19 +63,24 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--json", action="store_true", help="print the report as JSON, and nothing else, on standard output")
     add("--no-fast-handlers", action="store_true", help="run every vector instruction on Spike's own, slow handler")
+    add_dtype_option(parser)
     add_flags(parser)
     return parser
 
 
-def _simulate(options: argparse.Namespace, target: Target) -> Report:
+def _simulate(options: argparse.Namespace, target: Target) -> tuple[Report, Rows]:
+    """The report, and a row for each layer of a topology."""
     from togsim import Session
     from togsim_command.model_file import blaming, load_model, place_of_model
     from togsim_command.output import NAMES, KeptFiles
+    from togsim_command.topology_model import layer_rows, topology_model
     from togsim_debugging import run_eagerly
 
-    mode = Mode(options.mode)
-    model, inputs = load_model(options.model)
-    with output_folder(options, "report", NAMES, target, options.model) as files, Progress() as output:
+    mode, dtype = Mode(options.mode), dtype_of(options, [options.model])
+    layers = read_topology(options.model) if is_topology(options.model) else []
+    model, inputs = topology_model(layers, dtype, mode.computes_values) if layers else load_model(options.model)
+    names = (*NAMES, "layers.csv") if layers else NAMES
+    with output_folder(options, "report", names, target, options.model) as files, Progress() as output:
         kept = [KeptFiles(target, files)] if files else []
         inspectors = inspectors_for(options, target, _parser().prog)
         session = Session(
@@ -87,8 +98,12 @@ def _simulate(options: argparse.Namespace, target: Target) -> Report:
         with blaming(options.model, simulating=True):
             outputs = session.call(model, inputs, place_of_model(options.model))
         report = evolve(session.report(), check=reference.judge(model, inputs, outputs) if reference else None)
+        if rows := layer_rows(layers, report):
+            report = evolve(report, notes=(*report.notes, *topology_notes(layers, dtype)))
+            if files:
+                files.write("layers.csv", to_csv(rows))
         for each in kept:
             each.keep_report(report)
     for line in summaries(inspectors, len(report.kernels)):
         print(line, file=sys.stderr)
-    return report
+    return report, rows

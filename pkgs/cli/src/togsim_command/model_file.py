@@ -1,4 +1,4 @@
-"""Loads the model that a Python file defines."""
+"""Loads the model that a file defines: Python, an exported program, or a topology."""
 
 import re
 import sys
@@ -14,6 +14,9 @@ from typing import Any
 import torch
 
 from togsim import run_graph
+from togsim_command.exported_file import load_exported
+from togsim_command.topology_file import DTYPES, is_topology, read_topology
+from togsim_command.topology_model import topology_model
 from togsim_frontend import call_captured
 from togsim_target import Error
 
@@ -24,9 +27,20 @@ _DEFINITION = re.compile(rb"(def )?model\b|class Model\b")
 
 
 def load_model(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    """`model` and `inputs`; or else `Model(*get_init_inputs())` and `get_inputs()`, as KernelBench has them."""
+    """A topology is given without values, in its default type."""
     if not path.is_file():
         raise Error(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}; give a Python file's path")
+    if is_topology(path):
+        return topology_model(read_topology(path), next(iter(DTYPES)), with_values=False)
+    return load_exported(path) if _is_exported(path) else _load_python(path)
+
+
+def _is_exported(path: Path) -> bool:
+    return path.suffix.lower() == ".pt2"
+
+
+def _load_python(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    """`model` and `inputs`; or else `Model(*get_init_inputs())` and `get_inputs()`, as KernelBench has them."""
     module = ModuleType(next(_MODULE_NAMES))
     sys.modules[module.__name__] = module
     module.__file__ = str(path.absolute())
@@ -54,7 +68,7 @@ def load_model(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
 
 def place_of_model(path: Path) -> tuple[str, int]:
     """The file, and the line that defines its model."""
-    lines = enumerate(path.read_bytes().splitlines(), 1)
+    lines = enumerate([] if _is_exported(path) else path.read_bytes().splitlines(), 1)
     return str(path.absolute()), next((number for number, line in lines if _DEFINITION.match(line)), 1)
 
 

@@ -8,10 +8,14 @@ from typing import Any
 
 from togsim_command.loading import loading
 from togsim_command.progress import Progress
+from togsim_command.topology_file import Layer
 from togsim_sweep import MOST_POINTS, RecordingFor, Row, read_value
 from togsim_target import Error
 
-MODEL_HELP = "a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`"
+MODEL_HELP = (
+    "a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`; a .pt2 from torch.export; or a "
+    "SCALE-Sim topology, as .csv"
+)
 VALUES_HELP = "or KEY=FIRST..LAST[:STEP]; KEY1,KEY2=A1:A2,B1:B2 moves several keys together"
 
 _RANGE = re.compile(r"(\d{1,18})\.\.(\d{1,18})(?::([1-9]\d{0,17}))?")
@@ -36,6 +40,14 @@ def capture(path: Path, options: argparse.Namespace, output: Progress) -> Record
     output.progress(f"Capturing {path.name}", 0, 0)
     with blaming(path, simulating=True):
         return record_call(model, inputs, place_of_model(path), options.allow_host_ops)
+
+
+def capture_layer(path: Path, layer: Layer, dtype: str, output: Progress) -> RecordingFor:
+    with loading():
+        from togsim import record_call
+        from togsim_command.topology_model import topology_model
+    output.progress(f"Capturing {path.name}", 0, 0)
+    return record_call(*topology_model([layer], dtype, with_values=False), (str(path), 1), allow_host_ops=False)
 
 
 def require_a_timed_row(rows: Sequence[Row]) -> None:

@@ -16,7 +16,7 @@ type Rows = Sequence[Mapping[str, Any]]
 # Output that goes to a file has no width, and its lines should stay whole.
 _FILE_COLUMNS = 400
 _MOST_LABELS = 12
-_TEXTS = ("model", "setting", "also_changes", "error", "host_ops", "notes")
+_TEXTS = ("model", "layer", "setting", "also_changes", "error", "host_ops", "notes")
 
 
 def _columns(rows: Rows) -> list[str]:

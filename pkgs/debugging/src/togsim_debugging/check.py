@@ -12,6 +12,7 @@ from togsim_report import Verdict
 
 # Sums run in another order than PyTorch's, and each layer inherits the errors of those before it.
 MODEL_TOLERANCES = tolerances(float64=1e-6, float32=1e-3, float16=1e-2, bfloat16=5e-2, complex64=1e-3, complex128=1e-6)
+_NO_STATE = (str, bytes, type, ModuleType, FunctionType, MethodType, torch.fx.Graph)
 _OF_EVERY_MODULE = frozenset(vars(torch.nn.Module()))
 
 
@@ -58,7 +59,7 @@ def _leaves(value: Any, name: str, around: frozenset[int] = frozenset()) -> Iter
         yield name, torch.from_numpy(np.array(value))
     elif isinstance(value, bool | int | float):
         yield name, torch.tensor(value if abs(value) < 1 << 62 else float(value))
-    elif id(value) not in around and not isinstance(value, str | bytes | type | ModuleType | FunctionType | MethodType):
+    elif id(value) not in around and not isinstance(value, _NO_STATE):
         for step, item in _parts(value):
             yield from _leaves(item, name + step, around | {id(value)})
 

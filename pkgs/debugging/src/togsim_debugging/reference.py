@@ -1,5 +1,6 @@
 """Runs a model in eager PyTorch without disturbing the state that the NPU's run starts from."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
@@ -77,7 +78,9 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> Reference:
         inputs = deepcopy(inputs, copies)
         TileCall.of(model, inputs, {}).interpret()
         return Reference("the tile interpreter", named_tensors({"inputs": inputs}))
-    model, inputs = deepcopy((model, inputs), copies)
+    # Copying an exported program uses names that PyTorch itself has deprecated.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        model, inputs = deepcopy((model, inputs), copies)
     effects, steps = Effects(list(named_tensors({"": (model, inputs)}).values())), Steps()
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
         with (

@@ -15,7 +15,7 @@ from togsim_executor.observer import Observer
 from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
-from togsim_report import Kernel, Report
+from togsim_report import Kernel, Report, busiest_links, network_notes
 from togsim_target import Error, Optimization, Target, provenance_of
 from togsim_toolchain import Builder, Cache, load_plugins
 
@@ -105,6 +105,7 @@ class Simulation:
             host_seconds=self.runner.stopwatch.read(),
             host_ops=tuple(dict.fromkeys(self.host_ops)),
             requests=tuple(self.runner.timeline.requests),
+            links=busiest_links(kernels, self._design.target, self.runner.cycles),
             peak_dram_bytes=self.runner.occupancy.peak_bytes,
             notes=(*_notes(kernels, list(self.host_reads), self._design.target), *self.runner.occupancy.notes),
             provenance=(*provenance_of(self._design.target), *prices.provenance(self._design.target)),
@@ -120,6 +121,7 @@ def _listed(lines: Iterable[str]) -> str:
 
 def _notes(kernels: Sequence[Kernel], host_reads: Sequence[str], target: Target) -> Iterator[str]:
     """A sentence for each thing that this run had to assume."""
+    yield from (*target.file_notes, *network_notes(target))
     if not kernels:
         yield (
             "Nothing ran on the NPU. Only ops on the npu device and functions compiled with backend='togsim' do, and "

@@ -100,7 +100,7 @@ class Timeline:
         assert sample.timing is not None
         timing = evolve(sample.timing, start_cycle=self.engine.cycle)
         kernel = evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, counts=sample.counts)
-        self.kernels.append(evolve(kernel, reused_from=index))
+        self.kernels.append(evolve(kernel, link_flits=sample.link_flits, reused_from=index))
         self.engine.skip_to(timing.end_cycle)
 
     @contextmanager
@@ -181,6 +181,7 @@ def _timed(kernel: Kernel, timing: KernelTiming, target: Target) -> Kernel:
         kernel,
         timing=Timing(**{name: getattr(timing, name) for name in fields_dict(Timing)}),
         counts=counts_of(timing, target),
+        link_flits=timing.link_flits,
         units=tuple(UnitTime(unit.core, unit.unit, unit.busy, unit.stalled) for unit in timing.units),
         tracks=tuple(Track(track.core, track.unit, track.spans - start) for track in timing.tracks),
     )

@@ -3,6 +3,7 @@
 from togsim_report.diff import Summary, print_diff
 from togsim_report.kernel import Kernel
 from togsim_report.kernel_table import to_csv
+from togsim_report.links import LinkUse, busiest_links, network_notes
 from togsim_report.model import HostSeconds, Report
 from togsim_report.page import Listing, to_html
 from togsim_report.page.front import front_to_html
@@ -17,6 +18,7 @@ from togsim_report.verdict import Verdict
 __all__ = [
     "HostSeconds",
     "Kernel",
+    "LinkUse",
     "Listing",
     "Report",
     "Request",
@@ -30,7 +32,9 @@ __all__ = [
     "UnitTime",
     "Utilisation",
     "Verdict",
+    "busiest_links",
     "front_to_html",
+    "network_notes",
     "print_diff",
     "print_report",
     "to_csv",

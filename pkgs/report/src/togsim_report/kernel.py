@@ -25,7 +25,7 @@ class Kernel:
     With `seeded_indices`, it was timed on random indices, since the real ones were not known.
     A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
     `counts` has the events that cost energy, by the names in docs/energy.md.
-    `tracks` are for drawing, and no dictionary holds them.
+    `tracks` are for drawing, `link_flits` are summed in the report's `links`, and no dictionary holds either.
     """
 
     name: str
@@ -45,6 +45,7 @@ class Kernel:
     units: tuple[UnitTime, ...] = field(default=(), hash=False)
     counts: Mapping[str, int] = field(factory=dict, hash=False)
     tracks: tuple[Track, ...] = field(default=(), eq=False, repr=False)
+    link_flits: tuple[float, ...] = field(default=(), eq=False, repr=False)
 
     def utilisation(self, target: Target) -> Utilisation | None:
         return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)

@@ -32,6 +32,7 @@ def busy_shares(timing: Timing, units: Sequence[UnitTime], cores: int, target: T
         "vector": timing.vector_busy_cycles / cores,
         "dram": _dram(timing, target),
         "ports" if ports >= _PORTS_SHARE * dma else "dma": max(ports, dma),
+        "network": timing.network_cycles,
     }
     cycles["dma"] = max(cycles.get("dma", 0), timing.on_chip_cycles / cores)
     return {resource: busy / max(timing.cycles, 1) for resource, busy in cycles.items()}

@@ -11,6 +11,7 @@ from attrs import asdict, evolve, fields_dict, frozen
 
 from togsim_energy import Area, Counts, Energy, Meter, Prices, read_replacements
 from togsim_report.kernel import Kernel
+from togsim_report.links import LinkUse
 from togsim_report.requests import Request, Stream
 from togsim_report.subtotals import Subtotal, by_module, by_phase
 from togsim_report.timing import Timing, UnitTime, Utilisation, summed
@@ -59,6 +60,7 @@ class Report:
     provenance: tuple[str, ...] = ()
     reused: tuple[str, ...] = ()
     requests: tuple[Request, ...] = ()
+    links: tuple[LinkUse, ...] = ()
     peak_dram_bytes: int | None = None
     check: Verdict | None = None
     prices: Prices | None = None
@@ -190,6 +192,7 @@ class Report:
             "by_module": {name: asdict(each) for name, each in self.by_module.items()},
             "requests": [asdict(request) | {"latency_ns": request.latency_ns} for request in self.requests],
             "streams": [asdict(stream) for stream in self.streams],
+            "links": [asdict(link) for link in self.links],
             "seeded_indices": self.seeded_indices,
             "host_ops": list(self.host_ops),
             "notes": list(self.notes),
@@ -226,6 +229,7 @@ class Report:
                 requests=tuple(
                     Request(**{name: each[name] for name in fields_dict(Request)}) for each in data.get("requests", ())
                 ),
+                links=tuple(LinkUse(**each) for each in data.get("links", ())),
                 peak_dram_bytes=data.get("peak_dram_bytes"),
                 check=Verdict.from_dict(data["check"]) if data.get("check") else None,
                 prices=Prices.from_dict(data["prices"]) if data.get("prices") else None,

@@ -15,7 +15,7 @@ from togsim_report.timing import Timing
 
 # Output that goes to a file has no width, and its lines should stay whole.
 _FILE_COLUMNS = 200
-_MOST_MODULES = 24
+_MOST_MODULES, _MOST_LINKS = 24, 4
 
 
 def console_for(file: TextIO) -> Console:
@@ -34,11 +34,11 @@ def plain_table(*texts: str, figures: Sequence[str] = ()) -> Table:
     return table
 
 
-def print_report(report: Report, file: TextIO, lists_kernels: bool = True) -> None:
+def print_report(report: Report, file: TextIO, lists_kernels: bool = True, lists_modules: bool = True) -> None:
     console = console_for(file)
     if report.kernels and (lists_kernels or report.requests):
         console.print(_stream_table(report) if report.requests else _kernel_table(report))
-    modules = outline(report.kernels, report.energy_of, _MOST_MODULES)
+    modules = outline(report.kernels, report.energy_of, _MOST_MODULES) if lists_modules else {}
     for heading, parts in (("Module", modules), ("Phase", report.by_phase)):
         if len(parts) > 1:
             console.print(_subtotal_table(heading, parts))
@@ -120,6 +120,9 @@ def totals(report: Report) -> list[tuple[str, str]]:
             ("Memory", _locality(total)),
         ]
     lines += _costs(report) + _placement(report)
+    if report.links:
+        named = (f"{x.source} to {x.destination} {x.utilisation:.1%}" for x in report.links[:_MOST_LINKS])
+        lines.append(("Links", f"the busiest are {', '.join(named)}"))
     if report.peak_dram_bytes:
         capacity = report.target.dram_capacity_bytes
         lines.append(("Footprint", f"{report.peak_dram_bytes:,} bytes of DRAM at the peak, of {capacity:,}"))

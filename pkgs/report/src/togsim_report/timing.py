@@ -31,6 +31,7 @@ class Timing:
     on_chip_bytes: int = 0
     on_chip_cycles: int = 0
     prefetched_bytes: int = 0
+    network_cycles: int = 0
 
     @classmethod
     def total(cls, parts: Iterable["Timing"], cycles: int) -> Self:

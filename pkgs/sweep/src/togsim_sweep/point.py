@@ -29,7 +29,7 @@ class Workload:
 def unpriced(design: Design) -> Design:
     """The design without what decides only its energy and area, so that a change to those times nothing again."""
     usual = Technology(name=design.target.name)
-    target = evolve(design.target, process_nm=usual.process_nm, energy_table=usual.energy_table)
+    target = evolve(design.target, process_nm=usual.process_nm, energy_table=usual.energy_table, file_notes=())
     return evolve(design, target=target, energy_entries={})
 
 
@@ -64,6 +64,8 @@ def priced(figures: Figures, design: Design) -> Figures:
     meter = Meter(design.target, Prices.of(design.target, design.energy_entries, rest.pop("instructions")))
     energy_j = meter.energy(counts, time_ns).total_j
     costs = {"energy_j": energy_j, "power_w": energy_j * 1e9 / time_ns if time_ns else 0, "area_mm2": meter.area.total}
+    if notes := [*design.target.file_notes, *rest.pop("notes", ())]:
+        rest["notes"] = notes
     return {"cycles": cycles, "time_ns": time_ns, **costs, "bound": bound, **rest}
 
 

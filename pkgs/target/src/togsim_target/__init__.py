@@ -5,6 +5,7 @@ from togsim_target.dtypes import DType, Number, signed
 from togsim_target.error import Error
 from togsim_target.load import Variants, load_target, load_variants
 from togsim_target.measurements import measurement_of, provenance_of
+from togsim_target.network import Network
 from togsim_target.options import CompilerOptions, SimulatorOptions
 from togsim_target.presets import PRESET_NAMES
 from togsim_target.profile import Optimization
@@ -27,6 +28,7 @@ __all__ = [
     "Core",
     "DType",
     "Error",
+    "Network",
     "Number",
     "Optimization",
     "Pipeline",

@@ -7,12 +7,19 @@ from typing import Annotated, Literal
 from attrs import frozen
 
 from togsim_target.cache_config import CacheConfig, parse_cache_config
+from togsim_target.network import Network, parse_network
 from togsim_target.settings import Bandwidth, Banks, Count, Cycles, Latency, Megahertz, Range, Settings
 
 _SPILLED_REGISTERS = 48
 _SCALAR_FRAME_BYTES = 4096
+# BookSim's default: routing, two allocations and the switch.
+_ROUTER_CYCLES = 4
 
-DramPreset = Literal["", "hbm2_xor_page256", "hbm2_xor", "hbm2_lin", "ddr4", "ddr4_bgi"]
+DramPreset = Literal["", "hbm2_xor_page256", "hbm2_xor", "hbm2_lin", "ddr4", "ddr4_bgi", "lpddr5"]
+
+
+def stack_bytes_for(vlen_bits: int) -> int:
+    return _SCALAR_FRAME_BYTES + _SPILLED_REGISTERS * vlen_bits // 8
 
 
 @frozen(kw_only=True, slots=False)
@@ -49,7 +56,7 @@ class Core(Settings):
     @property
     def stack_bytes(self) -> int:
         """The part of the scratchpad that is kept for the stack, and so for spills."""
-        return _SCALAR_FRAME_BYTES + _SPILLED_REGISTERS * self.vlen_bits // 8
+        return stack_bytes_for(self.vlen_bits)
 
 
 @frozen(kw_only=True, slots=False)
@@ -151,7 +158,7 @@ class Uncore(UncoreRates):
     ramulator_config_path: str = ""
 
     dram_num_partitions: Count = 1
-    dram_standard: Literal["HBM2", "HBM3", "DDR4"] = "HBM2"
+    dram_standard: Literal["HBM2", "HBM3", "DDR4", "LPDDR5", "LPDDR5X"] = "HBM2"
     dram_rows: Annotated[int, Range(1, 1 << 24)] = 65536
     dram_channel_map: Literal["xor", "linear"] = "xor"
     dram_refresh: bool = True
@@ -169,6 +176,17 @@ class Uncore(UncoreRates):
     dram_wtr_l_clocks: Latency = 8
     dram_rfc_clocks: Latency = 329
     dram_refi_clocks: Latency = 3666
+    dram_bl_max_clocks: Cycles = 0
+    dram_rp_all_clocks: Cycles = 0
+    dram_ppd_clocks: Cycles = 0
+    dram_rtw_clocks: Cycles = 0
+    dram_ccd_s_write_clocks: Cycles = 0
+    dram_ccd_l_write_clocks: Cycles = 0
+    dram_ccd_r_clocks: Cycles = 0
+    dram_aad_clocks: Cycles = 0
+    dram_wck_postamble_clocks: Cycles = 0
+    dram_wck_always_on: bool = False
+    dram_stacks: Banks = 1
 
     icnt_type: Literal["simple", "booksim2"] = "simple"
 
@@ -176,6 +194,9 @@ class Uncore(UncoreRates):
 
     icnt_freq_mhz: Megahertz
     icnt_remote_latency_cycles: Cycles = 20
+    icnt_network: str = ""
+    icnt_router_cycles: Cycles = 0
+    icnt_flit_bytes: Annotated[int, Range(0, 4096)] = 0
 
     l2d_type: Literal["nocache", "datacache"] = "nocache"
     l2d_config: str = "S:128:128:512,32,L:T:m:L:L,A:192:4,32:0,32"
@@ -187,6 +208,20 @@ class Uncore(UncoreRates):
         """`dram_rows` raises it and changes nothing else."""
         banks = self.dram_channels * self.dram_pseudo_channels * self.dram_bank_groups * self.dram_banks_per_group
         return banks * self.dram_rows * self.dram_page_bytes
+
+    @property
+    def network(self) -> Network | None:
+        """None for a crossbar."""
+        return parse_network(self.icnt_network) if self.icnt_type == "booksim2" and self.icnt_network else None
+
+    @property
+    def router_cycles(self) -> int:
+        return self.icnt_router_cycles or _ROUTER_CYCLES
+
+    @property
+    def data_flits(self) -> int:
+        """In a packet that carries a request's bytes."""
+        return math.ceil(self.dram_req_size_byte / (self.icnt_flit_bytes or self.dram_req_size_byte))
 
     @property
     def l2(self) -> CacheConfig | None:

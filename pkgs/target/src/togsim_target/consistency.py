@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 
 from attrs import fields_dict
 
 from togsim_target.error import Error
-from togsim_target.foreign import check_booksim
 from togsim_target.target import Target
 
 SIMPLE_DRAM_KEYS = ("dram_latency", "dram_bandwidth_gbps_total", "dram_bandwidth_gbps_per_channel")
-_VLEN_BITS = range(128, 65536 + 1)
+VLEN_BITS = range(128, 65536 + 1)
 # The code model reaches 2 GiB, and the scratchpad starts halfway up.
 _MAX_SPAD_KB = 1 << 20
 
@@ -37,10 +35,10 @@ def _compiler(target: Target) -> Iterator[str]:
 
 
 def _core(target: Target) -> Iterator[str]:
-    if target.vlen_bits not in _VLEN_BITS:
+    if target.vlen_bits not in VLEN_BITS:
         yield (
             f"vpu_num_lanes x vpu_vector_length_bits is {target.lanes} x {target.vpu_vector_length_bits}, "
-            f"but a RISC-V vector register has {_VLEN_BITS[0]} to {_VLEN_BITS[-1]} bits; lower one of them"
+            f"but a RISC-V vector register has {VLEN_BITS[0]} to {VLEN_BITS[-1]} bits; lower one of them"
         )
     for key, side in (("sa_rows", target.sa_rows), ("sa_cols", target.sa_cols)):
         if side > target.lanes:
@@ -84,6 +82,8 @@ def _dram(target: Target) -> Iterator[str]:
         yield f"dram_page_bytes ({target.dram_page_bytes}) must hold a dram_req_size_byte ({target.dram_req_size_byte})"
     if not target.dram_bl_clocks <= target.dram_ccd_s_clocks <= target.dram_ccd_l_clocks:
         yield "dram_bl_clocks, dram_ccd_s_clocks and dram_ccd_l_clocks must not decrease in that order"
+    if target.dram_stacks > target.dram_bank_groups:
+        yield f"dram_bank_groups counts those of all stacks, so it must be at least dram_stacks ({target.dram_stacks})"
     if target.dram_ras_clocks < max(target.dram_rcd_read_clocks, target.dram_rcd_write_clocks):
         yield "dram_ras_clocks must be at least dram_rcd_read_clocks and dram_rcd_write_clocks"
     row_cycle = max(target.dram_rc_clocks, target.dram_ras_clocks + target.dram_rp_clocks)
@@ -101,12 +101,11 @@ def _network(target: Target) -> Iterator[str]:
             )
     except Error as error:
         yield f"l2d_config: {error}"
-    if target.icnt_type != "booksim2":
-        return
-    if not target.booksim_config_path:
+    if target.icnt_type == "booksim2" and not (target.booksim_config_path or target.icnt_network):
         yield "icnt_type is booksim2, which needs a booksim_config_path"
-        return
-    try:
-        check_booksim(Path(target.booksim_config_path), target.dram_req_size_byte)
-    except Error as error:
-        yield f"booksim_config_path: {error}"
+    ports = target.num_cores * target.icnt_injection_ports_per_core
+    if target.network and target.network.nodes < ports + target.dram_channels:
+        yield (
+            f"the network has {target.network.nodes} nodes, and needs {ports + target.dram_channels}: {ports} for "
+            f"num_cores x icnt_injection_ports_per_core, and then {target.dram_channels} for dram_channels"
+        )

@@ -1,7 +1,8 @@
 """Builds a `Target` from a preset or a YAML file, and then overrides."""
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,18 @@ from attrs import fields_dict
 
 from togsim_target.consistency import SIMPLE_DRAM_KEYS, problems
 from togsim_target.error import Error
-from togsim_target.foreign import read_ramulator
-from togsim_target.presets import DRAM_PRESETS, PRESETS, TIMING_KEYS
+from togsim_target.foreign import pytorchsim
+from togsim_target.foreign.booksim import NETWORK_KEYS, read_booksim
+from togsim_target.foreign.paths import advice, locate, moved_note
+from togsim_target.foreign.ramulator import read_ramulator
+from togsim_target.foreign.scalesim import read_scalesim
+from togsim_target.presets import DRAM_PRESETS, OPTIONAL_TIMING_KEYS, PRESETS
 from togsim_target.target import Target
-from togsim_target.values import convert, suggestion
+from togsim_target.values import convert, suggestion, unknown_keys
 from togsim_target.yaml_file import read_mapping
 
-_PATH_KEYS = ("ramulator_config_path", "booksim_config_path", "codegen_external_mapping_file", "energy_table")
+_FOREIGN_PATH_KEYS = ("ramulator_config_path", "booksim_config_path")
+_PATH_KEYS = (*_FOREIGN_PATH_KEYS, "codegen_external_mapping_file", "energy_table")
 # Stored hardware files and reports may have these, and they no longer mean anything.
 _RETIRED_KEYS = ("tiling_dram",)
 _DEFAULTS: Mapping[str, Any] = {key: field.default for key, field in fields_dict(Target).items()}
@@ -26,7 +32,13 @@ _DEVICE_KEYS = (
     "dram_banks_per_group",
     "dram_rows",
     "dram_refresh",
+    "dram_stacks",
+    "dram_wck_always_on",
 )
+# What every version has written in a saved target.
+_SAVED_DEVICE_KEYS = {*_DEVICE_KEYS} - {*OPTIONAL_TIMING_KEYS, "dram_stacks", "dram_wck_always_on"}
+# A file that describes only a memory or a network stands for this preset with that part.
+_CHIP_AROUND_A_PART = "tpuv3"
 # An override of the key on the left makes the base's value of those on the right stale.
 _SUPERSEDES = {
     "vpu_spad_size_kb_per_lane": ("core_spad_size_kb",),
@@ -34,6 +46,7 @@ _SUPERSEDES = {
     "dram_bandwidth_gbps_per_channel": ("dram_bandwidth_gbps_total",),
     "dram_preset": ("ramulator_config_path",),
     "ramulator_config_path": ("dram_preset",),
+    "booksim_config_path": NETWORK_KEYS,
 }
 
 type Variants = Callable[[Mapping[str, object]], Target]
@@ -82,7 +95,7 @@ def load_variants(
 
     def variant(further: Mapping[str, object]) -> Target:
         where = f"{place} with overrides" if further and not overrides else place
-        target = Target(**_derive(_override(base, _layer(further, Path(), where, {}))))
+        target = Target(**_with_network(_derive(_override(base, _layer(further, Path(), where, {}))), where))
         for problem in problems(target):
             raise Error(f"{where}: {problem}")
         return target
@@ -105,8 +118,48 @@ def _base(name: str) -> dict[str, Any]:
         raise Error(
             f"target {name!r} is no file and none of the presets {', '.join(PRESETS)}.{suggestion(name, PRESETS)}"
         )
+    return {"name": path.stem} | _read(path, name)
+
+
+def _read(path: Path, place: str) -> dict[str, Any]:
+    if path.suffix.lower() == ".cfg":
+        return read_scalesim(path)
+    if path.suffix.lower() == ".icnt":
+        return _around({"icnt_type": "booksim2", "booksim_config_path": path}, "network", place)
     given, lines = read_mapping(path)
-    return {"name": path.stem} | _layer(given, path.parent, name, lines)
+    if "memory_system" in given:
+        return _around({"ramulator_config_path": path}, "memory", place)
+    has_their_defaults = pytorchsim.has_pytorchsim_defaults(given)
+    if not has_their_defaults and path.suffix.lower() != ".json":
+        return _layer(given, path.parent, place, lines)
+    # A saved target has those keys too. It leaves nothing out and has nothing to spare, so it means what it did.
+    given, notes = pytorchsim.with_our_keys(given)
+    settings = _layer(given, path.parent, place, lines)
+    changes, more = pytorchsim.within_risc_v(settings)
+    defaults = pytorchsim.pytorchsim_defaults(settings) if has_their_defaults else {}
+    return _noted(defaults | settings | changes, [*notes, *more])
+
+
+def _around(part: Mapping[str, object], kind: str, place: str) -> dict[str, Any]:
+    note = f"The file describes only a {kind}, so the rest of the chip is the preset {_CHIP_AROUND_A_PART}."
+    return _noted({**PRESETS[_CHIP_AROUND_A_PART], **_layer(part, Path(), place, {})}, [note])
+
+
+def _noted(settings: dict[str, Any], notes: Iterable[str]) -> dict[str, Any]:
+    return settings | {"file_notes": tuple(dict.fromkeys((*settings.get("file_notes", ()), *notes)))}
+
+
+def _with_network(settings: dict[str, Any], place: str) -> dict[str, Any]:
+    """A target holds its network, so that it needs no file afterwards. Settings that are given beside the file win."""
+    if settings["icnt_type"] != "booksim2" or settings["icnt_network"] or not settings["booksim_config_path"]:
+        return settings
+    try:
+        read = read_booksim(Path(settings["booksim_config_path"]), settings["dram_req_size_byte"])
+    except Error as error:
+        raise Error(f"{place}: booksim_config_path: {error}") from None
+    return _noted(
+        settings | {key: settings[key] or read[key] for key in NETWORK_KEYS if read}, read.get("file_notes", ())
+    )
 
 
 def _layer(given: Mapping[str, object], folder: Path, place: str, lines: Mapping[str, int]) -> dict[str, Any]:
@@ -115,19 +168,29 @@ def _layer(given: Mapping[str, object], folder: Path, place: str, lines: Mapping
     def located(key: str, error: object) -> Error:
         return Error(f"{place}:{lines[key]}: {error}" if key in lines else f"{place}: {error}")
 
+    given = {key: value for key, value in given.items() if key not in _RETIRED_KEYS}
+    if unknown := unknown_keys(given, lines):
+        raise located(*unknown)
     settings: dict[str, Any] = {}
     for key, value in given.items():
-        if key in _RETIRED_KEYS:
-            continue
         try:
             settings[key] = convert(key, value)
         except Error as error:
             raise located(key, error) from None
+    # Only a file may have come from another machine, and only other simulators' files are looked for elsewhere.
+    hints = {key: advice(settings[key], folder) for key in _FOREIGN_PATH_KEYS if lines and settings.get(key)}
     for key in _PATH_KEYS:
-        if settings.get(key):
-            settings[key] = _locate(settings[key], folder)
+        if named := settings.get(key):
+            settings[key] = locate(named, folder, elsewhere=key in hints)
+            settings = _noted(settings, notes) if (notes := moved_note(key, named, settings[key])) else settings
+    if (
+        hints.get(key := "booksim_config_path")
+        and settings.get("icnt_type") == "booksim2"
+        and not settings.get("icnt_network")
+    ):
+        raise located(key, f"{key}: {settings[key]}: no such file{hints[key]}")
     if "plugins" in settings:
-        settings["plugins"] = tuple(dict.fromkeys(_locate(path, folder) for path in settings["plugins"]))
+        settings["plugins"] = tuple(dict.fromkeys(locate(path, folder) for path in settings["plugins"]))
     preset, file = settings.get("dram_preset"), settings.get("ramulator_config_path")
     if preset and file:
         raise located("dram_preset", "dram_preset and ramulator_config_path both name a DRAM device; keep one")
@@ -135,19 +198,13 @@ def _layer(given: Mapping[str, object], folder: Path, place: str, lines: Mapping
         device = {key: _DEFAULTS[key] for key in _DEVICE_KEYS} | dict(DRAM_PRESETS[preset])
         return {"dram_type": "ramulator2"} | device | settings
     # A saved `to_dict()` has the device written out, and loads where the file it came from is absent.
-    if file and settings.get("dram_type") != "simple" and not settings.keys() >= {*_DEVICE_KEYS, *TIMING_KEYS}:
+    if file and settings.get("dram_type") != "simple" and not settings.keys() >= _SAVED_DEVICE_KEYS:
         try:
             return {"dram_type": "ramulator2"} | read_ramulator(Path(file)) | settings
         except Error as error:
-            raise located("ramulator_config_path", f"ramulator_config_path: {error}") from None
+            key = "ramulator_config_path"
+            raise located(key, f"{key}: {error}{hints.get(key, '')}") from None
     return settings
-
-
-def _locate(text: str, folder: Path) -> str:
-    path = folder / os.path.expanduser(text.replace("\\", "/"))
-    # PyTorchSim's files say ../configs/..., which holds only while their own folder keeps the name `configs`.
-    moved = folder / text.removeprefix("../configs/")
-    return os.path.abspath(moved if not os.path.exists(path) and os.path.exists(moved) else path)
 
 
 def _override(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
@@ -158,7 +215,10 @@ def _override(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]
         stale.add("core_spad_size_kb")
     if overrides.get("dram_type") == "ramulator2":
         stale.update(SIMPLE_DRAM_KEYS)
-    return {key: value for key, value in base.items() if key not in stale} | overrides
+    # A note no longer holds once a setting that it names has changed.
+    changed = {*overrides, *stale}
+    notes = tuple(note for note in base.get("file_notes", ()) if changed.isdisjoint(re.findall(r"\w+_\w+", note)))
+    return {key: value for key, value in base.items() if key not in stale} | {"file_notes": notes} | overrides
 
 
 def _derive(given: dict[str, Any]) -> dict[str, Any]:

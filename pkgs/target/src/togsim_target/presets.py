@@ -7,6 +7,10 @@ Settings = Mapping[str, object]
 _TIMINGS = "bl cl rcd_read rcd_write rp ras rc wr rtp cwl ccd_s ccd_l rrd_s rrd_l wtr_s wtr_l faw rfc refi"
 TIMING_KEYS = tuple(f"dram_{name}_clocks" for name in _TIMINGS.split())
 
+# Only some standards have these, and they are 0 for the others.
+_OPTIONAL_TIMINGS = "bl_max rp_all ppd rtw ccd_s_write ccd_l_write ccd_r aad wck_postamble"
+OPTIONAL_TIMING_KEYS = tuple(f"dram_{name}_clocks" for name in _OPTIONAL_TIMINGS.split())
+
 
 def _timing(*clocks: int) -> dict[str, object]:
     return dict(zip(TIMING_KEYS, clocks, strict=True))
@@ -24,12 +28,24 @@ _DDR4: Settings = {
     **_timing(4, 22, 22, 22, 22, 52, 74, 24, 12, 16, 4, 8, 4, 8, 4, 12, 34, 576, 12480),
 }
 
+_LPDDR5: Settings = {
+    **_DDR4,
+    "dram_standard": "LPDDR5",
+    "dram_freq_mhz": 800,
+    "dram_req_size_byte": 32,
+    "dram_page_bytes": 2048,
+    "dram_rows": 32768,
+    **_timing(2, 17, 15, 15, 15, 34, 49, 28, 8, 9, 2, 4, 4, 4, 5, 10, 16, 168, 3125),
+    **dict(zip(OPTIONAL_TIMING_KEYS, (4, 17, 2, 0, 2, 4, 0, 8, 1), strict=True)),
+}
+
 DRAM_PRESETS: Mapping[str, Settings] = {
     "hbm2_xor": {},
     "hbm2_xor_page256": {"dram_page_bytes": 256},
     "hbm2_lin": {"dram_channel_map": "linear"},
     "ddr4": _DDR4,
     "ddr4_bgi": {**_DDR4, "dram_bank_map": "bgi"},
+    "lpddr5": _LPDDR5,
 }
 
 _TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 128, "dram_rows": 32768}

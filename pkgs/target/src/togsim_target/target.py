@@ -1,6 +1,6 @@
 """A target: a chip, the compiler's options and the simulator's, all read from the same flat keys."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from togsim_target.chip import Chip, Core, Technology, UncoreRates
 from togsim_target.options import CompilerOptions, SimulatorOptions
@@ -25,3 +25,5 @@ class Target(SimulatorOptions, Technology, CompilerTarget, Chip):
 
     name: str
     plugins: tuple[str, ...] = ()
+    # What had to be assumed to read another simulator's file. Each report on this target repeats it.
+    file_notes: tuple[str, ...] = field(default=(), eq=False)

@@ -12,6 +12,7 @@ import yaml
 from attrs import fields
 
 from togsim_target.error import Error
+from togsim_target.network import parse_network
 from togsim_target.profile import Optimization
 from togsim_target.settings import Range
 from togsim_target.target import Target
@@ -28,16 +29,27 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
+def unknown_keys(keys: Iterable[object], lines: Mapping[Any, int] | None = None) -> tuple[str, str] | None:
+    """The first key that is no setting, and a message that names them all."""
+    unknown = [key for key in keys if key not in _TYPES]
+    for key in map(str, unknown):
+        if key.startswith(("stonne_", "num_stonne_")):
+            return key, f"{key} describes a sparse core, which is not modelled; remove it and use core_type: ws_mesh"
+    if not unknown:
+        return None
+    places = ["", *(f" on line {lines[key]}" if lines and key in lines else "" for key in unknown[1:])]
+    named = (f"{key!r}{place}.{suggestion(str(key), _TYPES)}" for key, place in zip(unknown, places, strict=True))
+    return str(unknown[0]), f"unknown setting {' Also '.join(named)} docs/hardware.md lists them all."
+
+
 def convert(key: object, value: object) -> Any:
     """The checked value of a setting. An error names the key, and the caller adds where it came from."""
-    if not isinstance(key, str) or key not in _TYPES:
-        if str(key).startswith(("stonne_", "num_stonne_")):
-            raise Error(f"{key} describes a sparse core, which is not modelled; remove it and use core_type: ws_mesh")
-        raise Error(f"unknown setting {key!r}.{suggestion(str(key), _TYPES)} docs/hardware.md lists them all.")
+    if unknown := unknown_keys([key]):
+        raise Error(unknown[1])
     try:
-        return _convert(key, value)
+        return _convert(str(key), value)
     except Error as error:
-        raise Error(f"{key} is {'empty' if value is None else repr(value)}, but {error}") from None
+        raise Error(f"{key} is {'empty' if value is None else f'{value!r:.200}'}, but {error}") from None
 
 
 def _convert(key: str, value: object) -> object:
@@ -46,12 +58,18 @@ def _convert(key: str, value: object) -> object:
         return _partition(value)
     if key == "vpu_unsupported":
         return _unsupported(value)
+    if key == "file_notes":
+        return tuple([value] if isinstance(value, str) else _names(value))
+    if key == "icnt_network" and isinstance(value, str) and value.strip():
+        return str(parse_network(value))
     if key == "plugins":
         return _paths(value)
     if key == "codegen_compiler_optimization":
         return _optimizations(value)
     if key == "core_type" and isinstance(value, list) and value:
         # PyTorchSim gives a type for each core.
+        if any(str(item).lower() == "stonne" for item in value):
+            raise Error("stonne is a sparse core, which is not modelled; use ws_mesh")
         (shared,) = {_choice(item, get_args(kind)) for item in value}
         return shared
     if get_origin(kind) is Annotated:

@@ -39,15 +39,32 @@ DramTiming ReadTiming(const Settings& in) {
           .wtr_l = clocks("wtr_l"),
           .faw = clocks("faw"),
           .rfc = clocks("rfc"),
-          .refi = clocks("refi")};
+          .refi = clocks("refi"),
+          .bl_max = clocks("bl_max"),
+          .rp_all = clocks("rp_all"),
+          .ppd = clocks("ppd"),
+          .rtw = clocks("rtw"),
+          .ccd_s_write = clocks("ccd_s_write"),
+          .ccd_l_write = clocks("ccd_l_write"),
+          .ccd_r = clocks("ccd_r"),
+          .aad = clocks("aad"),
+          .wck_postamble = clocks("wck_postamble")};
 }
 
 InterconnectConfig ReadInterconnect(const Settings& in) {
+  std::vector<Link> links;
+  for (const auto& link : in.Get<std::vector<std::vector<Int>>>("links")) {
+    links.push_back({.from = link.at(0), .to = link.at(1), .clocks = link.at(2)});
+  }
   return {.cycles_per_clock = in.Real("core_freq_mhz") / in.Real("icnt_freq_mhz"),
           .ports = in.Integer("icnt_injection_ports_per_core"),
           .latency_clocks = in.Integer("icnt_latency_cycles"),
           .remote_latency_clocks = in.Integer("icnt_remote_latency_cycles"),
-          .numa_groups = in.Integer("dram_num_partitions")};
+          .numa_groups = in.Integer("dram_num_partitions"),
+          .cores = in.Integer("num_cores"),
+          .links = links,
+          .data_flits = in.Integer("data_flits"),
+          .partitions = in.Get<std::vector<Int>>("core_partitions")};
 }
 
 CacheConfig ReadCache(const Settings& in) {
@@ -81,7 +98,10 @@ DramConfig ReadDramConfig(const Settings& in) {
           .page_bytes = in.Integer("dram_page_bytes"),
           .interleave_bank_groups = in.Text("dram_bank_map") == "bgi",
           .hash_bank_groups = in.Text("dram_bank_map") == "hashed",
-          .hbm = in.Text("dram_standard") != "DDR4",
+          .hbm = in.Text("dram_standard").starts_with("HBM"),
+          .lpddr = in.Text("dram_standard").starts_with("LPDDR"),
+          .data_clock_always_on = in.Flag("dram_wck_always_on"),
+          .stacks = in.Integer("dram_stacks"),
           .refresh = in.Flag("dram_refresh"),
           .read_queue_depth = in.Integer("dram_read_queue_depth"),
           .write_queue_depth = in.Integer("dram_write_queue_depth"),

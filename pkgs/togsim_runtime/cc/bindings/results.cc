@@ -1,6 +1,7 @@
 #include "pkgs/togsim_runtime/cc/bindings/results.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
 
 #include <initializer_list>
 #include <string>
@@ -36,24 +37,27 @@ void AddTrack(nb::dict& tracks, const std::string& name, const Track& track) {
 }  // namespace
 
 nb::dict CountersByName(const KernelTiming& timing) {
-  return Dict<Int>({{"start_cycle", timing.start_cycle},
-                    {"cycles", timing.cycles},
-                    {"read_bytes", timing.read_bytes},
-                    {"write_bytes", timing.write_bytes},
-                    {"row_hits", timing.row_hits},
-                    {"row_requests", timing.row_requests},
-                    {"array_busy_cycles", timing.array_busy_cycles},
-                    {"vector_busy_cycles", timing.vector_busy_cycles},
-                    {"dma_wait_cycles", timing.dma_wait_cycles},
-                    {"l2_hits", timing.l2_hits},
-                    {"l2_requests", timing.l2_requests},
-                    {"on_chip_bytes", timing.on_chip_bytes},
-                    {"on_chip_cycles", timing.on_chip_cycles},
-                    {"prefetched_bytes", timing.prefetched_bytes},
-                    {"tile_bytes", timing.tile_bytes},
-                    {"remote_bytes", timing.remote_bytes},
-                    {"useful_bytes", timing.useful_bytes},
-                    {"fetched_bytes", timing.fetched_bytes}});
+  nb::dict counters = Dict<Int>({{"start_cycle", timing.start_cycle},
+                                 {"cycles", timing.cycles},
+                                 {"read_bytes", timing.read_bytes},
+                                 {"write_bytes", timing.write_bytes},
+                                 {"row_hits", timing.row_hits},
+                                 {"row_requests", timing.row_requests},
+                                 {"array_busy_cycles", timing.array_busy_cycles},
+                                 {"vector_busy_cycles", timing.vector_busy_cycles},
+                                 {"dma_wait_cycles", timing.dma_wait_cycles},
+                                 {"l2_hits", timing.l2_hits},
+                                 {"l2_requests", timing.l2_requests},
+                                 {"on_chip_bytes", timing.on_chip_bytes},
+                                 {"on_chip_cycles", timing.on_chip_cycles},
+                                 {"prefetched_bytes", timing.prefetched_bytes},
+                                 {"tile_bytes", timing.tile_bytes},
+                                 {"remote_bytes", timing.remote_bytes},
+                                 {"useful_bytes", timing.useful_bytes},
+                                 {"network_cycles", timing.network_cycles},
+                                 {"fetched_bytes", timing.fetched_bytes}});
+  counters["link_flits"] = nb::tuple(nb::cast(timing.link_flits));
+  return counters;
 }
 
 nb::dict UnitTimesByName(const Core& core) {

@@ -6,9 +6,7 @@
 namespace togsim {
 
 Chip::Chip(const Config& config) : memory_(config.memory), launches_(config.cores), launch_of_(config.cores) {
-  for (Int core = 0; core < config.cores; ++core) {
-    cores_.emplace_back(config.core, memory_, scheduler_, core * config.memory.interconnect.numa_groups / config.cores);
-  }
+  for (Int core = 0; core < config.cores; ++core) cores_.emplace_back(config.core, memory_, scheduler_, core);
 }
 
 void Chip::Start(std::span<const Part> parts) {
@@ -52,7 +50,7 @@ std::optional<Chip::Ended> Chip::Run(double deadline_seconds) {
 KernelTiming Chip::End(Launch& launch) {
   Core& last = cores_[std::ranges::max(launch.cores, {}, [&](Int core) { return cores_[core].cycle(); })];
   const Time horizon = std::min<Time>(scheduler_.Horizon(), launch.drains ? kForever : last.cycle());
-  const auto [idle, memory] = memory_.Drain(launch.stats, horizon);
+  const auto [idle, memory, link_flits, busiest_link] = memory_.Drain(launch.stats, horizon);
   if (launch.drains) last.AwaitWrites(idle);
   KernelTiming timing{};
   timing.start_cycle = launch.start_cycle;
@@ -61,6 +59,8 @@ KernelTiming Chip::End(Launch& launch) {
   timing.write_bytes = memory.write_bytes;
   timing.row_hits = memory.row_hits;
   timing.row_requests = memory.row_requests;
+  timing.link_flits = link_flits;
+  timing.network_cycles = CeilTick(busiest_link);
   timing.l2_hits = memory.l2_hits;
   timing.l2_requests = memory.l2_requests;
   for (const Int number : launch.cores) {

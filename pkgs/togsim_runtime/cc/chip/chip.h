@@ -15,7 +15,8 @@ struct KernelTiming {
   Int start_cycle, cycles, read_bytes, write_bytes, row_hits, row_requests;
   Int array_busy_cycles, vector_busy_cycles, dma_wait_cycles;
   Int l2_hits, l2_requests, useful_bytes, fetched_bytes;
-  Int on_chip_bytes, on_chip_cycles, prefetched_bytes, tile_bytes, remote_bytes;
+  Int on_chip_bytes, on_chip_cycles, prefetched_bytes, tile_bytes, remote_bytes, network_cycles;
+  LinkFlits link_flits;
 };
 
 class Chip {

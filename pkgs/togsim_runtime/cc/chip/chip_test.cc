@@ -14,7 +14,7 @@ using Body = std::function<void(Core&)>;
 
 Config Banked(DramModel model, Int channels = 16) {
   Config config = SmallChip();
-  config.cores = 2;
+  config.cores = config.memory.interconnect.cores = 2;
   config.core.dma.lanes = 128;
   config.memory.interconnect.ports = 16;
   config.memory.dram = Hbm2(model, channels);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <stdexcept>
+#include <vector>
 
 namespace togsim {
 
@@ -41,6 +42,8 @@ struct CoreConfig {
 // The JEDEC timing parameters, in DRAM clocks.
 struct DramTiming {
   Int bl, cl, cwl, rcd_read, rcd_write, rp, ras, rc, wr, rtp, ccd_s, ccd_l, rrd_s, rrd_l, wtr_s, wtr_l, faw, rfc, refi;
+  // Only some standards have these. One that is 0 adds no constraint, or is the same as its ordinary kind above.
+  Int bl_max = 0, rp_all = 0, ppd = 0, rtw = 0, ccd_s_write = 0, ccd_l_write = 0, ccd_r = 0, aad = 0, wck_postamble = 0;
 };
 
 enum class DramModel { kSimple, kExact, kFast };
@@ -61,14 +64,29 @@ struct DramConfig {
   bool hash_bank_groups = false;
   // HBM has separate row and column command buses, and an ACT takes two clocks of the former.
   bool hbm;
+  // LPDDR5 sends an ACT as two commands, and starts its data clock with another unless that is always on.
+  bool lpddr = false, data_clock_always_on = false;
+  // Neighbouring bank groups lie in different stacks of dies.
+  Int stacks = 1;
   bool refresh;
   Int read_queue_depth, write_queue_depth;
   DramTiming timing;
 };
 
+// One direction of a link. The vertices are the nodes and then the routers, and `clocks` includes a router that it
+// leaves.
+struct Link {
+  Int from, to, clocks;
+};
+
 struct InterconnectConfig {
   double cycles_per_clock;
   Int ports, latency_clocks, remote_latency_clocks, numa_groups;
+  Int cores = 1;
+  // The rest describe a network of routers. A crossbar has no links.
+  std::vector<Link> links = {};
+  Int data_flits = 1;                // in a packet that carries a request's bytes
+  std::vector<Int> partitions = {};  // of each core
 };
 
 // One channel's slice of the L2. A chip without an L2 has 0 sets.

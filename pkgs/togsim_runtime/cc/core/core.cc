@@ -38,8 +38,8 @@ T& GrowToIndex(std::vector<T>& table, Int index, const char* what) {
 
 }  // namespace
 
-Core::Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler, Int numa_group)
-    : config_(config), port_(memory, scheduler, numa_group), dma_(config.dma, port_) {}
+Core::Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler, Int core)
+    : config_(config), port_(memory, scheduler, core), dma_(config.dma, port_) {}
 
 void Core::BeginLaunch(const LaunchParams& params, LaunchStats& stats) {
   cycle_ = params.start_cycle;

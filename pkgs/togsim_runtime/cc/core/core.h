@@ -42,7 +42,7 @@ struct LaunchParams {
 
 class Core {
  public:
-  Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler, Int numa_group);
+  Core(const CoreConfig& config, MemorySystem& memory, Scheduler& scheduler, Int core);
   Core(const Core&) = delete;
 
   Int cycle() const { return cycle_; }

@@ -80,7 +80,7 @@ Fence DmaEngine::IssueOnChip(const togsim_transfer& transfer, Int cycle, Fence a
   if (const Int remote = passes * resident_.RemoteRequests(plan.runs, memory.request_bytes())) {
     const Time first = std::max({start, time_.free(), prefetcher_.free()});
     time_.Send(cycle, ready, first, first + memory.InjectionTime(remote));
-    end = std::max(end, time_.free() + memory.RoundTripTime());
+    end = std::max(end, port_.Exchange({remote, store, first, time_.free()}));
     counts_.remote_bytes += remote * memory.request_bytes();
   }
   counts_.on_chip_bytes += passes * plan.useful_bytes;

@@ -21,6 +21,7 @@ engine_library(
         "arrivals.h",
         "banks.h",
         "channel_loads.h",
+        "command_slots.h",
         "controller.h",
         "critical_channel.h",
         "dram.h",

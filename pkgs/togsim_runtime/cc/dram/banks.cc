@@ -10,11 +10,22 @@ constexpr Int kBusTurnClocks = 2;
 
 void Delay(Int& ready, Int until) { ready = std::max(ready, until); }
 
+DramTiming WithDefaults(DramTiming t) {
+  const auto default_to = [](Int& clocks, Int ordinary) { clocks = clocks > 0 ? clocks : ordinary; };
+  default_to(t.bl_max, t.bl);
+  default_to(t.rp_all, t.rp);
+  default_to(t.rtw, t.cl + t.bl + kBusTurnClocks - t.cwl);
+  default_to(t.ccd_s_write, t.ccd_s);
+  default_to(t.ccd_l_write, t.ccd_l);
+  return t;
+}
+
 }  // namespace
 
 Banks::Banks(const DramConfig& config)
-    : timing_(config.timing),
+    : timing_(WithDefaults(config.timing)),
       activate_extra_(config.hbm ? 1 : 0),
+      stacks_(config.stacks),
       group_shift_(std::countr_zero(static_cast<unsigned>(config.banks_per_group))),
       unit_shift_(group_shift_ + std::countr_zero(static_cast<unsigned>(config.bank_groups))),
       banks_(config.units << unit_shift_),
@@ -30,15 +41,16 @@ void Banks::Issue(Command command, DramLocation location, Int now) {
   switch (command) {
     case kRead:
       Delay(unit.ready[kRead], now + t.ccd_s);
-      Delay(unit.ready[kWrite], now + t.cl + t.bl + kBusTurnClocks - t.cwl);
+      Delay(unit.ready[kWrite], now + t.rtw);
       Delay(group[kRead], now + t.ccd_l);
       Delay(bank.ready[kPrecharge], now + t.rtp);
+      if (stacks_ > 1) HoldOtherStacks(location.bank, now + t.ccd_r);
       break;
     case kWrite:
-      Delay(unit.ready[kWrite], now + t.ccd_s);
+      Delay(unit.ready[kWrite], now + t.ccd_s_write);
       Delay(unit.ready[kRead], now + t.cwl + t.bl + t.wtr_s);
-      Delay(group[kWrite], now + t.ccd_l);
-      Delay(group[kRead], now + t.cwl + t.bl + t.wtr_l);
+      Delay(group[kWrite], now + t.ccd_l_write);
+      Delay(group[kRead], now + t.cwl + t.bl_max + t.wtr_l);
       Delay(bank.ready[kPrecharge], now + t.cwl + t.bl + t.wr);
       break;
     case kActivate:
@@ -58,6 +70,10 @@ void Banks::Issue(Command command, DramLocation location, Int now) {
       bank.open_row = kClosed;
       --unit.open_banks;
       Delay(unit.refresh_ready, now + t.rp);
+      if (t.ppd > 0) {
+        Delay(unit.ready[kPrecharge], now + t.ppd);
+        Delay(unit.close_all_ready, now + t.ppd);
+      }
       Delay(bank.ready[kActivate], now + t.rp - activate_extra_);
       break;
   }
@@ -87,6 +103,13 @@ void Banks::HoldRowBus(Int until) {
   }
 }
 
+void Banks::HoldOtherStacks(int bank, Int until) {
+  const int own = bank >> group_shift_, groups = 1 << (unit_shift_ - group_shift_), first = Unit(bank) * groups;
+  for (int group = first; group < first + groups; ++group) {
+    if (group % stacks_ != own % stacks_) Delay(groups_[group][kRead], until);
+  }
+}
+
 Int Banks::RefreshStepReadyAt(int unit) const {
   const UnitState& state = units_[unit];
   return std::max(row_bus_ready_, state.open_banks > 0 ? state.close_all_ready : state.refresh_ready);
@@ -100,7 +123,7 @@ bool Banks::IssueRefreshStep(int unit, Int now) {
   }
   for (int bank = unit << unit_shift_; bank < (unit + 1) << unit_shift_; ++bank) banks_[bank].open_row = kClosed;
   state.open_banks = 0;
-  Delay(state.ready[kActivate], now + timing_.rp - activate_extra_);
+  Delay(state.ready[kActivate], now + timing_.rp_all - activate_extra_);
   Delay(state.refresh_ready, now + timing_.rp);
   return false;
 }

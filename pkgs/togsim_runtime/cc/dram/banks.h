@@ -62,9 +62,11 @@ class Banks {
   };
 
   void HoldRowBus(Int until);
+  void HoldOtherStacks(int bank, Int until);
 
   DramTiming timing_;
   Int activate_extra_;  // clocks that an ACT lasts beyond one
+  Int stacks_;
   int group_shift_, unit_shift_;
   Int row_bus_ready_ = 0;
   std::vector<Bank> banks_;

@@ -6,6 +6,7 @@ namespace togsim {
 
 Controller::Controller(const DramConfig& config)
     : banks_(config),
+      slots_(config),
       dual_bus_(config.hbm),
       units_(config.units),
       read_latency_(config.timing.cl + config.timing.bl),
@@ -87,6 +88,7 @@ void Controller::Drain(double limit) {
 
 void Controller::Skip(Int clock, Int next_refresh) {
   banks_.Postpone(clock - now_);
+  slots_.Postpone(clock - now_);
   now_ = clock;
   wake_ = now_ + 1;
   next_refresh_ = next_refresh;
@@ -102,9 +104,21 @@ void Controller::Tick() {
   if (dual_bus_) {
     Pick(kColumn);
     Pick(kRow);
-  } else {
+  } else if (!slots_.HasSecondHalf()) {
     Pick(kAny);
+  } else {
+    // The second half of an activation gives way to every other command until its deadline.
+    if (!slots_.SecondHalfIsDue(now_)) Pick(kAny);
+    if (last_command_ < now_) slots_.IssueSecondHalf();
+    wake_ = now_ + 1;
   }
+}
+
+bool Controller::TakeColumnSlot(bool write) {
+  last_command_ = now_;
+  if (slots_.IssueColumn(write, now_)) return true;
+  wake_ = now_ + 1;
+  return false;
 }
 
 void Controller::Pick(Kinds kinds) {
@@ -121,6 +135,7 @@ bool Controller::PickActivated() {
   for (auto entry = activated_.begin(); entry != activated_.end(); ++entry) {
     const Command command = entry->write ? kWrite : kRead;
     if (!Reached(banks_.ReadyAt(command, entry->location.bank))) continue;
+    if (!TakeColumnSlot(entry->write)) return true;
     banks_.Issue(command, entry->location, now_);
     claimed_[entry->location.bank] = false;
     ExpectRowCommands(banks_.ReadyAt(kPrecharge, entry->location.bank));
@@ -136,6 +151,7 @@ void Controller::PickRefresh() {
   if (std::ranges::any_of(activated_, [&](const Entry& entry) { return banks_.Unit(entry.location.bank) == unit; }))
     return;
   if (!Reached(banks_.RefreshStepReadyAt(unit))) return;
+  last_command_ = now_;
   refreshes_done_ += banks_.IssueRefreshStep(unit, now_);
   ExpectRowCommands(now_);
 }
@@ -179,7 +195,9 @@ void Controller::PickQueued(Kinds kinds) {
 }
 
 void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, Command command) {
+  if (command < kActivate && !TakeColumnSlot(command == kWrite)) return;
   banks_.Issue(command, entry->location, now_);
+  last_command_ = now_;
   wake_ = now_ + 1;
   if (command == kPrecharge) {
     ExpectRowCommands(banks_.ReadyAt(kActivate, entry->location.bank));
@@ -187,6 +205,7 @@ void Controller::IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, C
     return;
   }
   if (command == kActivate) {
+    slots_.Activate(now_);
     claimed_[entry->location.bank] = true;
     for (const bool write : {false, true}) {
       Int& bound = queues_[write].column_bound;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pkgs/togsim_runtime/cc/dram/banks.h"
+#include "pkgs/togsim_runtime/cc/dram/command_slots.h"
 
 namespace togsim {
 
@@ -67,6 +68,7 @@ class Controller {
   void UpdateMode();
   void PickQueued(Kinds kinds);
   void IssueQueued(Queue& queue, std::vector<Entry>::iterator entry, Command command);
+  bool TakeColumnSlot(bool write);
   void ExpectRowCommands(Int clock);
   void Complete(const Entry& entry);
   // Returns whether `clock` has come. If not, the controller wakes by then.
@@ -76,6 +78,7 @@ class Controller {
   }
 
   Banks banks_;
+  CommandSlots slots_;
   bool dual_bus_;
   Int units_, read_latency_, refresh_interval_;
   std::array<Queue, 2> queues_;  // reads, writes
@@ -83,7 +86,7 @@ class Controller {
   std::vector<Entry> activated_;
   std::vector<char> claimed_;
   bool writing_ = false;
-  Int now_ = 0, wake_ = 1, next_refresh_, refreshes_due_ = 0, refreshes_done_ = 0;
+  Int now_ = 0, wake_ = 1, last_command_ = -1, next_refresh_, refreshes_due_ = 0, refreshes_done_ = 0;
   const CompletionToken* watched_token_ = nullptr;
   Int watched_reads_ = 0, weight_ = 1;
 };

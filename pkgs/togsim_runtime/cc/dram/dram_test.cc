@@ -68,6 +68,101 @@ TEST(Banks, FifthActivateWaitsForTheWindow) {
   EXPECT_EQ(banks.ReadyAt(kActivate, 1), 134);
 }
 
+constexpr int kSameGroup = 1, kOtherGroup = 4;
+
+// How long after the first command, to bank 0, the second may issue.
+Int Gap(const DramConfig& config, Command first, Command second, int bank) {
+  Banks banks(config);
+  if (first != kActivate) banks.Issue(kActivate, {0, 0}, 0);
+  banks.Issue(first, {0, 0}, 1000);
+  return banks.ReadyAt(second, bank) - 1000;
+}
+
+TEST(Lpddr5, EachConstraintHoldsToTheClock) {
+  DramConfig config = Lpddr5();
+  // Otherwise these would equal their neighbours.
+  config.timing.rrd_l = 5;
+  config.timing.ccd_s_write = 3;
+  config.timing.ccd_l_write = 6;
+  const struct {
+    Command first, second;
+    int bank;
+    Int clocks;
+  } constraints[] = {{kActivate, kRead, 0, 15},
+                     {kActivate, kWrite, 0, 15},
+                     {kActivate, kPrecharge, 0, 34},
+                     {kActivate, kActivate, 0, 49},
+                     {kActivate, kActivate, kSameGroup, 5},
+                     {kActivate, kActivate, kOtherGroup, 4},
+                     {kPrecharge, kActivate, 0, 15},
+                     {kPrecharge, kPrecharge, kOtherGroup, 2},
+                     {kRead, kRead, kSameGroup, 4},
+                     {kRead, kRead, kOtherGroup, 2},
+                     {kRead, kWrite, kOtherGroup, 17 + 2 + 2 - 9},
+                     {kRead, kPrecharge, 0, 8},
+                     {kWrite, kWrite, kSameGroup, 6},
+                     {kWrite, kWrite, kOtherGroup, 3},
+                     {kWrite, kRead, kSameGroup, 9 + 4 + 10},
+                     {kWrite, kRead, kOtherGroup, 9 + 2 + 5},
+                     {kWrite, kPrecharge, 0, 9 + 2 + 28}};
+  for (const auto& [first, second, bank, clocks] : constraints) {
+    EXPECT_EQ(Gap(config, first, second, bank), clocks) << first << " then " << second << " to bank " << bank;
+  }
+  config.timing.faw = 20;
+  Banks banks(config);
+  for (int group = 0; group < 4; ++group) banks.Issue(kActivate, {0, 4 * group}, 100 + 4 * group);
+  EXPECT_EQ(banks.ReadyAt(kActivate, 1), 120);
+}
+
+TEST(Lpddr5, ARefreshClosesAllBanksAndHoldsThem) {
+  Banks banks(Lpddr5());
+  banks.Issue(kActivate, {0, 0}, 100);
+  EXPECT_EQ(banks.RefreshStepReadyAt(0), 100 + 34);
+  EXPECT_FALSE(banks.IssueRefreshStep(0, 200));
+  EXPECT_EQ(banks.ReadyAt(kActivate, kOtherGroup), 200 + 17);
+  EXPECT_EQ(banks.RefreshStepReadyAt(0), 200 + 15);
+  EXPECT_TRUE(banks.IssueRefreshStep(0, 300));
+  EXPECT_EQ(banks.ReadyAt(kActivate, kOtherGroup), 300 + 168);
+  EXPECT_EQ(Latencies(Lpddr5(), {{3125 + 166, {0, 0}}})[0], 1 + Latencies(Lpddr5(), {{3125 + 167, {0, 0}}})[0]);
+  EXPECT_EQ(Latencies(Lpddr5(), {{3125 + 167, {0, 0}}})[0], Latencies(Lpddr5(), {{100, {0, 0}}})[0]);
+}
+
+TEST(Lpddr5, AStoppedDataClockCostsACommand) {
+  // The first read issues at 117, so the data clock runs until 117 + 17 + 2 + 1.
+  const Int miss = 1 + 15 + 19, hit = 1 + 19;
+  EXPECT_EQ(Latencies(Lpddr5(), {{100, {0, 0}}, {135, {0, 0}}}), (std::vector<Int>{miss + 1, hit}));
+  EXPECT_EQ(Latencies(Lpddr5(), {{100, {0, 0}}, {136, {0, 0}}}), (std::vector<Int>{miss + 1, hit + 1}));
+  DramConfig always_on = Lpddr5();
+  always_on.data_clock_always_on = true;
+  EXPECT_EQ(Latencies(always_on, {{100, {0, 0}}, {300, {0, 0}}}), (std::vector<Int>{miss, hit}));
+}
+
+TEST(Lpddr5, TheSecondHalfOfAnActivationGivesWayUntilItsDeadline) {
+  for (const Int aad : {1, 2}) {
+    DramConfig config = Lpddr5();
+    config.data_clock_always_on = true;
+    config.timing.aad = aad;
+    DramStats stats;
+    CompletionToken opening{&stats}, hit{&stats};
+    Controller controller(config);
+    controller.Push({0, 0}, false, opening, 0);
+    controller.Push({0, kOtherGroup}, false, opening, 100);
+    controller.Push({0, 0}, false, hit, 101);
+    controller.Finish(hit, kForever);
+    EXPECT_EQ(hit.finished_clock, 102 + 19 + (aad == 1));
+  }
+}
+
+TEST(Banks, ReadsFromAnotherStackWaitLonger) {
+  DramConfig config = Hbm2();
+  config.stacks = 2;
+  config.timing.ccd_r = 3;
+  config.timing.rtw = 40;
+  EXPECT_EQ(Gap(config, kRead, kRead, kOtherGroup), 3);
+  EXPECT_EQ(Gap(config, kRead, kRead, 2 * kOtherGroup), 2);
+  EXPECT_EQ(Gap(config, kRead, kWrite, kOtherGroup), 40);
+}
+
 TEST(AddressMap, XorTakesTheDocumentedAddressBits) {
   const std::vector<int> taps[] = {{5, 9, 12, 13, 15, 17, 18, 19, 20},
                                    {6, 9, 10, 12, 14, 15, 16, 17, 21},

@@ -7,8 +7,8 @@ namespace togsim {
 Crossbar::Crossbar(const InterconnectConfig& config, const AddressMap& map, bool channel_ports)
     : config_(config), map_(map), channel_ports_(channel_ports), port_free_(map.channels()) {}
 
-Crossbar::Route Crossbar::Send(const Batch& batch, Int numa_group) {
-  const Int channels = map_.channels();
+Crossbar::Route Crossbar::Send(const Batch& batch, Int core, LinkFlits&) {
+  const Int channels = map_.channels(), numa_group = core * config_.numa_groups / config_.cores;
   map_.Count(batch.runs, counts_);
   bool remote = false;
   Time passed = batch.last;
@@ -22,7 +22,7 @@ Crossbar::Route Crossbar::Send(const Batch& batch, Int numa_group) {
   }
   const Time latency =
       (config_.latency_clocks + (remote ? config_.remote_latency_clocks : 0)) * config_.cycles_per_clock;
-  return {latency, passed + latency};
+  return {latency, passed + latency, latency};
 }
 
 }  // namespace togsim

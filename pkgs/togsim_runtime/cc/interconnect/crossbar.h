@@ -14,7 +14,8 @@ class Crossbar final : public Interconnect {
 
   Time InjectionTime(Int requests) const override { return requests * config_.cycles_per_clock / config_.ports; }
   Time MinLatency() const override { return config_.latency_clocks * config_.cycles_per_clock; }
-  Route Send(const Batch& batch, Int numa_group) override;
+  Route Send(const Batch& batch, Int core, LinkFlits& flits) override;
+  Time Exchange(const PeerBatch& batch, Int, LinkFlits&) override { return batch.last + 2 * MinLatency(); }
 
  private:
   InterconnectConfig config_;

@@ -27,6 +27,12 @@ class FinishOp final : public SharedResourceOp {
   MemoryAccess& access_;
 };
 
+// Only holds a core back until its turn.
+class TurnOp final : public SharedResourceOp {
+ public:
+  std::optional<Time> Step(Time) override { return std::nullopt; }
+};
+
 }  // namespace
 
 class MemoryPort::SendOp final : public SharedResourceOp {
@@ -40,7 +46,7 @@ class MemoryPort::SendOp final : public SharedResourceOp {
     const Int count = ChunkRequests(horizon);
     const Batch chunk = count == requests_ ? batch_ : Batch{TakeChunk(count), TimeOf(sent_), TimeOf(sent_ + count),
                                                             batch_.strided,   count,         batch_.latency_critical};
-    port_.accepted_ = port_.memory_.Submit(chunk, port_.numa_group_, access_, *port_.stats_);
+    port_.accepted_ = port_.memory_.Submit(chunk, port_.core_, access_, *port_.stats_);
     sent_ += count;
     return sent_ == requests_ ? std::nullopt : std::optional(NextSendTime());
   }
@@ -82,6 +88,11 @@ class MemoryPort::SendOp final : public SharedResourceOp {
 void MemoryPort::Send(const Batch& batch, MemoryAccess& access) {
   SendOp op(*this, batch, access);
   scheduler_.Await(op.NextSendTime(), op);
+}
+
+Time MemoryPort::Exchange(const PeerBatch& batch) {
+  if (TurnOp op; memory_.has_links()) scheduler_.Await(batch.first, op);
+  return memory_.Exchange(batch, core_, *stats_);
 }
 
 Time MemoryPort::Finish(MemoryAccess& access) {

@@ -10,8 +10,8 @@ namespace togsim {
 
 class MemoryPort {
  public:
-  MemoryPort(MemorySystem& memory, Scheduler& scheduler, Int numa_group)
-      : memory_(memory), scheduler_(scheduler), numa_group_(numa_group) {}
+  MemoryPort(MemorySystem& memory, Scheduler& scheduler, Int core)
+      : memory_(memory), scheduler_(scheduler), core_(core) {}
 
   const MemorySystem& memory() const { return memory_; }
 
@@ -22,6 +22,8 @@ class MemoryPort {
   Time accepted() const { return accepted_; }
 
   void Send(const Batch& batch, MemoryAccess& access);
+  // Returns when the other cores have answered.
+  Time Exchange(const PeerBatch& batch);
   // Returns when the access completes. The caller waits, and sends nothing before then.
   Time Finish(MemoryAccess& access);
 
@@ -30,7 +32,7 @@ class MemoryPort {
 
   MemorySystem& memory_;
   Scheduler& scheduler_;
-  Int numa_group_;
+  Int core_;
   LaunchStats* stats_ = nullptr;
   // When memory had room for the last request sent. Its next chunk goes no sooner, so busy cores alternate.
   Time accepted_ = 0;

@@ -27,11 +27,11 @@ Time MemorySystem::StripeTime() const {
   return dram.timing.bl / dram.clocks_per_cycle / dram.units;
 }
 
-Time MemorySystem::Submit(const Batch& batch, Int numa_group, MemoryAccess& access, LaunchStats& stats) {
-  const Interconnect::Route route = interconnect_->Send(batch, numa_group);
+Time MemorySystem::Submit(const Batch& batch, Int core, MemoryAccess& access, LaunchStats& stats) {
+  const Interconnect::Route route = interconnect_->Send(batch, core, stats.link_flits);
   const Time delay = route.latency + config_.l2.hit_cycles, passed = route.delivered - route.latency;
   access.served = std::max(access.served, route.delivered + config_.l2.hit_cycles);
-  access.return_latency = std::max(access.return_latency, route.latency);
+  access.return_latency = std::max(access.return_latency, route.return_latency);
   Batch arriving = batch;
   arriving.first += delay;
   arriving.last += delay;
@@ -76,10 +76,11 @@ std::optional<Time> MemorySystem::Finish(MemoryAccess& access, Time horizon) {
 
 MemorySystem::Summary MemorySystem::Drain(LaunchStats& stats, Time horizon) {
   dram_->Drain(EarliestDramArrival(horizon));
-  auto [counts, dram] = std::exchange(stats, {});
+  auto [counts, dram, flits] = std::exchange(stats, {});
   counts.row_requests = dram.requests;
   if (dram.served > 0) counts.row_hits = std::llround(static_cast<double>(dram.row_hits) / dram.served * dram.requests);
-  return {dram.last_clock / config_.dram.clocks_per_cycle, counts};
+  const Time busiest_link = flits.empty() ? 0 : std::ranges::max(flits) * config_.interconnect.cycles_per_clock;
+  return {dram.last_clock / config_.dram.clocks_per_cycle, counts, std::move(flits), busiest_link};
 }
 
 }  // namespace togsim

@@ -19,6 +19,7 @@ struct MemoryCounts {
 struct LaunchStats {
   MemoryCounts counts;
   DramStats dram;
+  LinkFlits link_flits;
 };
 
 // The requests of one transfer while they are in flight. It must not move until they have completed.
@@ -35,6 +36,8 @@ class MemorySystem {
   struct Summary {
     Time idle;
     MemoryCounts counts;
+    LinkFlits link_flits;
+    Time busiest_link;  // how long it was busy
   };
 
   explicit MemorySystem(const MemoryConfig& config);
@@ -42,7 +45,8 @@ class MemorySystem {
 
   Int request_bytes() const { return config_.dram.request_bytes; }
   Int channels() const { return map_.channels(); }
-  Time RoundTripTime() const { return 2 * interconnect_->MinLatency(); }
+  // Whether traffic between cores contends with any other.
+  bool has_links() const { return !config_.interconnect.links.empty(); }
   Time InjectionTime(Int requests) const { return interconnect_->InjectionTime(requests); }
   // Returns the least time that DRAM takes for a request to each channel.
   Time StripeTime() const;
@@ -50,7 +54,11 @@ class MemorySystem {
   void KeepResident(Int address, Int bytes);
 
   // Adds a batch to the access. Returns when memory had room for its last request.
-  Time Submit(const Batch& batch, Int numa_group, MemoryAccess& access, LaunchStats& stats);
+  Time Submit(const Batch& batch, Int core, MemoryAccess& access, LaunchStats& stats);
+  // Returns when the last reply is back.
+  Time Exchange(const PeerBatch& batch, Int core, LaunchStats& stats) {
+    return interconnect_->Exchange(batch, core, stats.link_flits);
+  }
   // Returns when the access completes, or nothing if that depends on what other cores send from `horizon` on.
   std::optional<Time> Finish(MemoryAccess& access, Time horizon);
   // Lets DRAM write what it has accepted, until other cores need it. Returns the stats, and clears them.

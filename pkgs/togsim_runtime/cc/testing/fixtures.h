@@ -36,6 +36,15 @@ inline DramConfig Ddr4() {
   return config;
 }
 
+// LPDDR5-6400, with a 16-bit channel.
+inline DramConfig Lpddr5() {
+  DramConfig config = Ddr4();
+  config.lpddr = true;
+  config.page_bytes = 2048;
+  config.timing = {2, 17, 9, 15, 15, 15, 34, 49, 28, 8, 2, 4, 4, 4, 5, 10, 16, 168, 3125, 4, 17, 2, 0, 2, 4, 0, 8, 1};
+  return config;
+}
+
 // Ideal memory. A lone transfer completes 5 + its data + 10 + 100 + 10 cycles after its issue ends.
 inline Config SmallChip() {
   return {

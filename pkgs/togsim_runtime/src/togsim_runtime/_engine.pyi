@@ -1,7 +1,7 @@
 """The extension module that cc/bindings/module.cc defines. Simulating releases the GIL; use an engine on one thread."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypedDict, type_check_only
+from typing import Any, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +47,7 @@ class Engine:
     ) -> None:
         """Starts a launch on free cores. The engine keeps what it needs of the arguments until the launch ends."""
     def forget_prefetch_destinations(self) -> None: ...
-    def resume(self, milliseconds: int) -> tuple[int, dict[str, int]] | None:
+    def resume(self, milliseconds: int) -> tuple[int, dict[str, Any]] | None:
         """Runs until a launch ends, and returns its first core and its counters; or None after about that long."""
     def unit_times(self, core: int) -> dict[str, UnitCycles]:
         """Returns each unit's cycles in the core's last launch. They may be fractions."""

@@ -131,6 +131,10 @@ _REPLACEMENTS: Mapping[Any, Callable[..., Any]] = {
     functional.scaled_dot_product_attention: _scaled_dot_product_attention,
     functional.grid_sample: _grid_sample,
     torch.lstm: _lstm,
+    # An exported program calls the ops themselves.
+    aten.scaled_dot_product_attention.default: _scaled_dot_product_attention,
+    aten.grid_sampler.default: grid_sampler,
+    aten.lstm.input: _lstm,
 }
 
 

@@ -1,7 +1,7 @@
 // The data, and what every page uses. A name from the user's model is only ever set as text.
 const page = JSON.parse(document.getElementById("data").textContent);
 
-const COLOURS = { array: "#2a6fbb", vector: "#3a9a5c", dram: "#d9822b", ports: "#b5543c", dma: "#8659b5", latency: "#8a93a0" };
+const COLOURS = { array: "#2a6fbb", vector: "#3a9a5c", dram: "#d9822b", ports: "#b5543c", network: "#2f9aa3", dma: "#8659b5", latency: "#8a93a0" };
 
 const byId = (id) => document.getElementById(id);
 const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });

@@ -1,0 +1,1 @@
+"""Readers of other simulators' files. Each gives settings of ours."""
