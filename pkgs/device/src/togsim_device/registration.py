@@ -109,4 +109,4 @@ def _differentiate_in_the_calling_thread() -> None:
         with torch.autograd.set_multithreading_enabled(False):
             return run(*args, **kwargs)
 
-    torch.autograd._engine_run_backward = _untraced(in_this_thread)
+    torch.autograd._engine_run_backward = _untraced(in_this_thread)  # type: ignore[attr-defined]
