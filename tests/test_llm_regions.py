@@ -5,9 +5,8 @@ import torch
 import transformers
 
 import togsim
-from togsim_executor import Mode, Observer
 from togsim_graph_ir import parse_graph
-from togsim_llm import Server, model_without_weights
+from togsim_llm import Server, Study, model_without_weights
 
 SIZES = {
     "hidden_size": 32,
@@ -22,18 +21,19 @@ FAMILIES = {"llama": {}, "gemma2": {"sliding_window": 4, "attn_logit_softcapping
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_layers_that_do_the_same_are_one_region_and_take_the_kernels_of_any_other(family: str) -> None:
+def test_layers_that_do_the_same_are_one_region_and_take_the_cycles_of_one_graph(family: str) -> None:
     config = transformers.AutoConfig.for_model(family, **SIZES, **FAMILIES[family])
-    server, graphs = Server(model_without_weights(config, torch.float32)), []
-
-    class Keeper(Observer):
-        def loaded(self, imported, optimised, program) -> None:
-            graphs.append(parse_graph(imported))
-
-    server.allocate(1, 16)
-    session = togsim.Session(togsim.load_target("small8"), Mode.COMPILE, observers=[Keeper()])
-    session.call(server, (torch.zeros(1, 1, dtype=torch.int64), torch.tensor([[15]])), (__file__, 1))
-    (graph,) = graphs
-    assert len(graph.regions) == len(set(getattr(config, "layer_types", [0])))
-    products = [kernel.module for kernel in session.report().kernels if kernel.module.endswith("down_proj")]
+    server, target = Server(model_without_weights(config, torch.float32)), togsim.load_target("small8")
+    study = Study(server, target, batch=1)
+    (call,) = study.recording(1, 16).calls
+    graph = parse_graph(call.graph)
+    layers = [step.region for step in graph.steps if any(each.endswith("down_proj") for each in step.modules)]
+    assert len(layers) == 4 and len(set(layers)) == len(set(getattr(config, "layer_types", [0])))
+    report = study.step(1, 16)
+    products = [kernel.module for kernel in report.kernels if kernel.module.endswith("down_proj")]
     assert products == [f"model.model.layers.{number}.mlp.down_proj" for number in range(4)]
+    if family == "llama":
+        inputs = torch.zeros(1, 1, dtype=torch.int64), torch.tensor([[15]])
+        whole = togsim.run(server, *inputs, target=target, mode="timing").report
+        assert report.macs == whole.macs and not report.notes
+        assert whole.cycles * 0.98 <= report.cycles <= whole.cycles * 1.15

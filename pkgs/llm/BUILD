@@ -4,6 +4,7 @@ py_package(
     name = "llm",
     deps = [
         "//pkgs/driver",
+        "//pkgs/executor",
         "//pkgs/report",
         "//pkgs/target",
         "//third_party:attrs",

@@ -10,6 +10,9 @@ from importlib import import_module
 
 from togsim_target import Error
 
+# Tracing and compiling make millions of small objects and few cycles, so Python's default of 700 wastes time.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 @contextmanager
 def loading() -> Iterator[None]:
@@ -22,6 +25,7 @@ def loading() -> Iterator[None]:
         raise Error(_explained(error)) from None
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

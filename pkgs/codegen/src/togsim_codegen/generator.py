@@ -82,6 +82,30 @@ def _is_an_operand(name: str, group: Group) -> bool:
     return [each.buffer for each in operands].count(name) == 1 and all(load.buffer != name for load in group.loads)
 
 
+@frozen(eq=False)
+class _Memo:
+    """Each entry follows from its key and the target, so all of a process's graphs share them."""
+
+    spaces: dict[object, Sequence[Space]] = field(factory=dict)
+    least: dict[object, int] = field(factory=dict)
+    problems: dict[object, TilingProblem] = field(factory=dict)
+    texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
+
+
+# Beyond so many kinds of group, the next generator starts with an empty memo.
+_MOST_REMEMBERED = 2000
+_latest: dict[tuple[CompilerTarget, str], _Memo] = {}
+
+
+def _memo_for(target: CompilerTarget) -> _Memo:
+    """Only the latest target's is kept. Its name counts, since messages give it."""
+    memo = _latest.get((target, target.name))
+    if memo is None or len(memo.spaces) > _MOST_REMEMBERED:
+        _latest.clear()
+        memo = _latest[target, target.name] = _Memo()
+    return memo
+
+
 @define
 class KernelGenerator:
     """Searches once for equal groups, and writes their kernel once for each source line.
@@ -94,11 +118,11 @@ class KernelGenerator:
     pinned: Mapping[str, Pins] = field(factory=dict)
     generic: dict[Group, GenericKernel] = field(factory=dict)
     ignore_spaces: bool = False
-    _spaces: dict[object, Sequence[Space]] = field(factory=dict)
-    _least: dict[object, int] = field(factory=dict)
-    _problems: dict[object, TilingProblem] = field(factory=dict)
+    _memo: _Memo = field(init=False)
     _external: dict[tuple[TilingProblem, str], Choice] = field(factory=dict)
-    _texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        self._memo = _memo_for(self.target)
 
     def cycles(self, group: Group, graph: Graph, spad_bytes: int) -> float:
         """The user's pins do not count here, so that they never change what is fused."""
@@ -109,9 +133,11 @@ class KernelGenerator:
         if self.ignore_spaces:
             return self._problem(group, graph, target.spad_bytes).heuristic.size_bytes
         key, spaces = self._spaces_of(group, graph)
-        if key not in self._least:
-            self._least[key] = min(search.least_bytes() for search in searches(spaces, {}, target, target.spad_bytes))
-        return self._least[key]
+        if key not in self._memo.least:
+            self._memo.least[key] = min(
+                search.least_bytes() for search in searches(spaces, {}, target, target.spad_bytes)
+            )
+        return self._memo.least[key]
 
     def pinned_bytes(self, group: Group, graph: Graph, spad_bytes: int) -> int:
         if (key := self._pin(group, graph, spad_bytes)) is None:
@@ -136,9 +162,11 @@ class KernelGenerator:
         problem, target, ops, source = self.problem(group, graph), self.target, group.origin.ops, group.origin.source
         decision = decision or self._decide(group, graph, problem)
         choice, pipeline = decision.choice, decision.choice.plan.pipeline
-        if (choice, source) not in self._texts:
-            self._texts[choice, source] = write_kernel(choice.plan, problem.arguments, target, source, problem.generic)
-        text = self._texts[choice, source]
+        if (choice, source) not in self._memo.texts:
+            self._memo.texts[choice, source] = write_kernel(
+                choice.plan, problem.arguments, target, source, problem.generic
+            )
+        text = self._memo.texts[choice, source]
         offsets, checks = _offsets(group, graph), [node for node in group.nodes if isinstance(node, Checked)]
         stored = {name: [store for store in group.stores if store.buffer == name] for name in group.writes}
         names = dict(zip(problem.arguments, group.buffers, strict=True))
@@ -197,16 +225,16 @@ class KernelGenerator:
         kernel, arguments = self.generic.get(group), self._arguments(group, graph)
         canonical = group.numbered(kernel.dynamic) if kernel else group.canonical
         key = canonical, tuple(arguments.values()), kernel is not None
-        if key not in self._spaces:
-            self._spaces[key] = spaces_of(canonical, arguments, self.target)
-        return key, self._spaces[key]
+        if key not in self._memo.spaces:
+            self._memo.spaces[key] = spaces_of(canonical, arguments, self.target)
+        return key, self._memo.spaces[key]
 
     def _problem(self, group: Group, graph: Graph, spad_bytes: int) -> TilingProblem:
         """Under a budget, the choice is the one made without it if that fits, so that like groups share a kernel."""
         kernel, target, (identity, spaces) = self.generic.get(group), self.target, self._spaces_of(group, graph)
         pins = kernel.mapping if kernel else profile_pins(group, graph.computed, target)
         key = identity, tuple(pins.items()), spad_bytes
-        if key not in self._problems:
+        if key not in self._memo.problems:
             choice = (
                 self._problem(group, graph, target.spad_bytes).heuristic if spad_bytes < target.spad_bytes else None
             )
@@ -214,8 +242,10 @@ class KernelGenerator:
                 choice = best_of(searches(spaces, pins if admits(spaces, pins, target) else {}, target, spad_bytes))
             if pins and math.isinf(choice.cycles):
                 choice = best_of(searches(spaces, {}, target, spad_bytes))
-            self._problems[key] = TilingProblem(self._arguments(group, graph), spaces, choice, bool(kernel), spad_bytes)
-        return self._problems[key]
+            self._memo.problems[key] = TilingProblem(
+                self._arguments(group, graph), spaces, choice, bool(kernel), spad_bytes
+            )
+        return self._memo.problems[key]
 
     def _decide(self, group: Group, graph: Graph, problem: TilingProblem) -> Decision:
         source, ops = group.origin.source, ", ".join(group.origin.ops)

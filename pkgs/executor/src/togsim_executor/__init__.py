@@ -4,6 +4,7 @@ from togsim_executor.call_site import CallSite
 from togsim_executor.compiler import ClassEnds
 from togsim_executor.design import Design
 from togsim_executor.host_memory import require_memory
+from togsim_executor.joining import joined
 from togsim_executor.memory import Allocation, Binding, Bindings
 from togsim_executor.mode import Mode
 from togsim_executor.observer import Observer, Observers, all_of
@@ -29,6 +30,7 @@ __all__ = [
     "Recording",
     "Simulation",
     "all_of",
+    "joined",
     "require_memory",
     "run_kernel",
     "time_recording",

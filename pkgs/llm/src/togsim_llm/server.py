@@ -32,7 +32,7 @@ class Server(nn.Module):
         self.vocabulary: int = model.config.get_text_config().vocab_size
         _fix_rotary_frequencies(model)
         self._layers = _attention_layers(model)
-        _mark_decoder_layers(model, {attention for attention, _ in self._layers})
+        self.decoder_layers = _decoder_layers(model, {attention for attention, _ in self._layers})
 
     def allocate(self, batch: int, context: int, block_table: Tensor | None = None) -> None:
         """Gives each layer an empty cache for sequences of that length."""
@@ -63,15 +63,9 @@ def _fix_rotary_frequencies(model: nn.Module) -> None:
             vars(module)["rope_type"] = "default"
 
 
-def _mark_decoder_layers(model: nn.Module, attention: set[nn.Module]) -> None:
-    """Makes each layer a compile region, so that those that do the same are traced and lowered once."""
+def _decoder_layers(model: nn.Module, attention: set[nn.Module]) -> list[nn.Module]:
     stacks = (module for module in model.modules() if isinstance(module, nn.ModuleList))
-    layers = [layer for stack in stacks for layer in stack if not attention.isdisjoint(layer.modules())]
-    for kind in dict.fromkeys(type(layer) for layer in layers):
-        forward = torch.compiler.nested_compile_region(kind.forward, max_reuse_entries=len(layers))
-        marked = type(kind.__name__, (kind,), {"forward": forward})
-        for layer in (layer for layer in layers if type(layer) is kind):
-            layer.__class__ = marked
+    return [layer for stack in stacks for layer in stack if not attention.isdisjoint(layer.modules())]
 
 
 def _attention_layers(model: Any) -> list[tuple[Any, tuple[Tensor, Tensor]]]:

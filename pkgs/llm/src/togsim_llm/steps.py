@@ -1,14 +1,17 @@
 """Times a language model's prefill and decode steps."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-from attrs import frozen
+from attrs import evolve, frozen
 from torch import Tensor
 
-from togsim import run
+from togsim import record_call
+from togsim_executor import Design, Recording, joined, time_recording
+from togsim_llm.piecewise import Piecewise
 from togsim_llm.server import Server
 from togsim_report import Report
 from togsim_target import Error, Target
@@ -28,11 +31,21 @@ class Study:
 
     def step(self, tokens: int, context: int) -> Report:
         """One step of `tokens` tokens a sequence, which bring each sequence to the length `context`."""
+        return time_recording(self.recording(tokens, context), Design.read(self.target))
+
+    def recording(self, tokens: int, context: int) -> Recording:
+        """The same step as one graph, in which layers that do the same are one region."""
         generator = torch.Generator().manual_seed(0)
         ids = torch.randint(self.server.vocabulary, (self.batch, tokens), generator=generator)
         self.server.allocate(self.batch, context, self.pages(context))
-        options: dict[str, Any] = {"target": self.target, "mode": "timing", "allow_host_ops": self.allow_host_ops}
-        return run(self.server, ids, torch.arange(context - tokens, context)[None], **options).report
+        inputs, place = (ids, torch.arange(context - tokens, context)[None]), (__file__, 1)
+        recording = record_call(self._piecewise, inputs, place, self.allow_host_ops)(self.target)
+        names = {name.removeprefix("model."): number for name, number in recording.names.items()}
+        return joined(evolve(recording, names=names))
+
+    @cached_property
+    def _piecewise(self) -> Piecewise:
+        return Piecewise(self.server, self.server.decoder_layers)
 
     def pages(self, context: int) -> Tensor | None:
         """The block table for sequences of that length, if the cache is paged."""

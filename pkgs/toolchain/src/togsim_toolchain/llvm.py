@@ -101,7 +101,19 @@ def link(object_code: bytes, stack_bytes: int) -> bytes:
         script = _LINKER_SCRIPT.format(code_base=CODE_BASE, spad_base=SPAD_BASE, stack_bytes=stack_bytes)
         Path(scratch, "kernel.ld").write_text(script)
         Path(scratch, "kernel.o").write_bytes(object_code)
-        _run("ld.lld", "--static", "--nmagic", "--threads=1", "-T", "kernel.ld", "kernel.o", "-o", "elf", cwd=scratch)
+        _run(
+            "ld.lld",
+            "--static",
+            "--nmagic",
+            "--discard-locals",
+            "--threads=1",
+            "-T",
+            "kernel.ld",
+            "kernel.o",
+            "-o",
+            "elf",
+            cwd=scratch,
+        )
         return Path(scratch, "elf").read_bytes()
 
 
