@@ -1,17 +1,19 @@
 """The actions that run on the vector unit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cached_property, partial, reduce
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from attrs import field, frozen
+from mlir import ir
 
 from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Frame, Resident
 from togsim_codegen.geometry import Geometry, VectorLayout
 from togsim_codegen.vector_loop import Carried, Ends, VectorLoop
 from togsim_cost_model.cost import Cost
-from togsim_cost_model.issue import of_primitive, of_store
+from togsim_cost_model.issue import of_primitive
+from togsim_cost_model.vector_loop import End
 from togsim_graph_ir import Dim, Expr, Reduce, identity_of
 from togsim_ir.control import compute_tile
 from togsim_ir.lanes import VectorShape
@@ -70,15 +72,13 @@ type Results = Sequence[tuple[Expr, ScratchpadBuffer]]
 
 
 def _stores(results: Results) -> Ends:
-    return tuple((value, of_store(spad.dtype)) for value, spad in results)
+    return tuple(End(value, spad.dtype) for value, spad in results)
 
 
-def _store(results: Results, frames: Sequence[Frame], carried: Carried) -> Carried:
-    for value, spad in results:
-        converted = [frame.values[value].cast(spad.dtype) for frame in frames]
-        for frame, vector in zip(frames, converted, strict=True):
-            vector.store(frame.place(Resident(spad)), spad.dtype)
-    return carried
+def store_stages(vector: Vec, frame: Frame, spad: ScratchpadBuffer) -> Iterator[None]:
+    converted = vector.cast(spad.dtype)
+    yield
+    converted.store(frame.place(Resident(spad)), spad.dtype)
 
 
 @frozen(eq=False)
@@ -104,7 +104,11 @@ class MapStep(Step):
         self._loop.wait(here)
 
     def emit_within_tile(self, here: Emission) -> None:
-        self._loop.visit(self._loop.frame(here), self.results[0][1].dims, [], partial(_store, self.results))
+        self._loop.visit(self._loop.frame(here), self.results[0][1].dims, [], self._store)
+
+    def _store(self, number: int, frame: Frame, carried: list[ir.Value]) -> Iterator[None]:
+        value, spad = self.results[number]
+        return store_stages(frame.values[value], frame, spad)
 
 
 def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim], instructions: int = 1) -> int:
@@ -136,7 +140,12 @@ class ReduceStep(Step):
     @cached_property
     def _loop(self) -> VectorLoop:
         masks = "aa" * (not self.neutral and any(map(self.geometry.is_ragged, self._first.over)))
-        combined = tuple((node.operands[0], masks + of_primitive(node.primitive, node.dtype)) for node in self.results)
+        combined = tuple(
+            End(node.operands[0], units=masks + "am", carried=2)
+            if _is_float_maximum(node)
+            else End(node.operands[0], units=masks + of_primitive(node.primitive, node.dtype), carried=1)
+            for node in self.results
+        )
         return VectorLoop(self.geometry, self.resident, combined + _stores(self.stores) if self.accumulates else ())
 
     @property
@@ -169,7 +178,7 @@ class ReduceStep(Step):
             for node, place in places.items()
         ]
         if self.accumulates:
-            partials = self._loop.visit(frame, self._first.over, partials, self._combine)
+            partials = self._accumulated(frame, partials)
         layout = self.geometry.layout
         for (node, place), so_far in zip(places.items(), partials, strict=True):
             result = Vec(so_far, node.dtype)
@@ -182,28 +191,38 @@ class ReduceStep(Step):
                 result = layout.shape.reduce_lanes(result, PRIMITIVES[node.primitive])
             result.store(place, node.dtype)
 
-    def _combine(self, frames: Sequence[Frame], partials: Carried) -> Carried:
-        _store(self.stores, frames, partials)
-        # The tail is masked here, not by the loads' fill, which anything between a load and this would change.
-        masks = [None if self.neutral else frame.inside(self._first.over) for frame in frames]
-        combined = []
-        for node, so_far in zip(self.results, partials, strict=True):
-            values = [frame.values[node.operands[0]] for frame in frames]
-            values = [
-                each if mask is None else mask.select(each, identity_of(node))
-                for each, mask in zip(values, masks, strict=True)
-            ]
-            combined.append(_fold(node, [Vec(so_far, node.dtype), *values]).value)
-        return combined
+    def _accumulated(self, frame: Frame, partials: Carried) -> Carried:
+        """A maximum that heeds NaNs takes five instructions. A sum of squares beside a plain one finds them in one."""
+        nodes = list(self.results)
+        starts = [Vec(value, node.dtype) for node, value in zip(nodes, partials, strict=True)]
+        squares = {number: start * start for number, start in enumerate(starts) if _is_float_maximum(nodes[number])}
+        places = {number: place for place, number in enumerate(squares, len(nodes))}
+
+        def finish(number: int, frame: Frame, carried: list[ir.Value]) -> Iterator[None]:
+            if number >= len(nodes):
+                stored, spad = self.stores[number - len(nodes)]
+                yield from store_stages(frame.values[stored], frame, spad)
+                return
+            node = nodes[number]
+            value, so_far = frame.values[node.operands[0]], Vec(carried[number], node.dtype)
+            # The tail is masked here, not by the loads' fill, which anything between a load and this would change.
+            if not self.neutral and (mask := frame.inside(node.over)) is not None:
+                value = mask.select(value, identity_of(node))
+            carried[number] = PRIMITIVES["fmax" if number in places else node.primitive](so_far, value).value
+            if place := places.get(number):
+                carried[place] = PRIMITIVES["fma"](value, value, Vec(carried[place], node.dtype)).value
+
+        values = list(
+            self._loop.visit(frame, self._first.over, [*partials, *(x.value for x in squares.values())], finish)
+        )
+        for number, place in places.items():
+            largest, total = (Vec(values[each], nodes[number].dtype) for each in (number, place))
+            values[number] = total.compare("eq", total).select(largest, total).value
+        return values[: len(nodes)]
 
 
-def _fold(node: Reduce, values: Sequence[Vec]) -> Vec:
-    """Of floats, an extreme that heeds NaNs takes five instructions. This takes fewer where there are several."""
-    if node.primitive != "maximum" or not node.dtype.is_float or len(values) < 3:
-        return reduce(PRIMITIVES[node.primitive], values)
-    # A sum of squares is a NaN only if one of them is.
-    squares = reduce(lambda total, value: PRIMITIVES["fma"](value, value, total), values[1:], values[0] * values[0])
-    return squares.compare("eq", squares).select(reduce(PRIMITIVES["fmax"], values), squares)
+def _is_float_maximum(node: Reduce) -> bool:
+    return node.primitive == "maximum" and node.dtype.is_float
 
 
 def _finish_one_row(rows: Vec, place: Place, node: Reduce, shape: VectorShape) -> None:

@@ -1,20 +1,13 @@
-"""Estimates the cycles of one trip of a vector loop, by issuing its instructions in order.
-
-It assumes the default pipeline, so that no setting of the pipeline changes a kernel's code.
-"""
+"""The instructions that an expression takes, each by a letter for its unit."""
 
 from collections.abc import Mapping, Sequence
 
-from togsim_cost_model.registers import element_bytes, is_leaf
-from togsim_graph_ir import Apply, Cast, Checked, Const, Expr, Index, Load
+from togsim_graph_ir import Apply, Cast, Checked, Const, Expr, Index
 from togsim_ir.primitives import SPECIAL_FUNCTIONS
 from togsim_target import DType
 
-# By a letter for each kind of unit: how many there are, their cycles for a register, and their latency.
-_UNITS = {"a": (4, 1, 1), "m": (4, 1, 2), "d": (4, 4, 10), "s": (1, 1, 10), "c": (4, 1, 2), "l": (4, 1, 2)}
-_BRANCH_CYCLES = 2
-
-# The instructions of a primitive, by their units. Any other primitive is one addition.
+# The units are add, multiply, divide, special, convert, and load or store.
+# Any other primitive is one addition.
 _OF_FLOATS: Mapping[str, str] = {
     **dict.fromkeys(SPECIAL_FUNCTIONS, "s"),
     **dict.fromkeys(("mul", "square", "fma"), "m"),
@@ -38,54 +31,32 @@ def of_primitive(primitive: str, dtype: DType) -> str:
     return (_OF_FLOATS if dtype.is_float else _OF_INTEGERS).get(primitive, "a")
 
 
-def of_store(dtype: DType) -> str:
-    return "l" if dtype.computed_as is dtype and dtype is not DType.BOOL else "cl"
+def of_conversion(dtype: DType) -> str:
+    """Between a type in memory and the one that is computed in."""
+    return "" if dtype.computed_as is dtype and dtype is not DType.BOOL else "c"
 
 
-def _instructions(node: Expr) -> str:
+def stages_of(node: Expr) -> Sequence[str]:
+    """Of a value that is no leaf, in the runs between which other work can be placed."""
     match node:
-        case Load():
-            return of_store(node.stored)[::-1]
         case Apply(primitive="truediv", operands=(_, Const(value=by))) if (
             float(by).hex().startswith("0x1.0000000000000")
         ):
-            return "m"
+            return ["m"]
         case Apply(primitive="maximum" | "minimum", operands=(_, Const())):
-            return "aa"
+            return ["aa"]
+        case Apply(primitive="sigmoid"):
+            return list(of_primitive(node.primitive, node.dtype))
+        case Apply(primitive="where"):
+            return ["a"]
         case Apply():
-            return of_primitive(node.primitive, node.dtype)
+            return [of_primitive(node.primitive, node.dtype)]
+        case Cast(bitwise=False):
+            return ["c" * (node.operands[0].dtype is not node.to), "c" * (node.to.computed_as is not node.to)]
         case Cast():
-            return "c" if node.to.computed_as is node.to else "cc"
+            return ["c" * sum(each.computed_as is not each for each in (node.source, node.to))]
         case Index():
-            return "a" * bool(node.dims) + "ma" * len(node.operands)
+            return ["a" * bool(node.dims) + "ma" * len(node.operands)]
         case Checked():
-            return "aaaas"
-    return "l" if is_leaf(node) else "" if isinstance(node, Const) else "aa"
-
-
-def trip_cycles(
-    nodes: Sequence[Expr], once: frozenset[Expr], ends: Sequence[tuple[Expr, str]], width: int, vectors: int
-) -> float:
-    """For so many vectors in lockstep, which share the values in `once`.
-
-    Each of `ends` is a value with the instructions that finally take it, such as those of a store.
-    """
-    free = {unit: [0] * count for unit, (count, _, _) in _UNITS.items()}
-    ready: dict[Expr, list[int]] = {}
-    cycle = began = 0
-    sequence = [(node, () if is_leaf(node) else node.operands, _instructions(node)) for node in nodes]
-    # The second trip meets the units as the first has left them.
-    for _ in range(2):
-        began, cycle = cycle, cycle + _BRANCH_CYCLES
-        for node, operands, units in (*sequence, *((value, (value,), units) for value, units in ends)):
-            registers, count = max(1, width * element_bytes(node) // 8), 1 if node in once else vectors
-            known = [ready[operand] for operand in operands if operand in ready]
-            times = [max((each[min(vector, len(each) - 1)] for each in known), default=0) for vector in range(count)]
-            for unit in units:
-                (_, each, latency), pool = _UNITS[unit], free[unit]
-                for vector in range(count):
-                    soonest = min(pool)
-                    cycle = max(cycle, times[vector], soonest)
-                    pool[pool.index(soonest)], times[vector] = cycle + registers * each, cycle + each - 1 + latency
-            ready[node] = times
-    return cycle - began
+            return ["aaaas"]
+    return ["" if isinstance(node, Const) else "aa"]

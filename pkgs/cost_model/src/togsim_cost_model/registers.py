@@ -57,7 +57,7 @@ def _bytes(values: Iterable[Expr]) -> int:
     return sum(map(element_bytes, values))
 
 
-def _temporary_bytes(node: Expr) -> int:
+def temporary_bytes(node: Expr) -> int:
     """A remainder of floats is worked out in fp64, in many steps."""
     primitive = node.primitive if isinstance(node, Apply) and node.dtype.is_float else ""
     if primitive in ("fmod", "remainder", "floordiv"):
@@ -104,4 +104,4 @@ def _pressure(roots: tuple[Expr, ...]) -> Pressure:
         live = {value for value in live if last_use[value] > when} | {node}
         own = max(own, _bytes(live - hoisted))
     leaves = _bytes(filter(is_leaf, hoisted))
-    return Pressure(own, _bytes(hoisted) - leaves + max(map(_temporary_bytes, every), default=0), leaves)
+    return Pressure(own, _bytes(hoisted) - leaves + max(map(temporary_bytes, every), default=0), leaves)

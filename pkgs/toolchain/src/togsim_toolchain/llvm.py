@@ -85,6 +85,8 @@ def _llc_options(core: Core) -> list[str]:
         "-code-model=medium",
         f"-riscv-v-vector-bits-max={core.vlen_bits}",
         "-data-sections",
+        # Vector loops come in the order that suits this pipeline, of which LLVM has no model.
+        "-enable-misched=false",
         "-enable-post-misched",
     ]
 

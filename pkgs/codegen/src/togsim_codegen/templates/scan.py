@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from attrs import frozen
+from mlir import ir
 
 from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Emission, ScratchpadBuffer
@@ -12,9 +13,10 @@ from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
-from togsim_codegen.steps import MapStep, Step
-from togsim_codegen.vector_loop import Carried, VectorLoop
+from togsim_codegen.steps import MapStep, Step, store_stages
+from togsim_codegen.vector_loop import VectorLoop
 from togsim_codegen.widths import vector_shapes, widest
+from togsim_cost_model.vector_loop import End
 from togsim_graph_ir import Expr, Group, Scan, const, postorder
 from togsim_ir.axis import ceil_div
 from togsim_ir.vectors import Vec
@@ -35,7 +37,7 @@ class _ScanStep(Step):
     @property
     def _loop(self) -> VectorLoop:
         combining = "a" * (len(postorder([self.work.combine])) - 2)
-        return VectorLoop(self.geometry, self.resident, ((self.value, combining + "l"),))
+        return VectorLoop(self.geometry, self.resident, (End(self.value, self.value.dtype, combining, carried=1),))
 
     def cycles(self) -> float:
         return self._loop.cycles(frozenset({self.work.along}), self.carry.dims)
@@ -46,12 +48,11 @@ class _ScanStep(Step):
     def emit_within_tile(self, here: Emission) -> None:
         vector_loop, dtype = self._loop, self.value.dtype
 
-        def advance(frames: Sequence[Frame], carried: Carried) -> Carried:
-            result = Vec(carried[0], dtype)
-            for frame in frames:
-                result = frame.call(self.work.combine, result, frame.values[self.value])
-                result.store(frame.place(Resident(self.running)), dtype)
-            return [result.value]
+        def advance(_: int, frame: Frame, carried: list[ir.Value]) -> Iterator[None]:
+            result = frame.call(self.work.combine, Vec(carried[0], dtype), frame.values[self.value])
+            carried[0] = result.value
+            yield
+            yield from store_stages(result, frame, self.running)
 
         def sequences(frame: Frame) -> None:
             place = frame.place(Resident(self.carry))
