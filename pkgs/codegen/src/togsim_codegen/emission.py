@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from attrs import evolve, field, frozen
@@ -13,7 +13,7 @@ from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Check, Dim
 from togsim_ir import Loop, Tile
 from togsim_ir.builder import buffer_bytes
-from togsim_ir.scalars import Scalar
+from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
 from togsim_target import CompilerTarget, DType
@@ -46,6 +46,15 @@ class ScratchpadBuffer:
 
 
 @frozen(eq=False)
+class Neighbours:
+    """How a trip relates to a core's others. Each part emits its scalar code only when it is called."""
+
+    is_first: Callable[[], Condition]
+    has_following: Callable[[], Condition]
+    following: Callable[[], Emission]
+
+
+@frozen(eq=False)
 class Emission:
     """Where the loops stand, and which copy of each buffer is in use there.
 
@@ -62,6 +71,7 @@ class Emission:
     core: Scalar
     trips_done: Scalar | None = None
     trips_left: Scalar | None = None
+    neighbours: Neighbours | None = None
     at: Mapping[Loop, Scalar] = field(factory=dict)
     first_part: Mapping[ScratchpadBuffer, Scalar] = field(factory=dict)
     origin: Mapping[Dim, Scalar] = field(factory=dict)

@@ -8,7 +8,7 @@ from typing import Protocol
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.block_stores import BlockStores
-from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
+from togsim_codegen.emission import Action, Emission, Neighbours, ScratchpadBuffer
 from togsim_codegen.moves import Move
 from togsim_cost_model.cost import Cost, latency_cycles, shared_by
 from togsim_cost_model.dram_rate import Streams
@@ -297,7 +297,10 @@ class Pipeline:
             prefetch = partial(branch, following < end, partial(self._load_moved, here, following))
             if self.schedule.buffers > 1:
                 prefetch()
-            now = evolve(self._on_trip(here, trip), trips_left=end - following)
+            neighbours = Neighbours(
+                partial(trip.equals, first), lambda: following < end, partial(self._on_trip, here, following)
+            )
+            now = evolve(self._on_trip(here, trip), trips_left=end - following, neighbours=neighbours)
             emit_all(self.body, evolve(now, trips_done=trip - first) if self.cores > 1 else now)
             if self.schedule.buffers == 1:
                 prefetch()
@@ -353,6 +356,9 @@ class Pipeline:
                         made={limit.loop: (trip - low) // below},
                         visited={limit.loop: (high - low) // below},
                         trips_done=done,
+                        neighbours=Neighbours(
+                            partial(trip.equals, start), lambda: following < end, partial(on_trip, following, after)
+                        ),
                     ),
                 )
                 if self.schedule.buffers == 1:

@@ -138,11 +138,17 @@ class Search:
     def _descend(self, point: Point) -> Point:
         free = [axis for axis, each in enumerate(self._options.values()) if len(each) > 1]
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]
+        # A tile that does not divide its extent can lie between two good ones.
+        leaps = [{axis: step} for axis in free for step in (2, -2)]
         while True:
-            nearby = min([point, *(self._moved(point, step) for step in steps)], key=self._cycles)
-            if self._cycles(nearby) >= (1 - _LEAST_GAIN) * self._cycles(point):
+            nearby = (
+                min((self._moved(point, step) for step in some), key=self._cycles, default=point)
+                for some in (steps, leaps)
+            )
+            enough = (1 - _LEAST_GAIN) * self._cycles(point)
+            if (better := next((each for each in nearby if self._cycles(each) < enough), None)) is None:
                 return point
-            point = nearby
+            point = better
 
     def least_bytes(self) -> int:
         *own, buffers, cores = (options[0] for options in self._options.values())

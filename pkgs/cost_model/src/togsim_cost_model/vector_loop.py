@@ -157,12 +157,16 @@ class InnerLoop:
 
     def _options(self, count: int) -> Iterator[tuple[Body, int]]:
         """The shortest code first. An index check branches, so nothing could be placed within it."""
-        unrolls = bool(self.ends) and not any(isinstance(node, Checked) for node in self._nodes)
+        unrolls = bool(self.ends) and not any(
+            isinstance(node, Checked) and self.inner in node.dims for node in self._nodes
+        )
         for vectors in (1, *_UNROLLINGS) if unrolls else (1,):
             for body in self._bodies:
                 length = (vectors + count % vectors) * len(body.stages)
                 suits = vectors % body.together == 0 and (vectors in (2, 3, 4, 8) or count % vectors == 0)
-                if (vectors == 1 and body is self._bodies[0]) or (suits and vectors <= count and length <= _MOST_STAGES):
+                if (vectors == 1 and body is self._bodies[0]) or (
+                    suits and vectors <= count and length <= _MOST_STAGES
+                ):
                     yield body, vectors
 
     def unrolled(self, count: int) -> Unrolled:

@@ -55,7 +55,7 @@ def _inlined(group: Group, masks: Mapping[str, Group]) -> Group:
 
     def computed(node: Expr) -> Expr:
         if isinstance(node, Load) and node.buffer in masks and is_direct(node):
-            return _value(node, masks[node.buffer]) or node
+            return _as_select(_value(node, masks[node.buffer]) or node)
         return _as_select(node)
 
     group = group.rewritten({}, computed)

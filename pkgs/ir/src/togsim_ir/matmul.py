@@ -10,11 +10,13 @@ from functools import partial
 from attrs import frozen
 from mlir import ir
 
+from togsim_ir.axis import ceil_div
 from togsim_ir.control import END
 from togsim_ir.operations import body_of, emit, new_block, operands_of, read_bool, read_int, read_ints, require_op
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
+from togsim_target import Core
 
 MATMUL = "togsim.matmul"
 
@@ -55,6 +57,9 @@ class Matmul:
     Each `summed` consecutive array passes add to the same block of the accumulator. `finish` emits the epilogue for the
     block of a given number, which runs once that block is complete, while the arrays go on with later ones.
     One that `overwrites` ignores what the accumulator held.
+
+    It runs in steps, each of which pushes one round of array passes and pops the round that was pushed `lag` steps
+    before. An op with `steps` runs only from the first of those up to the second, so that other work can come between.
     """
 
     inputs: MatmulOperand
@@ -67,6 +72,7 @@ class Matmul:
     summed: int = 1
     finish: Callable[[Scalar], None] | None = None
     overwrites: bool = False
+    steps: tuple[Scalar, Scalar] | None = None
 
     @property
     def pass_count(self) -> int:
@@ -76,11 +82,19 @@ class Matmul:
     def rows_per_pass(self) -> int:
         return math.prod(run.count for run in self.rows)
 
+    def rounds(self, target: Core) -> int:
+        return ceil_div(self.pass_count, target.num_systolic_array_per_core)
+
+    def lag(self, target: Core) -> int:
+        """By then a round's results have crossed the array."""
+        round_cycles = max(self.rows_per_pass, self.k // target.sa_weight_rows_per_cycle)
+        return min(self.rounds(target), 1 + ceil_div(target.sa_rows + target.sa_cols, round_cycles))
+
     def emit(self) -> None:
         operands = [value for f in (self.inputs, self.weights) for value in (*f.place.operands(), *f.tag.operands())]
         op = emit(
             MATMUL,
-            operands + self.accumulator.operands(),
+            [*operands, *self.accumulator.operands(), *(step.value for step in self.steps or ())],
             attributes={
                 "passes": self.passes,
                 "depth": self.k,
@@ -92,6 +106,7 @@ class Matmul:
                 "input_strides": tuple(run.input_stride for run in self.rows),
                 "sum_strides": tuple(run.accumulator_stride for run in self.rows),
                 **({"overwrites": True} if self.overwrites else {}),
+                **({"has_steps": True} if self.steps else {}),
             },
             regions=self.finish is not None,
         )
@@ -117,8 +132,13 @@ class Matmul:
             k=read_int(op, "depth"),
             summed=read_int(op, "summed") if "summed" in op.attributes else 1,
             overwrites="overwrites" in op.attributes and read_bool(op, "overwrites"),
+            steps=(Scalar.of(next(operands)), Scalar.of(next(operands))) if has_steps(op) else None,
             finish=partial(_move_here, body_of(op)) if len(op.regions) else None,
         )
+
+
+def has_steps(op: ir.Operation) -> bool:
+    return "has_steps" in op.attributes and read_bool(op, "has_steps")
 
 
 def _move_here(block: ir.Block, argument: Scalar) -> None:

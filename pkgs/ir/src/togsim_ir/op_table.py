@@ -10,7 +10,7 @@ from togsim_ir import op_rules
 from togsim_ir.added import INSTRUCTION
 from togsim_ir.control import COMPUTE, END
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
-from togsim_ir.matmul import MATMUL
+from togsim_ir.matmul import MATMUL, has_steps
 from togsim_ir.operations import read_bool, read_ints
 from togsim_ir.primitives import SPECIAL, SPECIAL_FUNCTIONS
 from togsim_ir.schema import (
@@ -108,7 +108,14 @@ _TOGSIM_OPS = {
         rules=(op_rules.definitions_precede_uses,),
     ),
     MATMUL: OpDefinition(
-        operands=(_place("input"), _tag("input tag"), _place("weight"), _tag("weight tag"), _place("accumulator")),
+        operands=(
+            _place("input"),
+            _tag("input tag"),
+            _place("weight"),
+            _tag("weight tag"),
+            _place("accumulator"),
+            Operands({"first step": INDEX, "end step": INDEX}, has_steps),
+        ),
         results=(),
         required={
             "passes": integers(1, INT32_MAX, shortest=0),
@@ -118,7 +125,7 @@ _TOGSIM_OPS = {
             "sum_strides": integers(-INT32_MAX, INT32_MAX),
             **dict.fromkeys(("inputs_start", "weights_start", "sums_start"), AFFINE_MAP),
         },
-        optional={"summed": _COUNT, "overwrites": BOOLEAN},
+        optional={"summed": _COUNT, "overwrites": BOOLEAN, "has_steps": BOOLEAN},
         regions=Regions(1, END, optional=1, arguments=("index",)),
         scope=Scope.CONTROL,
         rules=(op_rules.matmul_shape, op_rules.matmul, op_rules.definitions_precede_uses),
@@ -230,7 +237,7 @@ _UPSTREAM_OPS = {
     **_family("arith", "divsi divui remsi remui", OpDefinition(rules=(op_rules.division,))),
     **_family("arith", "andi ori xori shrsi shrui minsi minui maxsi maxui select", _upstream()),
     **_family("arith", "extsi extui trunci sitofp uitofp fptosi fptoui bitcast index_cast index_castui", _upstream()),
-    **_family("arith", "addf subf mulf divf negf minimumf maximumf maxnumf extf truncf", _upstream("fastmath")),
+    **_family("arith", "addf subf mulf divf negf minimumf maximumf maxnumf minnumf extf truncf", _upstream("fastmath")),
     "arith.cmpi": _upstream("predicate"),
     "arith.cmpf": _upstream("predicate", "fastmath"),
     **_family("math", "absf sqrt fma copysign floor ceil trunc roundeven", _upstream("fastmath")),

@@ -172,6 +172,7 @@ PRIMITIVES: Mapping[str, Callable[..., Vec]] = {
     "log10": lambda x: _special("log2", x) * math.log10(2),
     "relu": lambda x: (x < 0).select(x.like(0), x),
     "maximum": Vec.maximum,
+    "fmin": lambda x, y: x.apply("arith.minnumf", y) if x.dtype.is_float else x.minimum(y),
     "fmax": lambda x, y: x.apply("arith.maxnumf", y) if x.dtype.is_float else x.maximum(y),
     "minimum": Vec.minimum,
     "floor": partial(_rounded, "math.floor"),

@@ -23,11 +23,20 @@ def _wrapped(number: int, bits: int = 64) -> int:
     return (number + half) % (2 * half) - half
 
 
+def _constant(value: ir.Value) -> int | None:
+    producer = producer_of(value)
+    return read_int(producer, "value") if producer is not None and producer.name == "arith.constant" else None
+
+
 @frozen(eq=False)
 class Scalar:
-    """An index: a Python integer or an SSA value. `//` and `%` are for operands that are not negative."""
+    """An index: a Python integer or an SSA value. `//` and `%` are for operands that are not negative.
+
+    A constant that is added to a value stays apart as its `bias`, so that nearby addresses share all other arithmetic.
+    """
 
     source: int | ir.Value
+    bias: int = 0
 
     @staticmethod
     def of(value: "ScalarLike | ir.Value") -> "Scalar":
@@ -35,8 +44,10 @@ class Scalar:
             return value
         if isinstance(value, ir.Value):
             producer = producer_of(value)
-            if producer is not None and producer.name == "arith.constant":
+            if producer is not None and (name := producer.name) == "arith.constant":
                 return Scalar(read_int(producer, "value"))
+            if producer is not None and name == "arith.addi" and (bias := _constant(producer.operands[1])) is not None:
+                return Scalar(producer.operands[0], bias)
         return Scalar(value)
 
     @property
@@ -48,7 +59,9 @@ class Scalar:
         if isinstance(self.source, int):
             index = index_type()
             return emit_value("arith.constant", [], index, {"value": ir.IntegerAttr.get(index, _wrapped(self.source))})
-        return self.source
+        return (
+            emit_value("arith.addi", [self.source, Scalar(self.bias).value], index_type()) if self.bias else self.source
+        )
 
     def as_integer(self, bits: int) -> ir.Value:
         result = integer_type(bits)
@@ -56,7 +69,7 @@ class Scalar:
             return emit_value(
                 "arith.constant", [], result, {"value": ir.IntegerAttr.get(result, _wrapped(self.source, bits))}
             )
-        return emit_value("arith.index_cast", [self.source], result)
+        return emit_value("arith.index_cast", [self.value], result)
 
     def _apply(self, name: str, fold: Callable[[int, int], int], other: ScalarLike, unit: int | None) -> "Scalar":
         other = Scalar.of(other)
@@ -67,15 +80,27 @@ class Scalar:
                 return self
         return Scalar(emit_value(name, [self.value, other.value], index_type()))
 
+    def _parts(self) -> tuple["Scalar", int]:
+        return (Scalar(0), self.source) if isinstance(self.source, int) else (Scalar(self.source), self.bias)
+
+    def _plus(self, number: int) -> "Scalar":
+        return Scalar(self.source + number) if isinstance(self.source, int) else Scalar(self.source, self.bias + number)
+
     def __add__(self, other: ScalarLike) -> "Scalar":
-        return Scalar.of(other) if self.known == 0 else self._apply("arith.addi", operator.add, other, 0)
+        (left, first), (right, second) = self._parts(), Scalar.of(other)._parts()
+        return (right if left.known == 0 else left._apply("arith.addi", operator.add, right, 0))._plus(first + second)
 
     def __sub__(self, other: ScalarLike) -> "Scalar":
-        return self._apply("arith.subi", operator.sub, other, 0)
+        other = Scalar.of(other)
+        return self._apply("arith.subi", operator.sub, other, 0) if other.known is None else self._plus(-other.known)
 
     def __mul__(self, factor: ScalarLike) -> "Scalar":
-        zero = (factor := Scalar.of(factor)).known == 0 or self.known == 0
-        return Scalar(0) if zero else self._apply("arith.muli", operator.mul, factor, 1)
+        if (factor := Scalar.of(factor)).known == 0 or self.known == 0:
+            return Scalar(0)
+        if factor.known is None:
+            return self._apply("arith.muli", operator.mul, factor, 1)
+        varying, constant = self._parts()
+        return varying._apply("arith.muli", operator.mul, factor, 1)._plus(constant * factor.known)
 
     def __floordiv__(self, divisor: ScalarLike) -> "Scalar":
         return self._apply("arith.divui", operator.floordiv, divisor, 1)

@@ -53,9 +53,8 @@ class ArrayProgram:
     def emit(self) -> None:
         arrays = self.target.num_systolic_array_per_core
         full, left = divmod(self.matmul.pass_count, arrays)
-        rounds = full + (left > 0)
-        round_cycles = max(self.matmul.rows_per_pass, self.matmul.k // self.target.sa_weight_rows_per_cycle)
-        lag = min(rounds, 1 + ceil_div(self.target.sa_rows + self.target.sa_cols, round_cycles))
+        rounds, lag = self.matmul.rounds(self.target), self.matmul.lag(self.target)
+        first, end = self.matmul.steps or (Scalar(0), Scalar(rounds + lag))
 
         def deal(number: Scalar, action: Callable[[Scalar, int], None]) -> None:
             last = partial(action, Scalar(full), left)
@@ -70,9 +69,12 @@ class ArrayProgram:
             deal(number, self._drain)
             self._finish_blocks(number)
 
-        with repeat(rounds + lag) as time:
-            branch(time < rounds, lambda: deal(time, self._feed))
-            branch(time >= lag, lambda: collect(time - lag))
+        first, end = (first.at_least(0), end.at_most(rounds + lag))
+        with repeat_between(first, end) as time:
+            if (first.known or 0) < rounds:
+                branch(time < rounds, lambda: deal(time, self._feed))
+            if end.known is None or end.known > lag:
+                branch(time >= lag, lambda: collect(time - lag))
 
     def _finish_blocks(self, number: Scalar) -> None:
         """Emits the epilogue for the accumulator blocks that this round has completed."""

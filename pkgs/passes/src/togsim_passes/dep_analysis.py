@@ -31,12 +31,12 @@ class DepAnalysis(Pass):
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         for tile in ops[COMPUTE]:
             inside = dict.fromkeys(descendants(tile))
-            uses: dict[tuple[ir.Value, int | ir.Value, bool], Place] = {}
+            uses: dict[tuple[ir.Value, object, bool], Place] = {}
             for op in (op for op in inside if op.name in (LOAD, STORE)):
                 place = Access.read(op).place
                 if not _is_fixed(place.part, inside):
                     raise error_at(op, f"a compute tile must not choose which part of {place.symbol} it uses")
-                uses.setdefault((place.buffer, place.part.source, op.name == STORE), place)
+                uses.setdefault((place.buffer, (place.part.source, place.part.bias), op.name == STORE), place)
             with before(tile):
                 for (*_, writes), place in uses.items():
                     emit(USES, [place.buffer, place.part.value], attributes={"writes": writes})

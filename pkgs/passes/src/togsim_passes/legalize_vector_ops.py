@@ -23,6 +23,7 @@ _NAMES: Mapping[str, str] = {
     **{f"arith.{name}f": name for name in ("div", "neg", "maximum", "minimum")},
     **{f"math.{name}": "round" for name in ("floor", "ceil", "trunc", "roundeven")},
     "arith.maxnumf": "maximum",
+    "arith.minnumf": "minimum",
     "math.absf": "abs",
     "math.sqrt": "sqrt",
     "math.fma": "fma",

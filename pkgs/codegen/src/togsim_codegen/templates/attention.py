@@ -15,10 +15,11 @@ from togsim_codegen.space import ArraySide, Space, among, tile, tile_names
 from togsim_codegen.steps import MapStep, ReduceStep, Step, Steps
 from togsim_codegen.templates.key_band import ByVisibility, KeyBand
 from togsim_codegen.templates.operands import MatmulOperands
-from togsim_codegen.templates.overlap import Overlapped, block_of
+from togsim_codegen.templates.overlap import Overlapped, Primed, block_of
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import (
+    Apply,
     Attention,
     Contraction,
     Dim,
@@ -31,6 +32,7 @@ from togsim_graph_ir import (
     intern,
     padded,
     template_result,
+    value_of,
     within_band,
     without_scale,
 )
@@ -38,8 +40,14 @@ from togsim_ir import Loop
 from togsim_ir.lanes import VectorShape
 from togsim_target import CompilerTarget, DType
 
+# The number of the template's result that has each query's largest score.
+_TOP = 2
 # Clear of the numbers of the template's results.
 _FIRST_PRIVATE = 100
+# The value of OVERLAP at which a trip also starts the scores of the next.
+_ACROSS_TRIPS = 2
+# A mask is stored if it serves so many vectors of scores.
+_LEAST_SHARING = 3
 
 
 def _value(scope: Scope, spad: ScratchpadBuffer) -> Expr:
@@ -129,9 +137,10 @@ class _Softmax:
         )
 
     def finish(self, scale: float) -> Action:
+        """With a `scale` of 1, the largest scores stay as they are."""
         add_up = _running(self.scope, "add", _value(self.scope, self.scores), self.work.keys, self.total)
         rescale = _assign(self.scope, (_scaled(_value(self.scope, self.top), scale), self.top))
-        return Steps([evolve(add_up, accumulates=False, finishes=True), rescale])
+        return Steps([evolve(add_up, accumulates=False, finishes=True), *[rescale] * (scale != 1)])
 
 
 def _scaled(value: Expr, scale: float) -> Expr:
@@ -177,41 +186,67 @@ class _Planner:
         score, scale = without_scale(dict(self.group.feeds)["scores"])
         scope.require([score])
 
-        block = block_of(multiply, work.scoring, scoring.geometry.layout)
-        by_blocks = (
-            bool(overlaps)
-            and work.scoring.n.dim == work.queries
-            and multiply.blocks[-1] == 1 < math.prod(multiply.blocks)
-        )
+        block, together = block_of(multiply, work.scoring, scoring.geometry.layout), multiply.blocks[-1]
+        by_blocks = bool(overlaps) and work.scoring.n.dim == work.queries and together < math.prod(multiply.blocks)
+        block |= {work.keys: keys.tile} if by_blocks else {}
         steps = softmax.within(block) if by_blocks else softmax
-        due = OnTrip([k], last=True, actions=[self._top(steps, score, band), steps.weigh(scale, keys.moves)])
+        prepare, find_top = self._top(scope, steps, score, band)
+        due = OnTrip([k], last=True, actions=[find_top, steps.weigh(scale, keys.moves)])
         clear = OnTrip([k], last=False, actions=[_assign(scope, (const(0, DType.F32), scores))])
-        scored: list[Action] = [Overlapped(multiply, due, block)] if by_blocks else [multiply, due]
-
-        final.actions.append(softmax.finish(scale))
+        overlapped = Overlapped(multiply, due, block, together=together)
+        matmuls: list[Action] = [*([overlapped] if by_blocks else [multiply, due]), OnTrip([k], True, [weigh])]
+        if by_blocks and overlaps == _ACROSS_TRIPS and schedule.buffers > 1 and not k.moves and pipeline.trips > 1:
+            matmuls = [Primed(overlapped, weigh)]
+        needs_top = any(node.number == _TOP for node in self.group.results)
+        final.actions.append(softmax.finish(scale if needs_top else 1))
         final.provide(self.group, [accumulator, softmax.total, softmax.top])
         plan_values(final, self.group)
         visited = limit.share if limit else 1
         pipeline.body += [
             OnTrip([keys, k], False, [softmax.start(clears=not weigh.overwrites)], visited),
             *scope.actions,
+            *(OnTrip([k], True, [each]) for each in prepare),
             *[clear] * (not multiply.overwrites),
-            *scored,
-            OnTrip([k], True, [weigh]),
+            *matmuls,
             OnTrip([keys, k], True, final.actions, visited),
         ]
         return Plan(scope.buffers, pipeline)
 
-    def _top(self, softmax: _Softmax, score: Expr, band: KeyBand) -> Action:
-        """Most tiles need no mask, neither the user's nor one for the end of the keys."""
-        geometry, keys = softmax.scope.geometry, self.work.keys
+    def _top(self, scope: Scope, softmax: _Softmax, score: Expr, band: KeyBand) -> tuple[list[Action], Action]:
+        """What comes before the scores, and what finds their largest.
+
+        Most tiles need no mask, neither the user's nor one for the end of the keys.
+        """
+        geometry, keys = scope.geometry, self.work.keys
         clear, masked = within_band(score, self.work), padded(score, keys, -math.inf) if band.is_ragged else score
         has_gaps = band.loop.tile % geometry.layout.span(keys) or (
             keys == geometry.layout.lane and geometry.layout.idle_lanes
         )
-        if clear is masked or has_gaps or not (band.loop.dynamic or band.queries.dynamic or band.clear_share):
-            return softmax.find_top(masked)
-        return ByVisibility(band, [softmax.find_top(clear)], [softmax.find_top(masked)])
+        always = clear is masked or has_gaps or not (band.loop.dynamic or band.queries.dynamic or band.clear_share)
+        prepare, masked = _with_shared_mask(scope, masked)
+        if always:
+            return prepare, softmax.find_top(masked)
+        finding = ByVisibility(band, [softmax.find_top(clear)], [softmax.find_top(masked)])
+        return [ByVisibility(band, [], [each]) for each in prepare], finding
+
+
+def _with_shared_mask(scope: Scope, score: Expr) -> tuple[list[Action], Expr]:
+    """A mask that several of a tile's heads share is worked out once, as a ceiling of plus or minus infinity.
+
+    The ceiling makes infinity of a NaN that can be seen, which spoils the sum just the same.
+    """
+    conditions, seen = list[Expr](), score
+    while isinstance(seen, Apply) and seen.primitive == "where" and value_of(seen.operands[2]) == -math.inf:
+        conditions.append(seen.operands[0])
+        seen = seen.operands[1]
+    dims = frozenset[Dim]().union(*(each.dims for each in conditions))
+    if not conditions or scope.geometry.vectors(seen.dims - dims) < _LEAST_SHARING:
+        return [], score
+    ceiling = const(math.inf, DType.F32)
+    for condition in conditions:
+        ceiling = apply("where", condition, ceiling, const(-math.inf, DType.F32))
+    spad = scope.scratch("ceiling", DType.F32, dims)
+    return [_assign(scope, (ceiling, spad))], apply("fmin", seen, _value(scope, spad))
 
 
 def attention_spaces(group: Group, work: Attention, arguments: Arguments, target: CompilerTarget) -> Iterator[Space]:
@@ -232,5 +267,9 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
         parameters = {names[dim]: sides[dim].tile if dim in sides else tile(dim, rows[dim]) for dim in work.dims}
         planner = _Planner(group, work, arguments, shape, sides, target)
         yield Space(
-            {"VECTOR_WIDTH": shape.width}, parameters | {"OVERLAP": among(0, 1)}, planner.plan, starts, not number
+            {"VECTOR_WIDTH": shape.width},
+            parameters | {"OVERLAP": among(0, 1, _ACROSS_TRIPS)},
+            planner.plan,
+            starts,
+            not number,
         )

@@ -13,7 +13,7 @@ from togsim_codegen.packing import packed
 from togsim_codegen.planner import Scope
 from togsim_codegen.templates.tile_matmul import Level, TileMatmul
 from togsim_codegen.templates.windows import Patch, slides_of
-from togsim_graph_ir import Contraction, Dim, Operand
+from togsim_graph_ir import Contraction, ContractionDim, Dim, Operand
 from togsim_ir import Axis, Loop, build_tile
 from togsim_ir.axis import ceil_div
 from togsim_ir.transfer import Direction
@@ -40,12 +40,19 @@ class MatmulOperands:
         return Patch(
             self.target.lanes,
             work.inputs.offset if work.inputs else 0,
-            {axis_name(b.dim): Axis(loops[b.dim].tile, b.input_stride, loops[b.dim]) for b in work.batches},
+            {axis_name(b.dim): Axis(loops[b.dim].tile, b.input_stride, loops[b.dim]) for b in self._varying("inputs")},
             slides,
             (k.name, Axis(k.tile, work.k.input_stride, k)),
             folded=folds and self.target.optimizes("multi_tile_conv"),
             idle_lanes=self.idle_k_lanes,
         )
+
+    def _varying(self, role: str) -> list[ContractionDim]:
+        """The batches along which an operand's tile has copies. One that is loaded and does not vary needs none."""
+        work = self.work
+        if work.routing or not (work.inputs if role == "inputs" else work.weights):
+            return list(work.batches)
+        return [each for each in work.batches if (each.input_stride if role == "inputs" else each.weight_stride)]
 
     @property
     def _weight_tiles(self) -> dict[str, int]:
@@ -116,7 +123,7 @@ class MatmulOperands:
         work, (k, depth_axis) = self.work, self.patch.lane
         axes = {
             axis_name(part.dim): Axis(self.geometry.size(part.dim), part.weight_stride, self.loops[part.dim])
-            for part in (*work.batches, work.n)
+            for part in (*self._varying("weights"), work.n)
         }
         for slide in self.patch.slides:
             if slide.window.filter_size > 1:
@@ -128,7 +135,7 @@ class MatmulOperands:
         tile = build_tile(
             name, self.target.lanes, axes, list(axes), lane, 1, source.offset, self.geometry.layout.idle_lanes
         )
-        counts = self._weight_tiles if sub_tiles else {}
+        counts = {name: count for name, count in self._weight_tiles.items() if sub_tiles and name in axes}
         num_subtiles = math.prod(counts.values())
         spad = scope.pipeline.allocate(
             tile, work.dtype, frozenset(), loaded=True, num_subtiles=num_subtiles, fully_resident=fully_resident
@@ -140,7 +147,7 @@ class MatmulOperands:
 
     def matmul(self, inputs: ScratchpadBuffer, weights: ScratchpadBuffer, accumulator: ScratchpadBuffer) -> TileMatmul:
         x, w, y = (spad.layout.slot_strides for spad in (inputs, weights, accumulator))
-        outer = [Level(count, x.get(name, 0), w[name], y[name]) for name, count in self._weight_tiles.items()]
+        outer = [Level(count, x.get(name, 0), w.get(name, 0), y[name]) for name, count in self._weight_tiles.items()]
         lanes, (name, axis) = self.target.lanes - self.idle_k_lanes, self.patch.lane
         inner = [Level(ceil_div(axis.size, lanes), x[name], lanes, 0)]
         k = axis.size * len(self.patch.tiles) if self.patch.folded else min(axis.size, lanes)

@@ -11,11 +11,12 @@ from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
 from togsim_codegen.geometry import VectorLayout
 from togsim_codegen.moves import Move
 from togsim_codegen.pipeline import OnTrip, Pipeline
-from togsim_codegen.steps import MapStep
+from togsim_codegen.steps import MapStep, ReduceStep
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost, latency_cycles
 from togsim_graph_ir import Contraction, Dim, Expr
 from togsim_ir.control import branch
+from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
 from togsim_target import CompilerTarget
@@ -23,31 +24,77 @@ from togsim_target import CompilerTarget
 
 @frozen(eq=False)
 class Overlapped:
-    """`finish` is the work on one block. `block` gives its extents, in the order in which the matmul numbers them."""
+    """`finish` is the work on one block. `block` gives its extents, in the order in which the matmul numbers them.
+
+    It may take so many of the matmul's blocks `together`, which are all of those along its last dimension.
+    """
 
     matmul: TileMatmul
     finish: OnTrip
     block: Mapping[Dim, int]
     stores: BlockStores | None = None
+    together: int = 1
+
+    def _work(self, target: CompilerTarget) -> tuple[float, float]:
+        """The cycles of all the work on blocks, and of that on the last round's, which come too late to hide."""
+        blocks, step = math.prod(self.matmul.blocks) // self.together, self.finish.cost(target).core / self.finish.share
+        last = max(1, target.num_systolic_array_per_core // (self.matmul.summed * self.together))
+        return step * blocks, step * min(blocks, last)
 
     def cost(self, target: CompilerTarget) -> Cost:
-        cut, blocks = self.matmul.cut, math.prod(self.matmul.blocks)
-        step = self.finish.cost(target).core / self.finish.share
-        # The blocks of the last round come too late to hide.
-        last = min(blocks, max(1, target.num_systolic_array_per_core // self.matmul.summed))
-        unhidden = max(0, cut.feeding + step * (blocks - last) - cut.cycles)
-        return self.matmul.cost(target) + Cost((unhidden + step * last) * self.finish.share)
+        cut, (work, late) = self.matmul.cut, self._work(target)
+        unhidden = max(0, cut.feeding + work - late - cut.cycles)
+        return self.matmul.cost(target) + Cost((unhidden + late) * self.finish.share)
+
+    def primed_cycles(self, target: CompilerTarget) -> float:
+        """If its first round has crossed the arrays when it starts."""
+        cut, (work, late) = self.matmul.cut, self._work(target)
+        return max(cut.feeding + work, cut.cycles - cut.round_cycles + late)
+
+    def op(self, here: Emission) -> Matmul:
+        return evolve(self.matmul.op(here), finish=partial(self._finish, here))
 
     def emit(self, here: Emission) -> None:
-        self.matmul.emit(here, partial(self._finish, here))
+        self.op(here).emit()
 
     def _finish(self, here: Emission, number: Scalar) -> None:
         digits = number.digits(self.matmul.blocks)
         origin = {dim: digit * extent for (dim, extent), digit in zip(self.block.items(), digits, strict=True)}
+        if self.together > 1:
+            origin.popitem()
+            branch(digits[-1].equals(self.together - 1), partial(self.finish.emit, evolve(here, origin=origin)))
+            return
         here = evolve(here, origin=origin)
         self.finish.emit(here)
         if self.stores:
             branch(self.finish.is_due(here), partial(self.stores.emit_block, here))
+
+
+@frozen(eq=False)
+class Primed:
+    """Two matmuls on each trip. While the second's last results cross the arrays, the next trip's first one starts."""
+
+    first: Overlapped
+    second: TileMatmul
+
+    def cost(self, target: CompilerTarget) -> Cost:
+        """The next loads are issued only after that crossing, so where they set the pace, DRAM stands idle for it."""
+        return Cost(self.first.primed_cycles(target), dram=target.sa_rows + target.sa_cols) + self.second.cost(target)
+
+    def emit(self, here: Emission) -> None:
+        target, neighbours = self.second.target, here.neighbours
+        assert neighbours is not None
+        first = self.first.op(here)
+        head = first.lag(target)
+        evolve(first, steps=(neighbours.is_first().select(0, head), Scalar(first.rounds(target) + head))).emit()
+        second = self.second.op(here)
+        rounds = Scalar(second.rounds(target))
+        evolve(second, steps=(Scalar(0), rounds)).emit()
+        branch(
+            neighbours.has_following(),
+            lambda: evolve(self.first.matmul.op(neighbours.following()), steps=(Scalar(0), Scalar(head))).emit(),
+        )
+        evolve(second, steps=(rounds, rounds + second.lag(target))).emit()
 
 
 def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout) -> dict[Dim, int]:
@@ -67,6 +114,8 @@ def overlapped(
     It is None unless the epilogue can go by blocks. The step that reads a block also clears it for the next tile.
     """
     step, *stores = epilogue.actions
+    if isinstance(step, ReduceStep):
+        return _with_reduction(matmul, work, epilogue, step, zero)
     if not isinstance(step, MapStep) or math.prod(matmul.blocks) == 1:
         return None
     if not all(isinstance(each, Move) and each.direction is Direction.STORE for each in stores):
@@ -92,3 +141,27 @@ def overlapped(
     ):
         return clear, [evolve(work_on_blocks, stores=early), evolve(epilogue, actions=[early])]
     return clear, [work_on_blocks, evolve(epilogue, actions=stores)]
+
+
+def _with_reduction(
+    matmul: TileMatmul, work: Contraction, epilogue: OnTrip, step: ReduceStep, zero: tuple[Expr, ScratchpadBuffer]
+) -> tuple[list[Action], list[Action]] | None:
+    """Each block adds to the partial results of the epilogue's first step, and all else follows the matmul."""
+    geometry, node = step.geometry, next(iter(step.results))
+    block = block_of(matmul, work, geometry.layout)
+    for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True):
+        if count > 1 and (dim not in node.dims | node.over or extent % geometry.layout.span(dim)):
+            return None
+    if math.prod(matmul.blocks) == 1 or step.resumes or not (step.accumulates and step.finishes):
+        return None
+    blockwise = evolve(step, geometry=evolve(geometry, block=block), resumes=True, finishes=False)
+    start, end = (
+        ReduceStep(geometry, {}, step.results),
+        ReduceStep(geometry, {}, step.results, resumes=True, finishes=True),
+    )
+    clear: list[Action] = [evolve(epilogue, last=False, actions=[MapStep(geometry, {}, [zero])])]
+    return clear * (not matmul.overwrites), [
+        evolve(epilogue, actions=[start]),
+        Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block),
+        evolve(epilogue, actions=[end, *epilogue.actions[1:]]),
+    ]

@@ -5,30 +5,85 @@ from functools import partial, reduce
 from itertools import product
 
 import sympy
-from attrs import evolve
+from attrs import evolve, frozen
 
 from togsim_codegen.arguments import Arguments
+from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.moves import Move
 from togsim_codegen.pipeline import Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
-from togsim_codegen.space import Space, tiles_along
+from togsim_codegen.space import Space, among, tiles_along
+from togsim_codegen.steps import MapStep, Step
 from togsim_codegen.templates.windows import Patch, slides_of
 from togsim_codegen.widths import vector_shapes, widest
-from togsim_graph_ir import Dim, Expr, Group, Index, Stencil, TemplateResult, Window, apply, as_index, linear
-from togsim_ir import Axis
+from togsim_graph_ir import Dim, Expr, Group, Index, Stencil, TemplateResult, Window, apply, as_index, is_direct, linear
+from togsim_ir import Axis, scratchpad
+from togsim_ir.control import repeat
+from togsim_ir.dtypes import memory_type
+from togsim_ir.lanes import VectorShape
+from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
-from togsim_target import CompilerTarget
+from togsim_ir.vectors import Vec, vector_type
+from togsim_target import CompilerTarget, DType
 
 # A shorter axis would leave most of a vector's rows empty.
 _LEAST_ROWS = 7
+# Vectors of a patch that are converted on one trip, and the cycles for each.
+_WIDENED_TOGETHER, _WIDENING_CYCLES = 4, 2.75
+
+
+@frozen(eq=False)
+class _Widening(Step):
+    """Converts a whole patch, so that each filter position need not convert it again."""
+
+    source: ScratchpadBuffer
+    result: ScratchpadBuffer
+    shape: VectorShape
+
+    def cycles(self) -> float:
+        return _WIDENING_CYCLES * self.source.part_elements / (self.shape.rows * self.shape.lanes)
+
+    def wait(self, here: Emission) -> None:
+        here.tag(self.source).wait()
+
+    def emit_within_tile(self, here: Emission) -> None:
+        source, width, size = self.source, self.shape.width, self.shape.rows * self.shape.lanes
+        kind = vector_type(width, memory_type(source.dtype))
+
+        def convert(first: Scalar, elements: int) -> None:
+            parts = [(first + start, min(size, elements - start)) for start in range(0, elements, size)]
+            loaded = [Vec(scratchpad.load(here.place(source) + at, kind, length), source.dtype) for at, length in parts]
+            for (at, length), vector in zip(parts, [each.cast(DType.F32) for each in loaded], strict=True):
+                scratchpad.store(here.place(self.result) + at, vector.value, length)
+
+        trips, left = divmod(source.part_elements, _WIDENED_TOGETHER * size)
+        if trips:
+            with repeat(trips) as trip:
+                convert(trip * (_WIDENED_TOGETHER * size), _WIDENED_TOGETHER * size)
+        convert(Scalar(source.part_elements - left), left)
+
+
+def _widen_filters(scope: Scope, group: Group, outputs: Sequence[Dim]) -> None:
+    """Converts the operands that have one value for each channel."""
+    loads = [
+        load
+        for load in group.loads
+        if load.dims and load.dims.isdisjoint(outputs) and load.stored is not load.dtype and is_direct(load)
+    ]
+    if loads:
+        resident = scope.require(loads)
+        results = [(load, scope.scratch("widened", load.dtype, load.dims)) for load in loads]
+        scope.actions.append(MapStep(scope.geometry, resident, results))
+        scope.resident |= {load: Resident(spad) for load, spad in results}
 
 
 def _plan(
     group: Group, named: Stencil, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]
 ) -> Plan:
     work = evolve(named, windows=tuple(sorted(named.windows, key=lambda window: window.dim == layout.row)))
+    *sizes, widens = sizes
     tiles = dict(zip(named.dims, sizes, strict=True))
     geometry = Geometry(layout, {dim: loop_over(dim, tiles[dim]) for dim in work.dims})
     dims = [window.dim for window in work.windows]
@@ -44,6 +99,13 @@ def _plan(
         pipeline.prefetched.append(
             Move(Direction.LOAD, arguments[work.inputs.buffer], tile, spad, patch.start(number), fill=work.fill)
         )
+    if widens and work.dtype.computed_as is not work.dtype:
+        wide = scope.keep(
+            ScratchpadBuffer(evolve(spad.layout, name="widened"), DType.F32, varying, stacked=spad.stacked)
+        )
+        pipeline.body.append(_Widening(spad, wide, layout.shape))
+        spad = wide
+        _widen_filters(scope, group, dims)
     numbered = product(*(map(sympy.Integer, range(window.filter_size)) for window in named.windows))
     filter_positions = [[each[named.windows.index(window)] for window in work.windows] for each in numbered]
     steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
@@ -95,6 +157,7 @@ def stencil_spaces(named: Group, stencil: Stencil, arguments: Arguments, target:
     fills_lanes, last = stencil.channel.dim.extent % target.lanes == 0, stencil.windows[-1]
     # The phases of a stride along the rows are loaded apart. If that axis is contiguous, each fetches all of it.
     is_wasteful = last.stride > 1 and abs(last.input_stride) * stencil.dtype.bytes < target.dram_req_size_byte
+    converts = stencil.dtype.computed_as is not stencil.dtype
     for group, work in [(named, stencil), *(() if fills_lanes else _with_images_as_channels(named, stencil))]:
         others = [window.dim for window in work.windows[:-1] if window.dim.extent >= _LEAST_ROWS]
         for row in (last.dim, *others * is_wasteful):
@@ -107,7 +170,8 @@ def stencil_spaces(named: Group, stencil: Stencil, arguments: Arguments, target:
                 }
                 yield Space(
                     fixed,
-                    tiles_along(work.dims, layout),
+                    tiles_along(work.dims, layout) | {"WIDEN": among(0, 1) if converts else among(0, also=[1])},
                     partial(_plan, group, work, arguments, layout),
-                    preferred=not number,
+                    starts=[(), (len(work.dims),)][: 1 + converts] + [(len(work.dims) - 2,)] * is_wasteful,
+                    preferred=number <= (row != last.dim),
                 )

@@ -1,7 +1,7 @@
 """The action that multiplies one tile of inputs by one tile of weights on the arrays."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 import sympy
@@ -49,6 +49,7 @@ class Cut:
     rows: int
     cycles: float
     feeding: float
+    round_cycles: float
 
 
 def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
@@ -82,7 +83,7 @@ def best_cut(
         feeding = _feeding_cycles(rows, min(rows, sizes[-1]), k, summed, element_bytes, target)
         # The first round's pushes and the last one's pops overlap nothing else.
         cycles = max(rounds * streaming + min(loading, feeding), rounds * feeding + min(streaming, loading + rows / 2))
-        return Cut(window, taken, cycles, rounds * feeding)
+        return Cut(window, taken, cycles, rounds * feeding, streaming)
 
     return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles + _FEEDING_WEIGHT * cut.feeding)
 
@@ -148,7 +149,10 @@ class TileMatmul:
         """How many accumulator blocks there are along each batch, N and each window."""
         return [level.count for level in (*self.outer, *self._rows[0])]
 
-    def emit(self, here: Emission, finish: Callable[[Scalar], None] | None = None) -> None:
+    def emit(self, here: Emission) -> None:
+        self.op(here).emit()
+
+    def op(self, here: Emission) -> Matmul:
         row_levels, runs = self._rows
         levels = [level for level in (*self.outer, *row_levels, *self.inner) if level.count > 1]
         steps = [sympy.Symbol(f"level{number}") for number in range(len(levels))]
@@ -171,7 +175,7 @@ class TileMatmul:
         weights = start(
             [level.weights for level in levels], sum(t * s for t, s in zip(filter_positions, filter_slots, strict=True))
         )
-        Matmul(
+        return Matmul(
             inputs=operand(self.inputs, inputs),
             weights=operand(self.weights, weights),
             accumulator=here.place(self.accumulator),
@@ -181,5 +185,4 @@ class TileMatmul:
             k=self.k,
             summed=self.summed,
             overwrites=self.overwrites,
-            finish=finish,
-        ).emit()
+        )
