@@ -4,9 +4,9 @@ from contextlib import nullcontext
 
 from attrs import frozen
 
-from togsim_codegen.addressing import fill_for_select
 from togsim_codegen.arguments import Arguments
 from togsim_codegen.emission import Emission
+from togsim_codegen.peepholes import with_peepholes
 from togsim_codegen.planner import Plan
 from togsim_codegen.shape_arguments import ShapeArguments
 from togsim_codegen.space import Space
@@ -32,7 +32,7 @@ class KernelText:
 
 
 def spaces_of(group: Group, arguments: Arguments, target: CompilerTarget) -> list[Space]:
-    group = group.rewritten({}, fill_for_select)
+    group = with_peepholes(group)
     match group.template:
         case Contraction() as work:
             return list(contraction_spaces(group, work, arguments, target))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from mlir import ir
 
 from togsim_codegen.emission import Emission, ScratchpadBuffer
@@ -24,6 +24,8 @@ from togsim_target import CompilerTarget
 
 # For the scalar code before a compute tile, its call, and its own start and end.
 ENTRY_CYCLES = 22
+# A vector that is being finished has a shifted copy, so this many bytes for each element of width 1 fit the registers.
+_MOST_FINISHED, _FINISHING_ROOM = 4, 96
 
 
 class Step(ABC):
@@ -152,12 +154,26 @@ class ReduceStep(Step):
     def _first(self) -> Reduce:
         return next(iter(self.results))
 
-    def cycles(self) -> float:
+    @cached_property
+    def _finished_together(self) -> int:
+        """How many results of one reduction are finished at once, in a loop of their own if that is more than one."""
         layout, first = self.geometry.layout, self._first
-        each = sum(
-            3 + self.finishes * combining_cycles(layout, first.over, len(of_primitive(node.primitive, node.dtype)))
-            for node in self.results
+        if (
+            not self.finishes
+            or len(first.over.intersection(layout.dims)) == len(layout.dims)
+            or not first.over.intersection(layout.dims)
+        ):
+            return 1
+        largest = max(node.dtype.bytes for node in self.results) * layout.shape.width
+        most = max((self.geometry.counts[dim] for dim in first.dims), default=1)
+        return max(1, min(most, _MOST_FINISHED, _FINISHING_ROOM // largest))
+
+    def cycles(self) -> float:
+        layout, first, together = self.geometry.layout, self._first, self._finished_together
+        combining = (
+            combining_cycles(layout, first.over, len(of_primitive(node.primitive, node.dtype))) for node in self.results
         )
+        each = 3 * len(self.results) + self.finishes * sum(combining) * (1 if together == 1 else 1.3 / together)
         return (
             self._loop.cycles(first.over if self.accumulates else frozenset(), first.dims)
             + self.geometry.vectors(first.dims) * each
@@ -167,7 +183,27 @@ class ReduceStep(Step):
         self._loop.wait(here)
 
     def emit_within_tile(self, here: Emission) -> None:
-        self._loop.visit_singly(self._loop.frame(here), self._first.dims, self._one_result)
+        frame, dims = self._loop.frame(here), self._first.dims
+        if self._finished_together == 1:
+            self._loop.visit_singly(frame, dims, self._one_result)
+            return
+        if self.accumulates or not self.resumes:
+            evolve(self, finishes=False).emit_within_tile(here)
+        VectorLoop(self.geometry, {}, ()).visit_together(frame, dims, self._finished_together, self._finish)
+
+    def _finish(self, frames: Sequence[Frame]) -> None:
+        for node, spad in self.results.items():
+            places = [frame.place(Resident(spad)) for frame in frames]
+            results = self._combined(node, [Vec.load(place, node.dtype, frames[0].width) for place in places])
+            for place, result in zip(places, results, strict=True):
+                result.store(place, node.dtype)
+
+    def _combined(self, node: Reduce, vectors: list[Vec]) -> list[Vec]:
+        """Along the rows if the reduction runs along them, and otherwise along the lanes if it runs along those."""
+        layout, combine = self.geometry.layout, PRIMITIVES[node.primitive]
+        if layout.dims[-1] in node.over:
+            return layout.shape.fold_rows(vectors, combine)
+        return layout.shape.reduce_lanes(vectors, combine) if layout.lane in node.over else vectors
 
     def _one_result(self, frame: Frame) -> None:
         places = {node: frame.place(Resident(spad)) for node, spad in self.results.items()}
@@ -182,14 +218,11 @@ class ReduceStep(Step):
         layout = self.geometry.layout
         for (node, place), so_far in zip(places.items(), partials, strict=True):
             result = Vec(so_far, node.dtype)
-            if self.finishes and layout.dims[-1] in node.over:
-                result = layout.shape.fold_rows(result, PRIMITIVES[node.primitive])
-            if self.finishes and layout.lane in node.over and layout.dims[-1] in node.over:
+            (result,) = self._combined(node, [result]) if self.finishes else [result]
+            if self.finishes and node.over.issuperset(layout.dims):
                 _finish_one_row(result, place, node, layout.shape)
-                continue
-            if self.finishes and layout.lane in node.over:
-                result = layout.shape.reduce_lanes(result, PRIMITIVES[node.primitive])
-            result.store(place, node.dtype)
+            else:
+                result.store(place, node.dtype)
 
     def _accumulated(self, frame: Frame, partials: Carried) -> Carried:
         """A maximum that heeds NaNs takes five instructions. A sum of squares beside a plain one finds them in one."""
@@ -229,6 +262,6 @@ def _finish_one_row(rows: Vec, place: Place, node: Reduce, shape: VectorShape) -
     """The rows are all alike. Crossing lanes takes a cycle for each, so the narrowest vector does it for all."""
     narrow = VectorShape(1, shape.rows // shape.width, shape.lanes)
     rows.store(place, node.dtype)
-    result = narrow.reduce_lanes(Vec.load(place, node.dtype, 1), PRIMITIVES[node.primitive])
+    (result,) = narrow.reduce_lanes([Vec.load(place, node.dtype, 1)], PRIMITIVES[node.primitive])
     for part in range(shape.width):
         result.store(place + part * narrow.rows * narrow.lanes, node.dtype)

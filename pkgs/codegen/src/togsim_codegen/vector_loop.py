@@ -23,6 +23,7 @@ type Ends = tuple[End, ...]
 type Finish = Callable[[int, Frame, list[ir.Value]], Iterator[None]]
 # For one trip of an outer loop, which starts the one within it.
 _OUTER_TRIP_CYCLES = 5
+_FEW_VECTORS = 4
 
 
 @lru_cache(maxsize=4096)
@@ -45,7 +46,11 @@ class VectorLoop:
     def _order(self, dims: frozenset[Dim]) -> list[tuple[Dim, int]]:
         """The loops and their vectors. Single trips cost nothing; then comes the one that most work depends on."""
         counts = [(dim, count) for dim, count in self.geometry.counts.items() if dim in dims]
-        return sorted(counts, key=lambda each: (each[1] > 1, -_dependants(self.ends, each[0]), each[1]))
+        order = sorted(counts, key=lambda each: (each[1] > 1, -_dependants(self.ends, each[0]), each[1]))
+        if len(order) > 1 and order[-1][1] <= _FEW_VECTORS and order[-2][1] > 2 * order[-1][1] and self.ends:
+            # Few vectors cannot hide each other's latency, so it may pay to compute more in a longer loop.
+            return min((order, [*order[:-2], order[-1], order[-2]]), key=self._nest_cycles)
+        return order
 
     def _inner_loop(self, dim: Dim | None) -> InnerLoop:
         stored = tuple((node, self.resident[node].spad.dtype) for node in self.nodes if node in self.resident)
@@ -54,18 +59,18 @@ class VectorLoop:
     def cycles(self, dims: frozenset[Dim], around: frozenset[Dim] = frozenset()) -> float:
         """For a visit of `dims`, within one of the dimensions `around` them."""
         loops = self._order(around) + self._order(dims)
-        if not loops:
-            return 2 * len(self.ends)
+        return self._nest_cycles(loops, unrolls=bool(dims)) if loops else 2 * len(self.ends)
+
+    def _nest_cycles(self, loops: Sequence[tuple[Dim, int]], unrolls: bool = True) -> float:
         *outer, (inner, count) = loops
-        total, trips, visited = 0.0, 1, set[Dim]()
-        loop = self._inner_loop(inner)
+        total, trips, visited, loop = 0.0, 1, set[Dim](), self._inner_loop(inner)
         work = dict(loop.outer_work)
         for dim, vectors in outer:
             trips *= vectors
             visited.add(dim)
             settled = [work.pop(each) for each in list(work) if each <= visited]
             total += trips * (sum(settled) + _OUTER_TRIP_CYCLES * (vectors > 1))
-        return total + trips * loop.unrolled(count if dims else 1).cycles * (1 if dims else count)
+        return total + trips * (loop.unrolled(count).cycles if unrolls else count * loop.unrolled(1).cycles)
 
     def wait(self, here: Emission) -> None:
         """For the loads that it reads."""
@@ -85,6 +90,21 @@ class VectorLoop:
         dim, count = self._order(dims)[0]
         with repeat(count) as number:
             self.visit_singly(frame.entered(dim, number), dims - {dim}, body)
+
+    def visit_together(
+        self, frame: Frame, dims: frozenset[Dim], together: int, body: Callable[[Sequence[Frame]], None]
+    ) -> None:
+        """`body` gets several vectors at a time, along the dimension that has most."""
+        dim = max(self.geometry.ordered(dims), key=self.geometry.counts.__getitem__)
+        trips, left = divmod(self.geometry.counts[dim], together)
+
+        def along(outer: Frame) -> None:
+            with repeat(trips) as number:
+                body([outer.entered(dim, number * together + vector) for vector in range(together)])
+            if left:
+                body([outer.entered(dim, Scalar(trips * together + vector)) for vector in range(left)])
+
+        self.visit_singly(frame, dims - {dim}, along)
 
     def visit(self, frame: Frame, dims: frozenset[Dim], carried: Carried, finish: Finish) -> Carried:
         frame.settle(self.nodes)

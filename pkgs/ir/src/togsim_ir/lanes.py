@@ -4,7 +4,7 @@ RVV has no segmented reduce. Both reductions here are butterflies that leave the
 uses it needs no broadcast.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
@@ -43,23 +43,32 @@ class VectorShape:
     def row_numbers(self, dtype: DType) -> Vec:
         return Vec.iota(dtype, self.width) >> (self.lanes.bit_length() - 1)
 
-    def fold_rows(self, vector: Vec, combine: Combine) -> Vec:
-        """Every row becomes the combination of all rows. Rotating by whole rows keeps each element in its lane."""
-        if vector.dtype is DType.BOOL:
-            return self.fold_rows(vector.cast(DType.U8), _on_bytes(combine)).cast(DType.BOOL)
+    def fold_rows(self, vectors: Sequence[Vec], combine: Combine) -> list[Vec]:
+        """In each, every row becomes the combination of all rows. Rotating by rows keeps an element in its lane.
+
+        The vectors take each step together, so that one's latency hides behind the others'.
+        """
+        if vectors[0].dtype is DType.BOOL:
+            return _as(DType.BOOL, self.fold_rows(_as(DType.U8, vectors), _on_bytes(combine)))
         for level in range(self.rows.bit_length() - 1):
             amounts = {"by": self.lanes << level, "length": self.lanes * self.rows}
-            vector = combine(vector, Vec(emit_value(ROTATE, [vector.value], vector.value.type, amounts), vector.dtype))
-        return vector
+            rotated = [Vec(emit_value(ROTATE, [x.value], x.value.type, amounts), x.dtype) for x in vectors]
+            vectors = list(map(combine, vectors, rotated))
+        return list(vectors)
 
-    def reduce_lanes(self, vector: Vec, combine: Combine) -> Vec:
-        """Every element becomes the combination of its row."""
-        if vector.dtype is DType.BOOL:
-            return self.reduce_lanes(vector.cast(DType.U8), _on_bytes(combine)).cast(DType.BOOL)
+    def reduce_lanes(self, vectors: Sequence[Vec], combine: Combine) -> list[Vec]:
+        """In each, every element becomes the combination of its row."""
+        if vectors[0].dtype is DType.BOOL:
+            return _as(DType.BOOL, self.reduce_lanes(_as(DType.U8, vectors), _on_bytes(combine)))
         positions = Vec.iota(DType.U16, self.width)
         for level in range(self.lanes.bit_length() - 1):
-            vector = combine(vector, shuffle(vector, positions ^ (1 << level)))
-        return vector
+            partners = positions ^ (1 << level)
+            vectors = list(map(combine, vectors, [shuffle(vector, partners) for vector in vectors]))
+        return list(vectors)
+
+
+def _as(dtype: DType, vectors: Sequence[Vec]) -> list[Vec]:
+    return [vector.cast(dtype) for vector in vectors]
 
 
 def shuffle(vector: Vec, sources: Vec) -> Vec:

@@ -153,6 +153,7 @@ class _Planner:
     work: Attention
     arguments: Arguments
     shape: VectorShape
+    overlaps: int
     sides: Mapping[Dim, ArraySide]
     target: CompilerTarget
 
@@ -162,8 +163,8 @@ class _Planner:
         geometry = Geometry(layout, {dim: loops[dim] for dim in matmul.output_dims})
         return MatmulOperands(matmul, geometry, loops, [True] * len(matmul.windows), self.target, k)
 
-    def plan(self, schedule: Schedule, values: Sequence[int]) -> Plan:
-        work, (*sizes, overlaps) = self.work, values
+    def plan(self, schedule: Schedule, sizes: Sequence[int]) -> Plan:
+        work, overlaps = self.work, self.overlaps
         loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, sizes, strict=True)}
         keys, k = loops[work.keys], loops[work.scoring.k.dim]
         scoring, weighing = (self._operands(each, loops) for each in (work.scoring, work.weighing))
@@ -260,16 +261,12 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
     names = dict(zip(heads, tile_names(len(heads), "B"), strict=True))
     names |= {work.queries: "TILE_M", work.keys: "TILE_N", first.k.dim: "TILE_K", work.features: "TILE_V"}
     whole = [work.dims.index(dim) for dim in (first.k.dim, work.features)]
-    starts = [whole, [*whole, len(work.dims), *range(len(work.rows) - 1)], [*whole, work.dims.index(work.keys)]]
+    starts = [whole, [*whole, *range(len(work.rows) - 1)], [*whole, work.dims.index(work.keys)]]
     for number, shape in enumerate(vector_shapes(first.windows[-1].dim.extent, widest(group), target)):
         rows = {dim: shape.rows if dim in along_rows else 1 for dim in work.dims}
         sides = {dim: ArraySide(dim, side, target.lanes, rows[dim]) for dim, side in cells.items()}
         parameters = {names[dim]: sides[dim].tile if dim in sides else tile(dim, rows[dim]) for dim in work.dims}
-        planner = _Planner(group, work, arguments, shape, sides, target)
-        yield Space(
-            {"VECTOR_WIDTH": shape.width},
-            parameters | {"OVERLAP": among(0, 1, _ACROSS_TRIPS)},
-            planner.plan,
-            starts,
-            not number,
-        )
+        for overlaps in (0, _ACROSS_TRIPS, 1) if first.n.dim == work.queries else (0, 1, _ACROSS_TRIPS):
+            planner = _Planner(group, work, arguments, shape, overlaps, sides, target)
+            preferred = not number and overlaps in (0, _ACROSS_TRIPS * (first.n.dim == work.queries))
+            yield Space({"OVERLAP": overlaps, "VECTOR_WIDTH": shape.width}, parameters, planner.plan, starts, preferred)

@@ -79,7 +79,8 @@ class Primed:
 
     def cost(self, target: CompilerTarget) -> Cost:
         """The next loads are issued only after that crossing, so where they set the pace, DRAM stands idle for it."""
-        return Cost(self.first.primed_cycles(target), dram=target.sa_rows + target.sa_cols) + self.second.cost(target)
+        crossing = target.sa_rows + target.sa_cols
+        return Cost(self.first.primed_cycles(target) - crossing, dram=crossing) + self.second.cost(target)
 
     def emit(self, here: Emission) -> None:
         target, neighbours = self.second.target, here.neighbours
