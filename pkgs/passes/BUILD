@@ -89,6 +89,7 @@ py_module(
 py_module(
     name = "arrays",
     srcs = [
+        _SOURCES + "array_passes.py",
         _SOURCES + "array_program.py",
         _SOURCES + "vcix.py",
     ],

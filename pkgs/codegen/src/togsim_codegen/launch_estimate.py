@@ -15,18 +15,31 @@ def estimate_of(group: Group, graph: Graph, pipeline: Pipeline, target: Compiler
     names = {f"arg{number}": name for number, name in enumerate(group.buffers)}
     for move, cost, times in pipeline.loads(target):
         cycles[names[move.buffer.name]] += 0 if move.lookup else cost.dram * times
-    spans = {name: _dense_span(name, group, graph) for name, each in cycles.items() if each}
+    spans = {
+        name: _dense_span(name, group, graph, each * target.dram_bytes_per_cycle)
+        for name, each in cycles.items()
+        if each
+    }
     reads = {name: DenseRead(span, round(cycles[name])) for name, span in spans.items() if span}
     work, launch = pipeline.work(target), target.kernel_launch_cycles
     return Estimate(round(launch + pipeline.cost(target).core), round(launch + work.core), round(work.dram), reads)
 
 
-def _dense_span(name: str, group: Group, graph: Graph) -> range:
-    """Empty unless the group reads nearly all that lies between its first and its last element of the buffer."""
+def _dense_span(name: str, group: Group, graph: Graph, fetched_bytes: float) -> range:
+    """What lies between the group's first and its last element of the buffer.
+
+    It is empty unless the group reads nearly all of that, or makes DRAM take as long as if it did.
+    """
     accesses = [each for each in accesses_of(group) if each.buffer == name]
     spans = [each.span for each in accesses if each.span]
     if len(spans) < len(accesses) or not all(is_direct(load) for load in group.loads if load.buffer == name):
         return range(0)
     first, end = min(each.start for each in spans), max(each.stop for each in spans)
     span = range(max(0, first), min(end, graph.buffers[name].elements))
-    return span if sum(each.elements for each in accesses) >= _NEARLY_ALL * len(span) else range(0)
+    if sum(each.elements for each in accesses) >= _NEARLY_ALL * len(span):
+        return span
+    buffer = graph.buffers[name]
+    # Groups that read interleaved parts of a buffer can then share one copy.
+    return range(
+        buffer.elements if len(span) >= _NEARLY_ALL * buffer.elements and fetched_bytes >= buffer.size_bytes else 0
+    )

@@ -23,7 +23,7 @@ from togsim_ir.vectors import Vec
 from togsim_target import CompilerTarget
 
 # For the scalar code before a compute tile, its call, and its own start and end.
-ENTRY_CYCLES = 22
+ENTRY_CYCLES = 18
 # A vector that is being finished has a shifted copy, so this many bytes for each element of width 1 fit the registers.
 _MOST_FINISHED, _FINISHING_ROOM = 4, 96
 

@@ -82,6 +82,7 @@ __all__ = [
     "shared_mlir_context",
     "signature",
     "signature_of",
+    "tables",
     "text",
     "to_text",
     "trace_ops",

@@ -1,8 +1,11 @@
 """Index expressions, from sympy to MLIR's affine maps."""
 
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from itertools import product
+from typing import Any
 
 import sympy
 from mlir import ir
@@ -10,6 +13,15 @@ from mlir import ir
 from togsim_ir.operations import emit_value, unstubbed
 from togsim_ir.scalars import Scalar
 from togsim_target import Error
+
+# RISC-V gives all ones for a division by zero, and the dividend as its remainder.
+_BINARY: Sequence[tuple[Any, Callable[[int, int], int]]] = (
+    (ir.AffineAddExpr, operator.add),
+    (ir.AffineMulExpr, operator.mul),
+    (ir.AffineModExpr, lambda x, y: x % y if y else x),
+    (ir.AffineFloorDivExpr, lambda x, y: x // y if y else -1),
+    (ir.AffineCeilDivExpr, lambda x, y: -(-x // y) if y else -1),
+)
 
 
 def _convert(expression: sympy.Expr, symbols: Sequence[sympy.Symbol]) -> ir.AffineExpr:
@@ -55,6 +67,22 @@ def evaluate(expression: sympy.Expr, values: Mapping[sympy.Symbol, Scalar]) -> S
         op = "affine.min" if isinstance(expression, sympy.Min) else "affine.max"
         parts = sorted(expression.args, key=sympy.default_sort_key)
     return apply_map(affine_map(parts, symbols), [values[symbol] for symbol in symbols], op)
+
+
+def values_of(attribute: ir.Attribute, extents: Sequence[int]) -> list[int]:
+    """A map's one result at each point of a nest of these extents, in order."""
+    points = list(product(*map(range, extents)))
+
+    def values(expression: ir.AffineExpr) -> list[int]:
+        if ir.AffineConstantExpr.isinstance(expression):
+            return [ir.AffineConstantExpr(expression).value] * len(points)
+        if ir.AffineDimExpr.isinstance(expression):
+            return list(map(operator.itemgetter(ir.AffineDimExpr(expression).position), points))
+        binary = ir.AffineBinaryExpr(expression)
+        function = next(function for kind, function in _BINARY if kind.isinstance(expression))
+        return list(map(function, values(binary.lhs), values(binary.rhs)))
+
+    return values(unstubbed(ir.AffineMapAttr(attribute)).value.results[0])
 
 
 def greatest_of(attribute: ir.Attribute, extents: Sequence[int]) -> float:

@@ -36,6 +36,7 @@ from togsim_ir.schema import (
     vector_of,
 )
 from togsim_ir.scratchpad import LOAD, READ, STORE
+from togsim_ir.tables import LOOKUP, MOST_ENTRIES
 from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, USES, USES_REGION
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction
 
@@ -141,6 +142,12 @@ _TOGSIM_OPS = {
         rules=(op_rules.access,),
     ),
     READ: OpDefinition(operands=(_place("scratchpad"),), results=(INDEX,), scope=Scope.CONTROL, rules=(op_rules.read,)),
+    LOOKUP: OpDefinition(
+        operands=(_numbers("position"),),
+        results=(INDEX,),
+        required={"table": integers(-INT32_MAX, INT32_MAX, longest=MOST_ENTRIES)},
+        scope=Scope.CONTROL,
+    ),
     SPECIAL: OpDefinition(
         operands=(Operands({"operand": FLOATS}),),
         results=(FLOATS,),

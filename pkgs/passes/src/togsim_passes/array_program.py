@@ -7,26 +7,25 @@ slots.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import batched
 
 from attrs import frozen
 from mlir import ir
 
 from togsim_ir import scratchpad
-from togsim_ir.affine import apply_map, greatest_of
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, compute_tile, repeat, repeat_between, repeat_nest
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import rows_of
-from togsim_ir.matmul import Matmul, MatmulOperand
+from togsim_ir.matmul import Matmul
 from togsim_ir.operations import emit_value, integer_type
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
-from togsim_ir.transfer import Tag
 from togsim_ir.vectors import vector_type
 from togsim_isa_gemmini import INPUT_PUSH, WEIGHT_PUSH, ArrayType, Instruction, push_immediate
 from togsim_passes import vcix
+from togsim_passes.array_passes import ArrayPasses
 from togsim_target import Core
 
 # Four registers of fp32: a popped vector and the accumulator rows that it joins then leave room for the next array's.
@@ -84,14 +83,18 @@ class ArrayProgram:
             with repeat_between(first, end) as block:
                 matmul.finish(block)
 
-    def _coordinates(self, number: Scalar, arrays: int, step: int = 1) -> list[list[Scalar]]:
+    @cached_property
+    def _passes(self) -> ArrayPasses:
+        return ArrayPasses(self.matmul)
+
+    def _numbers(self, number: Scalar, arrays: int, step: int = 1) -> list[Scalar]:
+        """Of a round's passes."""
         first = number * self.target.num_systolic_array_per_core
-        return [(first + array).digits(self.matmul.passes) for array in range(0, arrays, step)]
+        return [first + array for array in range(0, arrays, step)]
 
     def _feed(self, number: Scalar, arrays: int) -> None:
-        passes = self._coordinates(number, arrays)
-        weights = [_wait_for_operand(self.matmul.weights, self.matmul.passes, coordinates) for coordinates in passes]
-        inputs = [_wait_for_operand(self.matmul.inputs, self.matmul.passes, coordinates) for coordinates in passes]
+        passes = self._numbers(number, arrays)
+        weights, inputs = list(map(self._passes.weights, passes)), list(map(self._passes.inputs, passes))
         slot = number % min(2, self.target.sa_weight_buffer_depth)
         branch(
             slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1)
@@ -125,10 +128,10 @@ class ArrayProgram:
     def _drain(self, number: Scalar, arrays: int) -> None:
         # Arrays that are known to add to the same rows do so in a register. Others may too, so they take turns.
         sharing = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
-        starts = [apply_map(self.matmul.accumulator_start, each) for each in self._coordinates(number, arrays, sharing)]
+        accumulators = list(map(self._passes.accumulator, self._numbers(number, arrays, sharing)))
         together = self._together(self.matmul.rows[-1].count, 32, min(arrays, _POPPED_ARRAYS) + 1)
         with compute_tile():
-            pop = partial(self._pop, [self.matmul.accumulator + start for start in starts], sharing)
+            pop = partial(self._pop, accumulators, sharing)
             self._over_rows([run.accumulator_stride for run in self.matmul.rows], together, pop)
 
     def _pop(self, accumulators: Sequence[Place], sharing: int, vectors: Vectors) -> None:
@@ -208,15 +211,3 @@ def _in_parts(count: int, size: int, action: Callable[[Scalar, int], None]) -> N
             action(number * size, size)
     if rest:
         action(Scalar(whole * size), rest)
-
-
-def _wait_for_operand(operand: MatmulOperand, passes: Sequence[int], coordinates: Sequence[Scalar]) -> Place:
-    """Waits for the part of an operand that an array pass reads, and returns the place where it starts."""
-    place = operand.place + apply_map(operand.start, coordinates)
-    if place.parts == 1 or (
-        operand.place.offset.known == 0 and greatest_of(operand.start, passes) < place.part_elements
-    ):
-        operand.tag.wait()
-        return place
-    Tag(operand.tag.flags, operand.tag.index + place.offset // place.part_elements).wait()
-    return place.normalized()

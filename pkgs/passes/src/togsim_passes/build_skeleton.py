@@ -9,11 +9,23 @@ from togsim_ir.added import INSTRUCTION
 from togsim_ir.control import COMPUTE
 from togsim_ir.diagnostics import error_at
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
-from togsim_ir.operations import by_name, emit, operands_of, producer_of, read_bool, read_int, read_str, read_symbol
+from togsim_ir.operations import (
+    by_name,
+    emit,
+    find,
+    is_used,
+    operands_of,
+    producer_of,
+    read_bool,
+    read_int,
+    read_str,
+    read_symbol,
+)
 from togsim_ir.primitives import SPECIAL
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, READ, STORE, Place
 from togsim_ir.signature import signature_of
+from togsim_ir.tables import LOOKUP
 from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, TILE_PREFIX, USES, USES_REGION
 from togsim_ir.transfer import TAG, TRANSFER, WAIT, Direction, Tag, Transfer, Walk
 from togsim_passes.base import OpsByName, Pass, Precondition, erase, replacing, run_upstream
@@ -72,6 +84,9 @@ class BuildSkeleton(Pass):
                 erase(op)
         # Canonicalizing affine ops would compose their maps, which can grow exponentially.
         run_upstream(module, "lower-affine", "canonicalize", "cse")
+        for op in find(module, LOOKUP):
+            if not is_used(op):
+                op.erase()
 
 
 @frozen

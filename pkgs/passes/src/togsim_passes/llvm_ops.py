@@ -49,3 +49,19 @@ def assembly(text: str, constraints: str, operands: Sequence[ir.Value]) -> None:
         "has_side_effects": ir.UnitAttr.get(),
     }
     emit("llvm.inline_asm", operands, attributes=attributes)
+
+
+def declare_words(module: ir.Module, symbol: str, words: Sequence[int], constant: bool) -> None:
+    """Adds a global array of int32."""
+    attributes: dict[str, AttributeLike] = {
+        "sym_name": symbol,
+        "global_type": ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{len(words)} x i32>")),
+        "linkage": ir.Attribute.parse("#llvm.linkage<internal>"),
+        "value": ir.Attribute.parse(f"dense<{list(words)}> : tensor<{len(words)}xi32>"),
+        "alignment": 8,
+        "addr_space": ir.IntegerAttr.get(integer_type(32), 0),
+    }
+    with ir.InsertionPoint(module.body):
+        emit(
+            "llvm.mlir.global", attributes=attributes | ({"constant": ir.UnitAttr.get()} if constant else {}), regions=1
+        )

@@ -10,6 +10,7 @@ from togsim_ir.operations import (
     body_of,
     by_name,
     emit,
+    integers_of,
     operands_of,
     read_bool,
     read_int,
@@ -18,6 +19,7 @@ from togsim_ir.operations import (
     unstubbed,
 )
 from togsim_ir.signature import ENTRY, signature_of
+from togsim_ir.tables import LOOKUP
 from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, TRACE_ENTRY, USES_REGION
 from togsim_ir.transfer import strided_axes
 from togsim_passes.base import OpsByName, Pass, Precondition, before, replacing, run_upstream
@@ -36,7 +38,7 @@ _ADDRESS_OF = "memref.extract_aligned_pointer_as_index"
 _FLAGS = ("store", "accumulate", "indirect", "async")
 _EVENTS = (DMA, READ_REGION, MEMORY_BARRIER, RUN_TILE, USES_REGION)
 _NOT_IN_A_SKELETON = (
-    *(name for name in OPS if name.startswith("togsim.") and name not in _EVENTS),
+    *(name for name in OPS if name.startswith("togsim.") and name not in (*_EVENTS, LOOKUP)),
     *("func.call", "memref.get_global", "memref.global"),
 )
 
@@ -64,7 +66,7 @@ class LowerToEmitc(Pass):
         run_upstream(module, "lower-affine", "canonicalize")
         ops = by_name(module.operation)
         require_scalars(ops)
-        helpers = lower_arithmetic(ops)
+        helpers = lower_arithmetic(ops) + _lower_lookups(ops)
         (function,) = ops["func.func"]
         _lower_events(ops, _take_trace_signature(ops, function))
         make_indices_signed(function)
@@ -85,6 +87,19 @@ def _call(callee: str, arguments: Sequence[Argument], results: Sequence[ir.Type]
         else:
             spelled.append(ir.Attribute.parse(f'#emitc.opaque<"{argument}">'))
     return emit("emitc.call_opaque", operands, results, {"callee": callee, "args": ir.ArrayAttr.get(spelled)})
+
+
+def _lower_lookups(ops: OpsByName) -> list[str]:
+    """Returns a C++ function for each table. A position outside it must not fault the simulator's process."""
+    names, functions = dict[ir.Attribute, str](), []
+    for op in replacing(ops[LOOKUP]):
+        if (table := op.attributes["table"]) not in names:
+            names[table], entries = f"togsim_table_{len(names)}", integers_of(table)
+            body = f"static const int table[] = {{{', '.join(map(str, entries))}}};"
+            body += f" return i < {len(entries)} ? table[i] : 0;"
+            functions.append(f"static int64_t {names[table]}(uint64_t i) {{ {body} }}")
+        op.result.replace_all_uses_with(_call(names[table], operands_of(op), [op.result.type]).result)
+    return functions
 
 
 def _take_trace_signature(ops: OpsByName, function: ir.Operation) -> ir.Value:

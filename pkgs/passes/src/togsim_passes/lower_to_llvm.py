@@ -8,6 +8,7 @@ from togsim_ir.matmul import MATMUL
 from togsim_ir.operations import children_of
 from togsim_ir.primitives import SPECIAL
 from togsim_ir.scratchpad import LOAD, READ, STORE
+from togsim_ir.tables import LOOKUP
 from togsim_ir.trace_ops import USES
 from togsim_ir.transfer import TAG, TRANSFER, WAIT
 from togsim_passes.base import OpsByName, Pass, Precondition, run_upstream
@@ -34,7 +35,7 @@ class LowerToLlvm(Pass):
         Precondition((MATMUL, SPECIAL), after="lower_to_vcix"),
         TILES_OUTLINED,
         Precondition((TRANSFER, WAIT, TAG, USES), after="lower_transfer_to_gemmini"),
-        Precondition((LOAD, STORE, READ, ROTATE, SHUFFLE, CHECK), after="lower_vector_ops"),
+        Precondition((LOAD, STORE, READ, LOOKUP, ROTATE, SHUFFLE, CHECK), after="lower_vector_ops"),
         NOT_A_SKELETON,
     )
 

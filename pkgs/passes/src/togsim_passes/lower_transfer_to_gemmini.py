@@ -8,7 +8,7 @@ from mlir import ir
 
 from togsim_ir.diagnostics import error_at
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.operations import AttributeLike, emit, integer_type
+from togsim_ir.operations import emit
 from togsim_ir.scalars import Scalar
 from togsim_ir.trace_ops import USES
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Transfer, Walk
@@ -112,23 +112,14 @@ class _Descriptors:
         """The address of a descriptor that describes this transfer until the next one is filled in."""
         image, changing = _constant_fields(transfer).pack(), list(_run_time_fields(transfer))
         if not changing and image not in self.constant:
-            self.constant[image] = self._declare(image, {"constant": ir.UnitAttr.get()})
-        address = llvm_ops.global_address(self._declare(image, {}) if changing else self.constant[image])
+            self.constant[image] = self._declare(image, constant=True)
+        address = llvm_ops.global_address(self._declare(image, constant=False) if changing else self.constant[image])
         for offset, value in changing:
             emit("llvm.store", [value, llvm_ops.pointer_to(address + offset)])
         return address
 
-    def _declare(self, image: bytes, qualifiers: dict[str, AttributeLike]) -> str:
+    def _declare(self, image: bytes, constant: bool) -> str:
         symbol, words = f"{SYMBOL_PREFIX}{self.count}", [word for (word,) in struct.iter_unpack("<i", image)]
         self.count += 1
-        attributes: dict[str, AttributeLike] = {
-            "sym_name": symbol,
-            "global_type": ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{len(words)} x i32>")),
-            "linkage": ir.Attribute.parse("#llvm.linkage<internal>"),
-            "value": ir.Attribute.parse(f"dense<{words}> : tensor<{len(words)}xi32>"),
-            "alignment": 8,
-            "addr_space": ir.IntegerAttr.get(integer_type(32), 0),
-        }
-        with ir.InsertionPoint(self.module.body):
-            emit("llvm.mlir.global", attributes=attributes | qualifiers, regions=1)
+        llvm_ops.declare_words(self.module, symbol, words, constant)
         return symbol

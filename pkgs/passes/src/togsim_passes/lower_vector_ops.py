@@ -6,12 +6,13 @@ from mlir import ir
 from togsim_ir.control import branch
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE, rows_of
-from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type, operands_of, read_int
+from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type, integers_of, operands_of, read_int
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, READ, STORE, Access, Place
+from togsim_ir.tables import LOOKUP
 from togsim_ir.vectors import Vec
 from togsim_passes.base import OpsByName, Pass, replacing
-from togsim_passes.llvm_ops import address_of, assembly, i64, intrinsic, pointer_to
+from togsim_passes.llvm_ops import address_of, assembly, declare_words, global_address, i64, intrinsic, pointer_to
 from togsim_passes.vcix import WHOLE
 from togsim_target import DType
 
@@ -20,7 +21,7 @@ _TAIL_AGNOSTIC = 1
 
 @frozen
 class LowerVectorOps(Pass):
-    """Afterwards vector loads, stores, lane moves and index checks are LLVM's ops and RVV intrinsics."""
+    """Afterwards loads, stores, lookups, lane moves and index checks are LLVM's ops and RVV intrinsics."""
 
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         for op in replacing(ops[LOAD]):
@@ -31,6 +32,12 @@ class LowerVectorOps(Pass):
             self._access("store", access, access.stored.type)
         for op in replacing(ops[READ]):
             op.result.replace_all_uses_with(_read(Place.take(iter(operands_of(op)))))
+        tables: dict[ir.Attribute, str] = {}
+        for op in replacing(ops[LOOKUP]):
+            if (table := op.attributes["table"]) not in tables:
+                tables[table] = f"table_{len(ops['llvm.mlir.global']) + len(tables)}"
+                declare_words(module, tables[table], integers_of(table), constant=True)
+            op.result.replace_all_uses_with(_entry(tables[table], Scalar.of(op.operands[0])))
         for op in replacing(ops[ROTATE]):
             length = read_int(op, "length")
             moved = WHOLE if length == self._length(op.result.type) else length
@@ -65,6 +72,11 @@ class LowerVectorOps(Pass):
             assembly("ebreak", "{x10},{x11},{x12}", [culprit, bound.as_integer(64), i64(site)])
 
         branch(Scalar(emit_value("arith.index_cast", [first], ir.IndexType.get())) >= 0, trap)
+
+
+def _entry(table: str, position: Scalar) -> ir.Value:
+    loaded = emit_value("llvm.load", [pointer_to(global_address(table) + position * 4)], integer_type(32))
+    return emit_value("arith.index_cast", [loaded], ir.IndexType.get())
 
 
 def _read(place: Place) -> ir.Value:

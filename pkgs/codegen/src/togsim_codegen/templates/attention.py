@@ -11,11 +11,12 @@ from togsim_codegen.frame import Resident
 from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
 from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
-from togsim_codegen.space import ArraySide, Space, among, tile, tile_names
+from togsim_codegen.space import ArraySide, Space, tile, tile_names
 from togsim_codegen.steps import MapStep, ReduceStep, Step, Steps
 from togsim_codegen.templates.key_band import ByVisibility, KeyBand
 from togsim_codegen.templates.operands import MatmulOperands
-from togsim_codegen.templates.overlap import Overlapped, Primed, block_of
+from togsim_codegen.templates.overlap import Overlapped, block_of
+from togsim_codegen.templates.priming import PrimedPair
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import (
@@ -197,7 +198,7 @@ class _Planner:
         overlapped = Overlapped(multiply, due, block, together=together)
         matmuls: list[Action] = [*([overlapped] if by_blocks else [multiply, due]), OnTrip([k], True, [weigh])]
         if by_blocks and overlaps == _ACROSS_TRIPS and schedule.buffers > 1 and not k.moves and pipeline.trips > 1:
-            matmuls = [Primed(overlapped, weigh)]
+            matmuls = [PrimedPair(overlapped, weigh)]
         needs_top = any(node.number == _TOP for node in self.group.results)
         final.actions.append(softmax.finish(scale if needs_top else 1))
         final.provide(self.group, [accumulator, softmax.total, softmax.top])

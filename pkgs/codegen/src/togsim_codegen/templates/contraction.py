@@ -13,8 +13,10 @@ from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Appraisal, ArraySide, Parameter, Space, all_of, among, tile, tile_names
 from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.operands import MatmulOperands
-from togsim_codegen.templates.overlap import overlapped
+from togsim_codegen.templates.overlap import Overlapped, overlapped
+from togsim_codegen.templates.priming import Primed
 from togsim_codegen.templates.routing import RoutingTable
+from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
 from togsim_graph_ir import Contraction, ContractionDim, Group, Window, const, padded
 from togsim_ir.lanes import rows_of
@@ -44,7 +46,7 @@ class _Planner:
         loops = {dim: loop_over(dim, size) for dim, size in zip(work.dims, values, strict=False)}
         switches = iter(values[len(loops) :])
         whole_filter = [window.filter_size == 1 or bool(next(switches)) for window in work.windows]
-        sub_tiles, hold_inputs, hold_weights = switches
+        sub_tiles, hold_inputs, hold_weights, primes = switches
         sides = (loops[part.dim] for part in (work.n, work.k))
         if (hold_inputs or hold_weights) and any(loop.trips > 1 and loop.tile % self.target.lanes for loop in sides):
             raise Error(f"to hold an operand, TILE_N and TILE_K must be multiples of {self.target.lanes}")
@@ -88,6 +90,9 @@ class _Planner:
         ]
         # Small blocks cost more in calls than they hide.
         clear, rest = min(filter(None, ways), key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
+        if primes and schedule.buffers > 1 and pipeline.trips > 1:
+            at, first = next((at, each) for at, each in enumerate(rest) if isinstance(each, TileMatmul | Overlapped))
+            rest[at] = Primed(first, rest[at + 1 :], pipeline.trips)
         pipeline.body = [*clear, *pipeline.body, *rest]
         # Loads land in order, and the first block's epilogue should not wait for the last sub-tile.
         pipeline.prefetched.sort(key=lambda move: move.sub_tile is not None)
@@ -182,6 +187,8 @@ def _parameters(
     parameters["SUB_TILES"] = among(0, _OF_BOTH, 1) if target.optimizes("subtile") else among(0, also=[1, _OF_BOTH])
     for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
         parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
+    # The next trip's operands must be there without any work of the vector unit's.
+    parameters["PRIME"] = among(0, 1) if work.inputs and work.weights and not work.routing else among(0)
     return parameters
 
 

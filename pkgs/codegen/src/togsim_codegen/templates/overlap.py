@@ -35,21 +35,16 @@ class Overlapped:
     stores: BlockStores | None = None
     together: int = 1
 
-    def _work(self, target: CompilerTarget) -> tuple[float, float]:
+    def work(self, target: CompilerTarget) -> tuple[float, float]:
         """The cycles of all the work on blocks, and of that on the last round's, which come too late to hide."""
         blocks, step = math.prod(self.matmul.blocks) // self.together, self.finish.cost(target).core / self.finish.share
         last = max(1, target.num_systolic_array_per_core // (self.matmul.summed * self.together))
         return step * blocks, step * min(blocks, last)
 
     def cost(self, target: CompilerTarget) -> Cost:
-        cut, (work, late) = self.matmul.cut, self._work(target)
+        cut, (work, late) = self.matmul.cut, self.work(target)
         unhidden = max(0, cut.feeding + work - late - cut.cycles)
         return self.matmul.cost(target) + Cost((unhidden + late) * self.finish.share)
-
-    def primed_cycles(self, target: CompilerTarget) -> float:
-        """If its first round has crossed the arrays when it starts."""
-        cut, (work, late) = self.matmul.cut, self._work(target)
-        return max(cut.feeding + work, cut.cycles - cut.round_cycles + late)
 
     def op(self, here: Emission) -> Matmul:
         return evolve(self.matmul.op(here), finish=partial(self._finish, here))
@@ -68,34 +63,6 @@ class Overlapped:
         self.finish.emit(here)
         if self.stores:
             branch(self.finish.is_due(here), partial(self.stores.emit_block, here))
-
-
-@frozen(eq=False)
-class Primed:
-    """Two matmuls on each trip. While the second's last results cross the arrays, the next trip's first one starts."""
-
-    first: Overlapped
-    second: TileMatmul
-
-    def cost(self, target: CompilerTarget) -> Cost:
-        """The next loads are issued only after that crossing, so where they set the pace, DRAM stands idle for it."""
-        crossing = target.sa_rows + target.sa_cols
-        return Cost(self.first.primed_cycles(target) - crossing, dram=crossing) + self.second.cost(target)
-
-    def emit(self, here: Emission) -> None:
-        target, neighbours = self.second.target, here.neighbours
-        assert neighbours is not None
-        first = self.first.op(here)
-        head = first.lag(target)
-        evolve(first, steps=(neighbours.is_first().select(0, head), Scalar(first.rounds(target) + head))).emit()
-        second = self.second.op(here)
-        rounds = Scalar(second.rounds(target))
-        evolve(second, steps=(Scalar(0), rounds)).emit()
-        branch(
-            neighbours.has_following(),
-            lambda: evolve(self.first.matmul.op(neighbours.following()), steps=(Scalar(0), Scalar(head))).emit(),
-        )
-        evolve(second, steps=(rounds, rounds + second.lag(target))).emit()
 
 
 def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout) -> dict[Dim, int]:

@@ -21,7 +21,7 @@ from togsim_target import CompilerTarget
 # The most rows in one pass, which bounds what waits in an array's queues.
 MOST_ROWS = 512
 # Cycles of the scalar unit for each round, and for each of its arrays.
-_ROUND_CYCLES, _ARRAY_CYCLES = 36, 9
+_ROUND_CYCLES, _ARRAY_CYCLES = 30, 5
 # Cycles from the start of a push of weights until the array could take them at its own rate.
 _WEIGHT_DELAY = 4
 # The core has other work too, such as an epilogue, so its time counts for this much even where it is hidden.
@@ -49,6 +49,7 @@ class Cut:
     rows: int
     cycles: float
     feeding: float
+    rounds: int
     round_cycles: float
 
 
@@ -83,7 +84,7 @@ def best_cut(
         feeding = _feeding_cycles(rows, min(rows, sizes[-1]), k, summed, element_bytes, target)
         # The first round's pushes and the last one's pops overlap nothing else.
         cycles = max(rounds * streaming + min(loading, feeding), rounds * feeding + min(streaming, loading + rows / 2))
-        return Cut(window, taken, cycles, rounds * feeding, streaming)
+        return Cut(window, taken, cycles, rounds * feeding, rounds, streaming)
 
     return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles + _FEEDING_WEIGHT * cut.feeding)
 

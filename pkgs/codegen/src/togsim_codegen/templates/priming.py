@@ -1,0 +1,89 @@
+"""Starts the next trip's matmul while this trip's last results cross the arrays, which would otherwise run dry."""
+
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
+
+from togsim_codegen.emission import Action, Emission
+from togsim_codegen.pipeline import total_cost
+from togsim_codegen.templates.overlap import Overlapped
+from togsim_codegen.templates.tile_matmul import TileMatmul
+from togsim_cost_model.cost import Cost
+from togsim_ir.control import branch, repeat
+from togsim_ir.matmul import Matmul
+from togsim_ir.scalars import Scalar
+from togsim_target import CompilerTarget
+
+# Of the idle cycles that priming could fill, the share that it does. It has to pay for its longer code too.
+_FILLED_SHARE, _CODE_SHARE = 0.8, 0.01
+
+
+def _first_step(matmul: Matmul, here: Emission, target: CompilerTarget) -> Scalar:
+    """The trip before has made the steps that only push."""
+    assert here.neighbours is not None
+    return here.neighbours.is_first().select(0, matmul.lag(target))
+
+
+def _emit_priming(last: Matmul, start: Scalar, following: TileMatmul, here: Emission) -> None:
+    """Runs a trip's last matmul from this step on, and between its pushes and its last pops begins the `following`."""
+    target, neighbours = following.target, here.neighbours
+    assert neighbours is not None
+    rounds = last.rounds(target)
+
+    def prime() -> None:
+        first = following.op(neighbours.following())
+        evolve(first, steps=(Scalar(0), Scalar(first.lag(target)))).emit()
+
+    with repeat(2) as part:
+        pushes = part.equals(0)
+        evolve(last, steps=(pushes.select(start, rounds), pushes.select(rounds, rounds + last.lag(target)))).emit()
+        branch(pushes, lambda: branch(neighbours.has_following(), prime))
+
+
+def _crossing(target: CompilerTarget) -> Cost:
+    """The next loads are issued only after it, so where they set the pace, DRAM stands idle for that long."""
+    return Cost(dram=target.sa_rows + target.sa_cols)
+
+
+@frozen(eq=False)
+class Primed:
+    """The one matmul of each of so many `trips`. The actions `after` it are not its own, but may hide behind it."""
+
+    work: TileMatmul | Overlapped
+    after: Sequence[Action]
+    trips: int
+
+    @property
+    def _matmul(self) -> TileMatmul:
+        return self.work.matmul if isinstance(self.work, Overlapped) else self.work
+
+    def cost(self, target: CompilerTarget) -> Cost:
+        plain, cut, rest = self.work.cost(target), self._matmul.cut, total_cost(self.after, target).core
+        blocks = self.work.work(target)[0] * self.work.finish.share if isinstance(self.work, Overlapped) else 0
+        idle = plain.core + rest - max(cut.feeding + blocks + rest, cut.rounds * cut.round_cycles)
+        most = _crossing(target).dram + min(2, cut.rounds) * cut.round_cycles
+        saved = _FILLED_SHARE * min(idle, most) * (1 - 1 / self.trips)
+        return plain + Cost(_CODE_SHARE * plain.core - saved) + _crossing(target)
+
+    def emit(self, here: Emission) -> None:
+        matmul = self.work.op(here)
+        _emit_priming(matmul, _first_step(matmul, here, self._matmul.target), self._matmul, here)
+
+
+@frozen(eq=False)
+class PrimedPair:
+    """Two matmuls on each trip, of which the second takes what the work on the first one's blocks makes."""
+
+    first: Overlapped
+    second: TileMatmul
+
+    def cost(self, target: CompilerTarget) -> Cost:
+        cut, (work, late), crossing = self.first.matmul.cut, self.first.work(target), _crossing(target)
+        first = max(cut.feeding + work, cut.cycles - cut.round_cycles + late)
+        return Cost(first - crossing.dram) + crossing + self.second.cost(target)
+
+    def emit(self, here: Emission) -> None:
+        target, first = self.second.target, self.first.op(here)
+        end = Scalar(first.rounds(target) + first.lag(target))
+        evolve(first, steps=(_first_step(first, here, target), end)).emit()
+        _emit_priming(self.second.op(here), Scalar(0), self.first.matmul, here)
