@@ -8,11 +8,12 @@ _MAY_USE = dict(
     graph_ir = ["target", "ir"],
     graph_passes = ["target", "ir", "graph_ir"],
     cost_model = ["target", "ir", "graph_ir"],
-    codegen = ["target", "ir", "graph_ir", "graph_passes", "cost_model"],
+    loops = ["target", "ir", "graph_ir", "cost_model"],
+    codegen = ["target", "ir", "graph_ir", "graph_passes", "cost_model", "loops"],
     rules = ["graph_ir"],
     device = [],
     frontend = ["target", "ir", "graph_ir", "rules", "device"],
-    tile_lang = ["target", "ir"],
+    tile_lang = ["target", "ir", "graph_ir", "cost_model", "loops"],
     passes = ["target", "ir", "isa_gemmini"],
     spike_harness = ["target", "isa_gemmini", "native_support"],
     togsim_runtime = ["target", "native_support"],
@@ -23,7 +24,7 @@ _MAY_USE = dict(
     sweep = ["target", "graph_ir", "toolchain", "energy", "report", "executor"],
     driver = ["target", "graph_ir", "device", "frontend", "tile_lang", "togsim_runtime", "toolchain", "report", "executor", "sweep"],
     debugging = ["target", "graph_ir", "frontend", "tile_lang", "spike_harness", "togsim_runtime", "toolchain", "report", "executor", "driver"],
-    llm = ["target", "report", "driver"],
+    llm = ["target", "report", "executor", "driver"],
     validation = ["target", "driver"],
 )
 

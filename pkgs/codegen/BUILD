@@ -30,6 +30,7 @@ py_package(
         "//pkgs/graph_passes:stage_on_chip",
         "//pkgs/graph_passes:unroll_repeats",
         "//pkgs/ir",
+        "//pkgs/loops",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from attrs import define, field, frozen
 
 from togsim_codegen.addressing import addressing
-from togsim_codegen.arguments import Argument, Arguments
 from togsim_codegen.kernel import KernelText, spaces_of, write_kernel
 from togsim_codegen.launch_estimate import estimate_of
 from togsim_codegen.mapping.keys import in_context, keys_of
@@ -29,6 +28,7 @@ from togsim_graph_ir import (
     postorder,
     true,
 )
+from togsim_loops.arguments import Argument, Arguments
 from togsim_target import CompilerTarget, Error
 
 

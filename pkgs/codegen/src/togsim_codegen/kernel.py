@@ -4,11 +4,8 @@ from contextlib import nullcontext
 
 from attrs import frozen
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Emission
 from togsim_codegen.peepholes import with_peepholes
 from togsim_codegen.planner import Plan
-from togsim_codegen.shape_arguments import ShapeArguments
 from togsim_codegen.space import Space
 from togsim_codegen.templates.attention import attention_spaces
 from togsim_codegen.templates.contraction import contraction_spaces
@@ -20,6 +17,9 @@ from togsim_graph_ir import Attention, Check, Contraction, Group, Scan, SortingN
 from togsim_ir.builder import build_kernel
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Tag
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Emission
+from togsim_loops.shape_arguments import ShapeArguments
 from togsim_target import CompilerTarget
 
 

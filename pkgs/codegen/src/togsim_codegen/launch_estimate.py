@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from togsim_codegen.pipeline import Pipeline
 from togsim_graph_ir import DenseRead, Estimate, Graph, Group, accesses_of, is_direct
+from togsim_loops.pipeline import Pipeline
 from togsim_target import CompilerTarget
 
 # A read of this share of a range of elements counts as one of all of them.

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from attrs import evolve
 
-from togsim_codegen.moves import Move
 from togsim_graph_ir import Packing, dense_elements
 from togsim_ir import Loop
+from togsim_loops.moves import Move
 
 
 def packed(move: Move, loops: Mapping[str, Loop], k: Loop, across: Loop) -> Move:

@@ -8,17 +8,17 @@ from functools import lru_cache
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.addressing import Addressing, addressing
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Action, ScratchpadBuffer
-from togsim_codegen.frame import Resident
-from togsim_codegen.geometry import Geometry
-from togsim_codegen.moves import Move
-from togsim_codegen.pipeline import Pipeline
-from togsim_codegen.steps import MapStep, ReduceStep
 from togsim_cost_model.registers import is_leaf
 from togsim_graph_ir import Dim, Expr, Group, Load, Reduce, Store, linear, postorder, true
 from togsim_ir import Tile
 from togsim_ir.transfer import Direction
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Action, ScratchpadBuffer
+from togsim_loops.frame import Resident
+from togsim_loops.geometry import Geometry
+from togsim_loops.moves import Move
+from togsim_loops.pipeline import Pipeline
+from togsim_loops.steps import MapStep, ReduceStep
 from togsim_target import DType
 
 

@@ -7,9 +7,9 @@ from itertools import permutations
 
 from attrs import define, field, frozen
 
-from togsim_codegen.pipeline import Schedule
 from togsim_codegen.planner import Plan
 from togsim_codegen.space import Appraisal, Parameter, Space, among
+from togsim_loops.pipeline import Schedule
 from togsim_target import CompilerTarget, Error
 
 type Point = tuple[int, ...]

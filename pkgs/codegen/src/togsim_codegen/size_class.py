@@ -11,13 +11,13 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.generator import GenericKernel, KernelGenerator, TilingProblem
-from togsim_codegen.pipeline import Schedule
 from togsim_codegen.search import Pins, Search, appraise, best_of
 from togsim_codegen.space import Space
 from togsim_graph_ir import Graph, Group, Launch
 from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.fuse import Fuse
 from togsim_graph_passes.pipeline import preparing_passes, run_graph_passes
+from togsim_loops.pipeline import Schedule
 
 # A mapping is judged by this norm of its slowdowns at the two ends of the class, which is close to the larger one.
 _NORM = 4

@@ -6,11 +6,11 @@ from functools import cache
 
 from attrs import field, frozen
 
-from togsim_codegen.geometry import VectorLayout
-from togsim_codegen.pipeline import Schedule
 from togsim_codegen.planner import Plan
 from togsim_graph_ir import Dim
 from togsim_ir.axis import ceil_div, round_up
+from togsim_loops.geometry import VectorLayout
+from togsim_loops.pipeline import Schedule
 
 # Tiles of a multiple of so many elements mostly start on a DRAM request.
 _ALIGNED_ELEMENTS = 16

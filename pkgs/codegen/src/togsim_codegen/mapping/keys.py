@@ -4,8 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from togsim_codegen.arguments import Arguments
 from togsim_graph_ir import Apply, Attention, Contraction, Group, Index, Reduce, Scan, SortingNetwork, Stencil, Window
+from togsim_loops.arguments import Arguments
 
 KEY = re.compile(r"\d+_\d+_\d+|(gemm|bmm|conv|attention|stencil|scan|sort|nest)(_\d+)*(#[0-9a-f]{8}(@[0-9a-f]{4})?)?")
 

@@ -5,14 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Action, ScratchpadBuffer
-from togsim_codegen.frame import Resident
-from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import ArraySide, Space, tile, tile_names
-from togsim_codegen.steps import MapStep, ReduceStep, Step, Steps
 from togsim_codegen.templates.key_band import ByVisibility, KeyBand
 from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import Overlapped, block_of
@@ -39,6 +33,12 @@ from togsim_graph_ir import (
 )
 from togsim_ir import Loop
 from togsim_ir.lanes import VectorShape
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Action, ScratchpadBuffer
+from togsim_loops.frame import Resident
+from togsim_loops.geometry import Geometry, VectorLayout, loop_over
+from togsim_loops.pipeline import OnTrip, Pipeline, Schedule
+from togsim_loops.steps import MapStep, ReduceStep, Step, Steps
 from togsim_target import CompilerTarget, DType
 
 # The number of the template's result that has each query's largest score.

@@ -5,13 +5,8 @@ from itertools import takewhile
 
 from attrs import evolve, frozen
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Action, ScratchpadBuffer
-from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule, total_cost
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Appraisal, ArraySide, Parameter, Space, all_of, among, tile, tile_names
-from togsim_codegen.steps import MapStep
 from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import Overlapped, overlapped
 from togsim_codegen.templates.priming import Primed
@@ -20,6 +15,11 @@ from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
 from togsim_graph_ir import Contraction, ContractionDim, Group, Window, const, padded
 from togsim_ir.lanes import rows_of
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Action, ScratchpadBuffer
+from togsim_loops.geometry import Geometry, VectorLayout, loop_over
+from togsim_loops.pipeline import OnTrip, Pipeline, Schedule, total_cost
+from togsim_loops.steps import MapStep
 from togsim_target import CompilerTarget, Error
 
 # The value of SUB_TILES at which the inputs arrive in pieces too, and not only the weights.

@@ -6,13 +6,13 @@ from functools import cached_property, partial
 
 from attrs import frozen
 
-from togsim_codegen.emission import Action, Emission
-from togsim_codegen.pipeline import emit_all, total_cost
 from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Attention
 from togsim_ir import Loop
 from togsim_ir.control import branch
 from togsim_ir.scalars import Scalar
+from togsim_loops.emission import Action, Emission
+from togsim_loops.pipeline import emit_all, total_cost
 from togsim_target import CompilerTarget
 
 # The shares are averages over at most so many tiles of queries.

@@ -6,15 +6,15 @@ from functools import partial
 
 from attrs import evolve
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
-from togsim_codegen.steps import combining_cycles
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
 from togsim_graph_ir import Dim, Group
 from togsim_ir.axis import ceil_div
+from togsim_loops.arguments import Arguments
+from togsim_loops.geometry import Geometry, VectorLayout, loop_over
+from togsim_loops.pipeline import Pipeline, Schedule
+from togsim_loops.steps import combining_cycles
 from togsim_target import CompilerTarget
 
 _LAYOUTS_SEARCHED = 3

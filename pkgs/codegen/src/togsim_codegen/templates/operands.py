@@ -6,9 +6,6 @@ from functools import cached_property
 
 from attrs import evolve, frozen
 
-from togsim_codegen.emission import ScratchpadBuffer
-from togsim_codegen.geometry import Geometry, axis_name
-from togsim_codegen.moves import Move
 from togsim_codegen.packing import packed
 from togsim_codegen.planner import Scope
 from togsim_codegen.templates.tile_matmul import Level, TileMatmul
@@ -17,6 +14,9 @@ from togsim_graph_ir import Contraction, ContractionDim, Dim, Operand
 from togsim_ir import Axis, Loop, build_tile
 from togsim_ir.axis import ceil_div
 from togsim_ir.transfer import Direction
+from togsim_loops.emission import ScratchpadBuffer
+from togsim_loops.geometry import Geometry, axis_name
+from togsim_loops.moves import Move
 from togsim_target import CompilerTarget
 
 

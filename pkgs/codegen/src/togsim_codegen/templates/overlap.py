@@ -6,12 +6,6 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from togsim_codegen.block_stores import BlockStores
-from togsim_codegen.emission import Action, Emission, ScratchpadBuffer
-from togsim_codegen.geometry import VectorLayout
-from togsim_codegen.moves import Move
-from togsim_codegen.pipeline import OnTrip, Pipeline
-from togsim_codegen.steps import MapStep, ReduceStep
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost, latency_cycles
 from togsim_graph_ir import Contraction, Dim, Expr
@@ -19,6 +13,12 @@ from togsim_ir.control import branch
 from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
+from togsim_loops.block_stores import BlockStores
+from togsim_loops.emission import Action, Emission, ScratchpadBuffer
+from togsim_loops.geometry import VectorLayout
+from togsim_loops.moves import Move
+from togsim_loops.pipeline import OnTrip, Pipeline
+from togsim_loops.steps import MapStep, ReduceStep
 from togsim_target import CompilerTarget
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from togsim_codegen.emission import Action, Emission
-from togsim_codegen.pipeline import total_cost
 from togsim_codegen.templates.overlap import Overlapped
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost
 from togsim_ir.control import branch, repeat
 from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
+from togsim_loops.emission import Action, Emission
+from togsim_loops.pipeline import total_cost
 from togsim_target import CompilerTarget
 
 # Of the idle cycles that priming could fill, the share that it does. It has to pay for its longer code too.

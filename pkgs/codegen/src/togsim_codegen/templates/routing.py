@@ -4,8 +4,6 @@ from typing import Self
 
 from attrs import evolve, frozen
 
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.moves import Move
 from togsim_codegen.planner import Scope
 from togsim_cost_model.cost import Cost, latency_cycles
 from togsim_graph_ir import Contraction
@@ -13,6 +11,8 @@ from togsim_ir import Axis, Loop, build_tile, scratchpad
 from togsim_ir.axis import ceil_div
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.moves import Move
 from togsim_target import CompilerTarget, DType
 
 

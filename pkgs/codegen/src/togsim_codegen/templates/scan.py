@@ -6,20 +6,20 @@ from functools import partial
 from attrs import frozen
 from mlir import ir
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.frame import Frame, Resident
-from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import OnTrip, Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, tiles_along
-from togsim_codegen.steps import MapStep, Step, store_stages
-from togsim_codegen.vector_loop import VectorLoop
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_cost_model.vector_loop import End
 from togsim_graph_ir import Expr, Group, Scan, const, postorder
 from togsim_ir.axis import ceil_div
 from togsim_ir.vectors import Vec
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.frame import Frame, Resident
+from togsim_loops.geometry import Geometry, VectorLayout, loop_over
+from togsim_loops.pipeline import OnTrip, Pipeline, Schedule
+from togsim_loops.steps import MapStep, Step, store_stages
+from togsim_loops.vector_loop import VectorLoop
 from togsim_target import CompilerTarget
 
 

@@ -5,15 +5,8 @@ from functools import partial
 
 from attrs import frozen
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.frame import Frame, Resident
-from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.pipeline import Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, among, tiles_along
-from togsim_codegen.steps import ENTRY_CYCLES
-from togsim_codegen.vector_loop import VectorLoop
 from togsim_codegen.widths import vector_shape
 from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Group, SortingNetwork, padded
@@ -22,6 +15,13 @@ from togsim_ir.control import branch, compute_tile, repeat
 from togsim_ir.lanes import shuffle
 from togsim_ir.scalars import Scalar
 from togsim_ir.vectors import Vec
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.frame import Frame, Resident
+from togsim_loops.geometry import Geometry, VectorLayout, loop_over
+from togsim_loops.pipeline import Pipeline, Schedule
+from togsim_loops.steps import ENTRY_CYCLES
+from togsim_loops.vector_loop import VectorLoop
 from togsim_target import CompilerTarget, DType
 
 _EXCHANGE_CYCLES = 30

@@ -7,15 +7,8 @@ from itertools import product
 import sympy
 from attrs import evolve, frozen
 
-from togsim_codegen.arguments import Arguments
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.frame import Resident
-from togsim_codegen.geometry import Geometry, VectorLayout, loop_over
-from togsim_codegen.moves import Move
-from togsim_codegen.pipeline import Pipeline, Schedule
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, among, tiles_along
-from togsim_codegen.steps import MapStep, Step
 from togsim_codegen.templates.windows import Patch, slides_of
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import Dim, Expr, Group, Index, Stencil, TemplateResult, Window, apply, as_index, is_direct, linear
@@ -26,6 +19,13 @@ from togsim_ir.lanes import VectorShape
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Direction
 from togsim_ir.vectors import Vec, vector_type
+from togsim_loops.arguments import Arguments
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.frame import Resident
+from togsim_loops.geometry import Geometry, VectorLayout, loop_over
+from togsim_loops.moves import Move
+from togsim_loops.pipeline import Pipeline, Schedule
+from togsim_loops.steps import MapStep, Step
 from togsim_target import CompilerTarget, DType
 
 # A shorter axis would leave most of a vector's rows empty.

@@ -7,7 +7,6 @@ from functools import cache, cached_property
 import sympy
 from attrs import frozen
 
-from togsim_codegen.emission import Emission, ScratchpadBuffer
 from togsim_codegen.templates.windows import Patch
 from togsim_cost_model.cost import Cost
 from togsim_ir import Loop
@@ -16,6 +15,7 @@ from togsim_ir.axis import ceil_div
 from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
 from togsim_ir.scalars import Scalar
+from togsim_loops.emission import Emission, ScratchpadBuffer
 from togsim_target import CompilerTarget
 
 # The most rows in one pass, which bounds what waits in an array's queues.

@@ -7,9 +7,9 @@ from functools import cached_property
 import sympy
 from attrs import frozen
 
-from togsim_codegen.geometry import axis_name
 from togsim_graph_ir import Window
 from togsim_ir import Axis, Loop, Tile, build_tile
+from togsim_loops.geometry import axis_name
 
 
 @frozen

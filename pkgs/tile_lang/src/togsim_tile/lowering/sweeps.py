@@ -102,5 +102,5 @@ class Sweep:
         (partial,) = self._visit(frame, [node.axis], [Vec.constant(identity, node.dtype, frame.width).value], add)
         result = Vec(partial, node.dtype)
         if node.axis == self.layout.row:
-            result = frame.grid.vector.fold_rows(result, combine)
-        return frame.grid.vector.reduce_lanes(result, combine) if node.axis == self.layout.lane else result
+            (result,) = frame.grid.vector.fold_rows([result], combine)
+        return frame.grid.vector.reduce_lanes([result], combine)[0] if node.axis == self.layout.lane else result

@@ -8,7 +8,6 @@ from typing import Protocol
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_codegen.shape_arguments import ShapeArguments
 from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Check, Dim
 from togsim_ir import Loop, Tile
@@ -16,6 +15,7 @@ from togsim_ir.builder import buffer_bytes
 from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
+from togsim_loops.shape_arguments import ShapeArguments
 from togsim_target import CompilerTarget, DType
 
 

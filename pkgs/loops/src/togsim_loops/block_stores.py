@@ -6,12 +6,12 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from togsim_codegen.emission import Emission
-from togsim_codegen.geometry import axis_name
-from togsim_codegen.moves import Move
 from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Dim
 from togsim_ir.control import branch
+from togsim_loops.emission import Emission
+from togsim_loops.geometry import axis_name
+from togsim_loops.moves import Move
 from togsim_target import CompilerTarget
 
 

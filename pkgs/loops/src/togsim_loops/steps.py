@@ -7,10 +7,6 @@ from functools import cached_property
 from attrs import evolve, field, frozen
 from mlir import ir
 
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.frame import Frame, Resident
-from togsim_codegen.geometry import Geometry, VectorLayout
-from togsim_codegen.vector_loop import Carried, Ends, VectorLoop
 from togsim_cost_model.cost import Cost
 from togsim_cost_model.issue import of_primitive
 from togsim_cost_model.vector_loop import End
@@ -20,6 +16,10 @@ from togsim_ir.lanes import VectorShape
 from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import Vec
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.frame import Frame, Resident
+from togsim_loops.geometry import Geometry, VectorLayout
+from togsim_loops.vector_loop import Carried, Ends, VectorLoop
 from togsim_target import CompilerTarget
 
 # For the scalar code before a compute tile, its call, and its own start and end.

@@ -7,9 +7,6 @@ from typing import Protocol
 
 from attrs import define, evolve, field, frozen
 
-from togsim_codegen.block_stores import BlockStores
-from togsim_codegen.emission import Action, Emission, Neighbours, ScratchpadBuffer
-from togsim_codegen.moves import Move
 from togsim_cost_model.cost import Cost, latency_cycles, shared_by
 from togsim_cost_model.dram_rate import Streams
 from togsim_graph_ir import Dim
@@ -18,6 +15,9 @@ from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, fold_between, repeat_between
 from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.transfer import Direction
+from togsim_loops.block_stores import BlockStores
+from togsim_loops.emission import Action, Emission, Neighbours, ScratchpadBuffer
+from togsim_loops.moves import Move
 from togsim_target import CompilerTarget, DType
 
 # The scalar code that works out where a trip stands.

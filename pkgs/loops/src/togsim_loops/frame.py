@@ -9,8 +9,6 @@ from functools import reduce
 
 from attrs import evolve, field, frozen
 
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.geometry import Geometry, axis_name
 from togsim_graph_ir import (
     Apply,
     Cast,
@@ -30,6 +28,8 @@ from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import INTEGER_OF_BYTES, Vec
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.geometry import Geometry, axis_name
 from togsim_target import DType, signed
 
 

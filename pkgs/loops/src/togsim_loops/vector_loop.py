@@ -7,14 +7,14 @@ from functools import cached_property, lru_cache, partial
 from attrs import evolve, frozen
 from mlir import ir
 
-from togsim_codegen.emission import Emission
-from togsim_codegen.frame import Frame, Resident
-from togsim_codegen.geometry import Geometry
 from togsim_cost_model.registers import in_order
 from togsim_cost_model.vector_loop import End, InnerLoop
 from togsim_graph_ir import Dim, Expr
 from togsim_ir.control import fold, repeat
 from togsim_ir.scalars import Scalar
+from togsim_loops.emission import Emission
+from togsim_loops.frame import Frame, Resident
+from togsim_loops.geometry import Geometry
 
 type Carried = Sequence[ir.Value]
 type Ends = tuple[End, ...]

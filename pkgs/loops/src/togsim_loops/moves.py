@@ -6,9 +6,6 @@ from typing import Protocol
 
 from attrs import evolve, frozen
 
-from togsim_codegen.arguments import Argument
-from togsim_codegen.emission import Emission, ScratchpadBuffer
-from togsim_codegen.geometry import axis_name
 from togsim_cost_model.cost import Cost, latency_cycles, transfer_cost
 from togsim_cost_model.dram_rate import Streams
 from togsim_graph_ir import Packing
@@ -16,6 +13,9 @@ from togsim_ir import Loop, Tile
 from togsim_ir.builder import tile_transfer
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import STORE_CHANNEL, Direction
+from togsim_loops.arguments import Argument
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.geometry import axis_name
 from togsim_target import CompilerTarget, Number
 
 # The scalar code that fills in a descriptor, and the axes that one has. A transfer with more is a loop of several.
