@@ -38,6 +38,24 @@ def test_a_pinned_mapping_gives_the_right_values(tmp_path, pins):
     check(biased, *PRODUCT, target=pinned(tmp_path, {"70_50_45": pins}))
 
 
+@pytest.mark.parametrize(("cores", "tile_k"), [(1, 48), (1, 16), (3, 16)])
+def test_priming_gives_the_right_values(tmp_path, cores, tile_k):
+    pins = {"TILE_M": 16, "TILE_N": 16, "TILE_K": tile_k, "PRIME": 1}
+    check(biased, *PRODUCT, target=pinned(tmp_path, {"70_50_45": pins}, num_cores=cores))
+
+
+@pytest.mark.parametrize(("overlap", "cores"), [(1, 1), (2, 1), (2, 3)])
+def test_overlapped_attention_gives_the_right_values(tmp_path, overlap, cores):
+    def model(q, k, v):
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    heads = [normal(1, 2, 75, 8, seed=seed) for seed in range(3)]
+    (kernel,) = togsim.run(model, *heads, target="small8", mode="timing").report.kernels
+    pins = {kernel.mapping["key"].partition("#")[0]: {"TILE_M": 16, "TILE_N": 32, "OVERLAP": overlap}}
+    (kernel,) = check(model, *heads, target=pinned(tmp_path, pins, num_cores=cores)).kernels
+    assert kernel.mapping["parameters"]["OVERLAP"] == overlap
+
+
 def test_pinned_tiles_decide_the_traffic(tmp_path):
     target = pinned(tmp_path, {"64_32_128": {"TILE_M": 16, "TILE_N": 8, "TILE_K": 64}}, strategy="external")
     tile_bytes, operands = 4 * (64 * 128 * (32 // 8) + 128 * 32 * (64 // 16)), (normal(64, 128), normal(128, 32))

@@ -46,22 +46,20 @@ module {
       %c1_3 = arith.constant 1 : index
       %5 = arith.cmpi sge, %arg0, %c1_3 : index
       scf.if %5 {
-        %c1_4 = arith.constant 1 : index
-        %6 = arith.subi %arg0, %c1_4 : index
-        %c0_5 = arith.constant 0 : index
-        %7 = affine.apply #map(%c0_5)
+        %c0_4 = arith.constant 0 : index
+        %6 = affine.apply #map(%c0_4)
         "togsim.compute"() ({
           %c2_i64 = arith.constant 2 : i64
           %c0_i64 = arith.constant 0 : i64
           %c1_i64 = arith.constant 1 : i64
           %c-1_i64 = arith.constant -1 : i64
-          %8 = llvm.call_intrinsic "llvm.riscv.sf.vc.v.i.se"(%c2_i64, %c0_i64, %c1_i64, %c-1_i64) : (i64, i64, i64, i64) -> vector<[1]xi32>
-          %9 = arith.bitcast %8 : vector<[1]xi32> to vector<[1]xf32>
+          %7 = llvm.call_intrinsic "llvm.riscv.sf.vc.v.i.se"(%c2_i64, %c0_i64, %c1_i64, %c-1_i64) : (i64, i64, i64, i64) -> vector<[1]xi32>
+          %8 = arith.bitcast %7 : vector<[1]xi32> to vector<[1]xf32>
+          %c0_5 = arith.constant 0 : index
+          %9 = "togsim.load"(%2, %c0_5, %6) {length = 32 : i64} : (memref<1x32xf32>, index, index) -> vector<[1]xf32>
+          %10 = arith.addf %9, %8 : vector<[1]xf32>
           %c0_6 = arith.constant 0 : index
-          %10 = "togsim.load"(%2, %c0_6, %7) {length = 32 : i64} : (memref<1x32xf32>, index, index) -> vector<[1]xf32>
-          %11 = arith.addf %10, %9 : vector<[1]xf32>
-          %c0_7 = arith.constant 0 : index
-          "togsim.store"(%2, %c0_7, %7, %11) {length = 32 : i64} : (memref<1x32xf32>, index, index, vector<[1]xf32>) -> ()
+          "togsim.store"(%2, %c0_6, %6, %10) {length = 32 : i64} : (memref<1x32xf32>, index, index, vector<[1]xf32>) -> ()
           "togsim.end"() : () -> ()
         }) : () -> ()
       }
