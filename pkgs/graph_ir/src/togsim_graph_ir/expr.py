@@ -162,7 +162,8 @@ def intern[E: Expr](node: E) -> E:
     number = node.value if isinstance(node, Const) else node.fill if isinstance(node, Load) else None
     # By its bits, a float tells -0.0 from 0.0, and a NaN equals just those with its payload.
     bits = struct.pack("d", number) if isinstance(number, float) else None
-    parts = _fields_of(type(node))(node)
+    kind: type = type(node)
+    parts = _fields_of(kind)(node)
     key = type(node), bits, *(parts if bits is None else (part for part in parts if part is not number))
     if (known := _interned.get(key)) is None:
         known = _interned.setdefault(key, node)

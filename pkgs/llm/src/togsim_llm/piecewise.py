@@ -34,7 +34,7 @@ class Piecewise(nn.Module):
         self._pieces = list(dict.fromkeys(_pieces(model, set(layers))))
         self._compiled: Callable[..., Any] = torch.compile(_call, backend="togsim")
 
-    @torch.compiler.disable
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, *inputs: Any) -> Any:
         with ExitStack() as patches:
             for piece in self._pieces:

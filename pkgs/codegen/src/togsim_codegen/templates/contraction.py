@@ -101,7 +101,7 @@ class _Planner:
     def identity(self, values: Sequence[int]) -> Hashable:
         """The order of two loops matters only if both move."""
         sizes = dict(zip(self.work.dims, values, strict=False))
-        n, *rows = (loop_over(part.dim, sizes[part.dim]).moves for part in (self.work.n, *self.work.windows))
+        n, *rows = (loop_over(dim, sizes[dim]).moves for dim in (self.work.n.dim, *(w.dim for w in self.work.windows)))
         return *values, self.columns_outside and n and any(rows)
 
     def _prologue(self, scope: Scope, role: str, operands: MatmulOperands) -> ScratchpadBuffer:
