@@ -4,7 +4,10 @@ load("//tools:defs.bzl", "py_package", "py_tool", "pytest_test")
 py_package(
     name = "tile_lang",
     deps = [
+        "//pkgs/cost_model",
+        "//pkgs/graph_ir",
         "//pkgs/ir",
+        "//pkgs/loops",
         "//pkgs/target",
         "//third_party:attrs",
         "//third_party:mlir",

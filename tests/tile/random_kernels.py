@@ -58,6 +58,9 @@ def check_random_kernel(seed: int) -> None:
         "vpu_num_lanes": lanes,
         "vpu_vector_length_bits": draw.choice([64, 256]),
         "num_systolic_array_per_core": draw.randint(1, 3),
+        "sa_rows": lanes - seed % 3,
+        "sa_cols": lanes - seed // 3 % 2,
+        "num_cores": 1 + seed % 5 // 3 * 2,
     }
     extents, blocks = ({axis: draw.randint(least, 22) for axis in AXES} for least in (3, 2))
 

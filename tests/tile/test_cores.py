@@ -37,7 +37,7 @@ def reads_the_first_row(x: tl.Tensor, w: tl.Tensor, out: tl.Out) -> None:
         out[m, :] = x[m, :] @ w[:, :] + out[0:1, :]
 
 
-@pytest.mark.parametrize(("kernel", "cores"), [(gemm, 4), (adds_in_dram, 3), (carries, 1), (reads_the_first_row, 1)])
+@pytest.mark.parametrize(("kernel", "cores"), [(gemm, 3), (adds_in_dram, 3), (carries, 1), (reads_the_first_row, 1)])
 def test_independent_trips_are_shared(kernel, cores):
     target = togsim.load_target("small8", {"num_cores": 4})
     report = run(kernel, normal(41, 35), normal(35, 23), normal(41, 23), target=target)

@@ -72,7 +72,9 @@ def test_the_command_line_checks_a_kernel(capfd):
     assert json.loads(output.out)["macs"] == 1024**3
 
 
-@pytest.mark.xfail(reason="the template has become 12% faster than this kernel", raises=AssertionError)
+@pytest.mark.xfail(
+    reason="only the template overlaps its first loads and last stores", raises=AssertionError, strict=True
+)
 def test_the_gemm_is_within_a_tenth_of_the_template():
     by_hand = togsim.run(tile_gemm.model, *tile_gemm.inputs, mode="timing").report
     assert by_hand.cycles <= 1.1 * togsim.run(torch.mm, *tile_gemm.inputs[:2], mode="timing").report.cycles

@@ -29,6 +29,8 @@ NARROW = togsim.load_target("small8", {"sa_rows": 4, "sa_cols": 4})
         ("small8", (45, 50, 33), 20, torch.float16),
         (NARROW, (9, 10, 7), 4, torch.float32),
         (NARROW, (9, 10, 1), 4, torch.float32),
+        (NARROW, (21, 30, 1), 13, torch.float32),
+        (togsim.load_target("small8", {"sa_rows": 7, "sa_cols": 5}), (45, 50, 33), 20, torch.float32),
     ],
 )
 def test_linear(target, sizes, block, dtype):

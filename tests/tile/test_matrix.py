@@ -30,9 +30,9 @@ def test_ops(target, dtype, edge):
 def test_an_op_needs_a_lowering_and_a_name_of_its_own():
     add = OPS["add"]
     with pytest.raises(togsim.Error, match="the op twice has no lowering"):
-        Op("twice", "twice(a)", 1, add.rule, lambda a: 2 * a, None)
+        Op("twice", "twice(a)", 1, add.rule, lambda a: 2 * a, "twice")
     with pytest.raises(togsim.Error, match="the op add is defined twice"):
-        registry(add, Op("add", "a + b", 2, add.rule, add.reference, add.lowering))
+        registry(add, Op("add", "a + b", 2, add.rule, add.reference, add.primitive))
 
 
 def test_the_manual_has_the_table_of_ops():

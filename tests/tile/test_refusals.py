@@ -165,11 +165,6 @@ def test_tiles_beyond_the_scratchpad_get_a_block_that_fits():
     assert (out == 64).all()
 
 
-def test_a_factor_wider_than_a_narrow_array():
-    with pytest.raises(togsim.Error, match=r"has 64 rows, and the arrays .* a block of at most 4"):
-        _call(square, torch.ones(64, 64), torch.ones(64, 64), target=togsim.load_target("small8", {"sa_rows": 4}))
-
-
 X = torch.ones(64, 64)
 
 

@@ -10,7 +10,7 @@ import torch
 from attrs import frozen
 
 import togsim_graph_ir as graph_ir
-from togsim_graph_ir import Buffer, Check, KernelMapping, Launch, Origin, print_graph
+from togsim_graph_ir import Buffer, KernelMapping, Launch, Origin, print_graph
 from togsim_target import DType, Error, Target
 from togsim_tile.host import Call, Compiled, Graph, Kernel, Operand, compile_kernel, interpret
 
@@ -46,7 +46,7 @@ def launch_of(graph: Graph, compiled: Compiled, buffers: Sequence[str]) -> Launc
         kernel=graph_ir.Kernel(
             compiled.mlir,
             compiled.located_mlir,
-            tuple(Check(each.source, each.complaint) for each in compiled.checks),
+            compiled.checks,
             compiled.spad_bytes,
         ),
         arguments=tuple(map(graph_ir.Operand, buffers)),

@@ -20,6 +20,7 @@ from togsim_graph_ir.algebra import (
     rewrite,
     template_result,
     true,
+    unsimplified,
     value_of,
 )
 from togsim_graph_ir.alignment import align, row_major
@@ -176,6 +177,7 @@ __all__ = [
     "row_major",
     "template_result",
     "true",
+    "unsimplified",
     "value_of",
     "verify_graph",
     "within_band",

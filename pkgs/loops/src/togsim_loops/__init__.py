@@ -8,6 +8,7 @@ __all__ = [
     "geometry",
     "moves",
     "pipeline",
+    "priming",
     "shape_arguments",
     "steps",
     "vector_loop",

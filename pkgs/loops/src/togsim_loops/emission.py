@@ -9,8 +9,9 @@ from attrs import evolve, field, frozen
 from mlir import ir
 
 from togsim_cost_model.cost import Cost
-from togsim_graph_ir import Check, Dim
+from togsim_graph_ir import Check, Dim, Expr
 from togsim_ir import Loop, Tile
+from togsim_ir.axis import Position
 from togsim_ir.builder import buffer_bytes
 from togsim_ir.scalars import Condition, Scalar
 from togsim_ir.scratchpad import Place
@@ -24,7 +25,8 @@ class ScratchpadBuffer:
     """Room for a tile that is laid out as `layout`; with double buffering, `num_buffers` is 2.
 
     Each of those buffers holds `stacked` such tiles one after another, and is cut into `num_subtiles` parts that land
-    separately. One that is `fully_resident` has the whole of a tensor.
+    separately. One that is `fully_resident` has the whole of a tensor. A view names the axes of the `viewed` buffer
+    anew.
     """
 
     layout: Tile
@@ -35,6 +37,7 @@ class ScratchpadBuffer:
     num_subtiles: int = 1
     loaded: bool = False
     fully_resident: bool = False
+    viewed: ScratchpadBuffer | None = None
 
     @property
     def part_elements(self) -> int:
@@ -78,6 +81,11 @@ class Emission:
     # For a loop that does not simply visit all of its tiles in order: the trips that it has made, and will make in all.
     made: Mapping[Loop, Scalar] = field(factory=dict)
     visited: Mapping[Loop, Scalar] = field(factory=dict)
+    # The user's line of each expression, where the user wrote the kernel.
+    sources: Mapping[Expr, str] = field(factory=dict)
+
+    def position(self, position: Position) -> Scalar:
+        return sum((self.at[loop] * factor for loop, factor in position.terms), Scalar(position.constant))
 
     def trips(self, loop: Loop) -> Scalar:
         return self.visited.get(loop) or self.shapes.trips(loop)
@@ -86,10 +94,11 @@ class Emission:
         return evolve(self, at={**self.at, **at}, first_part={**self.first_part, **first_part})
 
     def place(self, spad: ScratchpadBuffer) -> Place:
+        spad = spad.viewed or spad
         return Place(self.buffers[spad], self.first_part.get(spad, Scalar(0)))
 
     def tag(self, spad: ScratchpadBuffer) -> Tag:
-        return Tag(self.tags[spad], self.place(spad).part)
+        return Tag(self.tags[spad.viewed or spad], self.place(spad).part)
 
 
 class Action(Protocol):

@@ -23,13 +23,17 @@ from togsim_graph_ir import (
     bounds,
     postorder,
 )
-from togsim_ir.lanes import trap_if
+from togsim_ir.added import added_instruction
+from togsim_ir.axis import Position
+from togsim_ir.builder import source_location
+from togsim_ir.lanes import VectorShape, trap_if
 from togsim_ir.primitives import PRIMITIVES
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import INTEGER_OF_BYTES, Vec
 from togsim_loops.emission import Emission, ScratchpadBuffer
-from togsim_loops.geometry import Geometry, axis_name
+from togsim_loops.geometry import Geometry, VectorLayout, axis_name
+from togsim_loops.shape_arguments import ShapeArguments
 from togsim_target import DType, signed
 
 
@@ -40,6 +44,24 @@ class Resident:
     spad: ScratchpadBuffer
     start: int = 0
     steps: Mapping[Dim, int] = field(factory=dict)
+
+
+@frozen(eq=False, kw_only=True, repr=False)
+class Coordinate(Expr):
+    """`start`, plus each element's place within its tile along `dim`."""
+
+    dim: Dim | None
+    start: Position
+
+    def _varies_with(self, inherited: frozenset[Dim]) -> frozenset[Dim]:
+        return frozenset([self.dim] if self.dim else [])
+
+
+@frozen(eq=False, kw_only=True, repr=False)
+class Instruction(Expr):
+    """One that a plug-in adds."""
+
+    name: str
 
 
 def _is_small(node: Expr) -> bool:
@@ -57,6 +79,12 @@ class Frame:
     within: Mapping[Dim, Scalar] = field(factory=dict)
     values: dict[Expr, Vec] = field(factory=dict)
 
+    @staticmethod
+    def of_width(width: int) -> Frame:
+        """One outside any kernel, which can only `call` functions."""
+        geometry = Geometry(VectorLayout(VectorShape(width, 1, 1), Dim(0, 1), None), {})
+        return Frame(geometry, Emission({}, {}, {}, [], ShapeArguments(), Scalar(0)), {})
+
     @property
     def width(self) -> int:
         return self.geometry.layout.shape.width
@@ -73,6 +101,16 @@ class Frame:
 
     def stages(self, node: Expr) -> Iterator[None]:
         """Evaluates a node, and pauses between instructions, so that other vectors' can come in between."""
+        return self._located(node) if node in self.here.sources else self._stages(node)
+
+    def _located(self, node: Expr) -> Iterator[None]:
+        stages = self._stages(node)
+        while node not in self.values:
+            with source_location(self.here.sources[node]):
+                next(stages, None)
+            yield
+
+    def _stages(self, node: Expr) -> Iterator[None]:
         match node:
             case _ if node in self.resident:
                 value = Vec.load_as_stored(self.place(self.resident[node]), self.resident[node].spad.dtype, self.width)
@@ -185,6 +223,13 @@ class Frame:
                 return PRIMITIVES[node.primitive](*operands)
             case Cast(bitwise=True):
                 return operands[0].cast(node.source).bitcast(node.to).cast(node.dtype)
+            case Coordinate(dim=None):
+                return Vec.splat(self.here.position(node.start), node.dtype, self.width)
+            case Coordinate(dim=Dim() as dim):
+                first = self.here.position(node.start) + self.within[dim]
+                return self._steps(dim, node.dtype) + Vec.splat(first, node.dtype, self.width)
+            case Instruction():
+                return added_instruction(node.name, *operands)
             case InBoundsMask():
                 return self.inside(node.dims) or Vec.constant(True, DType.BOOL, self.width)
         assert isinstance(node, Checked), "loads, reductions and a template's values are resident"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Protocol
 
 from attrs import evolve, frozen
@@ -10,7 +11,7 @@ from togsim_cost_model.cost import Cost, latency_cycles, transfer_cost
 from togsim_cost_model.dram_rate import Streams
 from togsim_graph_ir import Packing
 from togsim_ir import Loop, Tile
-from togsim_ir.builder import tile_transfer
+from togsim_ir.builder import source_location, tile_transfer
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import STORE_CHANNEL, Direction
 from togsim_loops.arguments import Argument
@@ -52,6 +53,8 @@ class Move:
     # In a packed buffer, each position of this loop moves the tile by so many elements more than its stride.
     panel_step: tuple[Loop, int] | None = None
     lookup: Lookup | None = None
+    # The line of a hand-written kernel that asks for it.
+    source: str | None = None
 
     @property
     def _scattered(self) -> frozenset[str]:
@@ -86,6 +89,10 @@ class Move:
 
     def emit(self, here: Emission, block: Mapping[str, tuple[Scalar, int]] | None = None) -> None:
         """It may move just a `block` of the tile, which has a start and an extent for some axes."""
+        with source_location(self.source) if self.source else nullcontext():
+            self._emit(here, block)
+
+    def _emit(self, here: Emission, block: Mapping[str, tuple[Scalar, int]] | None) -> None:
         place, tag = here.place(self.spad) + self.start, here.tag(self.spad)
         transfer = tile_transfer(self.direction, self.tile, here.drams[self.buffer.name], place, tag, here.at)
         if here.shapes.generic:

@@ -301,7 +301,7 @@ class Pipeline:
                 partial(trip.equals, first), lambda: following < end, partial(self._on_trip, here, following)
             )
             now = evolve(self._on_trip(here, trip), trips_left=end - following, neighbours=neighbours)
-            emit_all(self.body, evolve(now, trips_done=trip - first) if self.cores > 1 else now)
+            emit_all(self.body, evolve(now, trips_done=trip - first if self.cores > 1 else None))
             if self.schedule.buffers == 1:
                 prefetch()
 

@@ -1,25 +1,25 @@
 """From one call of a kernel to a module of the togsim IR."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from itertools import count, takewhile
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 from mlir import ir
 
-from togsim_ir.builder import build_kernel, source_location
-from togsim_ir.control import repeat, repeat_between
+from togsim_graph_ir import Check
+from togsim_ir.builder import build_kernel
 from togsim_ir.scalars import Scalar
 from togsim_ir.transfer import Tag
+from togsim_loops.emission import Emission, ScratchpadBuffer
+from togsim_loops.pipeline import emit_all
+from togsim_loops.shape_arguments import ShapeArguments
 from togsim_target import Error, Target
-from togsim_tile.graph import Checked, Graph, Parameter
+from togsim_tile.graph import Graph, Parameter
 from togsim_tile.language.kernel import Call
 from togsim_tile.lowering import facts
-from togsim_tile.lowering.buffers import Action, Buffer, Here, Looped, Share
 from togsim_tile.lowering.plan import Plan, plan
-from togsim_tile.lowering.sharing import shared_loops
 from togsim_tile.shapes import size_of
 
 
@@ -35,33 +35,11 @@ class Compiled:
     located_mlir: str
     workspaces: tuple[Parameter, ...]
     macs: int
-    checks: tuple[Checked, ...]
+    checks: tuple[Check, ...]
     address_sources: frozenset[Parameter] | None
     overlaps: bool
     spad_bytes: int
     cores: int
-
-
-def _emit(body: Sequence[Action | Looped], here: Here) -> None:
-    for item in body:
-        if isinstance(item, Looped) and here.share and item.loop == here.share.loops[0]:
-            _emit_share(item, here.share, here)
-        elif isinstance(item, Looped):
-            with repeat(item.loop.trips) as trip:
-                _emit(item.body, here.on({item.loop: trip}))
-        else:
-            with source_location(item.source):
-                item.emit(here)
-
-
-def _emit_share(nest: Looped, share: Share, here: Here) -> None:
-    while nest.loop != share.loops[-1]:
-        (inner,) = nest.body
-        assert isinstance(inner, Looped)
-        nest = inner
-    with repeat_between(share.first, share.end) as trip:
-        digits = trip.digits([loop.trips for loop in share.loops])
-        _emit(nest.body, here.on(dict(zip(share.loops, digits, strict=True))))
 
 
 def compile_kernel(call: Call, graph: Graph, target: Target) -> Compiled:
@@ -69,24 +47,22 @@ def compile_kernel(call: Call, graph: Graph, target: Target) -> Compiled:
     if chosen.size_bytes > target.spad_bytes:
         raise _too_large(call, graph, chosen, target)
     analysis, workspaces = chosen.schedule.analysis, tuple(chosen.schedule.workspaces)
-    parameters, loops = graph.parameters + workspaces, shared_loops(graph, chosen.schedule)
-    trips = math.prod(loop.trips for loop in loops)
-    cores = max(1, min(target.kernel_cores, trips))
+    parameters, checks = graph.parameters + workspaces, list[Check]()
     with build_kernel(target, [(p.operand.dtype, p.operand.elements) for p in parameters], graph.source) as builder:
-        storage: dict[Buffer, tuple[ir.Value, ir.Value]] = {}
+        buffers, tags = dict[ScratchpadBuffer, ir.Value](), dict[ScratchpadBuffer, ir.Value]()
         for number, each in enumerate(chosen.storages):
             place = builder.buffer(f"tile{number}", each.dtype, each.elements, each.copies)
-            storage |= dict.fromkeys(each.buffers, (place.buffer, Tag.declare(each.copies)))
-        here = Here(target, chosen.vector, dict(zip(parameters, builder.arguments, strict=True)), storage)
-        with builder.last_scalar() if cores > 1 else nullcontext(Scalar(0)) as core:
-            first, end = ((core + ahead) * trips // cores for ahead in (0, 1))
-            _emit(chosen.schedule.body, evolve(here, share=Share(loops, first, end)) if cores > 1 else here)
+            buffers |= dict.fromkeys(each.buffers, place.buffer)
+            tags |= dict.fromkeys(each.buffers, Tag.declare(each.copies))
+        drams = {parameter.name: value for parameter, value in zip(parameters, builder.arguments, strict=True)}
+        with builder.last_scalar() if chosen.cores > 1 else nullcontext(Scalar(0)) as core:
+            emit_all(chosen.body, Emission(drams, buffers, tags, checks, ShapeArguments(), core))
         builder.tidy()
         texts = builder.text(), builder.text(locations=True)
     offsets = facts.offsets_of(analysis)
     sources = frozenset(facts.sources_of(offsets, analysis)) if offsets else None
-    macs, checks = facts.count_macs(analysis), tuple(here.checks)
-    return Compiled(*texts, workspaces, macs, checks, sources, chosen.overlaps, chosen.size_bytes, cores)
+    macs, overlaps = facts.count_macs(analysis), chosen.schedule.overlaps
+    return Compiled(*texts, workspaces, macs, tuple(checks), sources, overlaps, chosen.size_bytes, chosen.cores)
 
 
 def _halvings(constants: Mapping[str, Any]) -> Iterator[dict[str, int]]:
@@ -111,8 +87,7 @@ def _advice(call: Call, graph: Graph, target: Target) -> str:
 
 
 def _too_large(call: Call, graph: Graph, smallest: Plan, target: Target) -> Error:
-    buffers = [buffer for storage in smallest.storages for buffer in storage.buffers]
-    largest = max(buffers, key=lambda buffer: buffer.elements(smallest.vector) * buffer.dtype.bytes)
+    largest, _ = max(smallest.spads.items(), key=lambda pair: pair[1].part_elements * pair[1].dtype.bytes)
     shape = "x".join(str(size_of(length)) for length in largest.shape) or "1"
     return Error(
         f"{largest.source}: the tiles of {graph.name} need {-(-smallest.size_bytes // 1024):,} KiB with the stack, and "

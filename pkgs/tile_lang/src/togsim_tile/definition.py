@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from togsim_ir.vectors import Vec
+from togsim_ir.primitives import PRIMITIVES
 from togsim_target import DType, Error, Number
 
 
@@ -27,10 +27,11 @@ class TypeRule:
 
 @frozen(repr=False)
 class Op:
-    """`reference` is its meaning on NumPy arrays, and `lowering` the same on vectors.
+    """`reference` is its meaning on NumPy arrays, and `primitive` names the same among the kernel IR's primitives.
+    An op with none is the instruction of its name that a plug-in adds.
 
-    A reduction has an `identity` for each type. Its reference takes an array and an axis, and its lowering combines two
-    vectors. `temporary_bytes` is what the lowering keeps in registers, for each element, beyond a few operands.
+    A reduction has an `identity` for each type. Its reference takes an array and an axis, and its primitive combines
+    two vectors.
     """
 
     name: str
@@ -38,14 +39,12 @@ class Op:
     arity: int
     rule: TypeRule
     reference: Callable[..., Any]
-    lowering: Callable[..., Vec]
+    primitive: str | None
     identity: Callable[[DType], Number] | None = None
-    temporary_bytes: int = 0
 
     def __attrs_post_init__(self) -> None:
-        for part in ("reference", "lowering"):
-            if not callable(getattr(self, part)):
-                raise Error(f"the op {self.name} has no {part}; give it a function")
+        if self.primitive is not None and self.primitive not in PRIMITIVES:
+            raise Error(f"the op {self.name} has no lowering, since {self.primitive} is no primitive")
 
     def __repr__(self) -> str:
         return self.name

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+from togsim_graph_ir import template_result
 from togsim_ir.vectors import Vec
+from togsim_loops.frame import Frame
 from togsim_target import DType, Error
 from togsim_tile.graph import Apply, Cast, Const, Node
 from togsim_tile.language.recording import Block, make, recording
@@ -24,10 +26,7 @@ def vector_function(function: Callable[..., Tile], sources: int, dtype: DType) -
     if not isinstance(root, Apply | Cast) or root.dtype is not dtype or needed != {*variables, *nodes}:
         raise Error(f"a pattern must compute a tile of {dtype.value} from all of its arguments, by elementwise ops")
 
-    def lowered(*vectors: Vec) -> Vec:
-        values = dict(zip(variables, vectors, strict=True))
-        for node in nodes:
-            values[node] = elementwise(node, [values[operand] for operand in node.operands], vectors[0].width)
-        return values[root]
-
-    return lowered
+    values = {variable: template_result((), dtype, number) for number, variable in enumerate(variables)}
+    for node in nodes:
+        values[node] = elementwise(node, [values[operand] for operand in node.operands])
+    return lambda *vectors: Frame.of_width(vectors[0].width).call(values[root], *vectors)

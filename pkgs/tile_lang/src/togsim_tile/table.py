@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from togsim_ir.primitives import PRIMITIVES
 from togsim_target import DType
 from togsim_tile.definition import Op, TypeRule, registry
 
@@ -23,15 +22,12 @@ _ORDER = TypeRule("any; gives `bool`", _ALL, gives=DType.BOOL)
 _CHOICE = TypeRule("a `bool` mask, then any", _ALL, masks=1)
 _SUM = TypeRule("floats, `u64`; others become `i64`", _ALL, dict.fromkeys(_WHOLE - {DType.U64}, DType.I64))
 
-# A remainder of floats is worked out in fp64.
-_REMAINDER_BYTES = 32
-
 
 def _op(
     name: str, spelling: str, rule: TypeRule, reference: Callable[..., Any], primitive: str = "", **more: Any
 ) -> Op:
     arity = 1 + rule.masks + (" b" in spelling)
-    return Op(name, spelling, arity, rule, reference, PRIMITIVES[primitive or name], **more)
+    return Op(name, spelling, arity, rule, reference, primitive or name, **more)
 
 
 def _erf(x: Any) -> Any:
@@ -47,8 +43,8 @@ OPS = registry(
     _op("sub", "a - b", _NUMBERS, np.subtract),
     _op("mul", "a * b", _ANY, np.multiply),
     _op("div", "a / b", _REAL, np.divide, "truediv"),
-    _op("floordiv", "a // b", _NUMBERS, np.floor_divide, temporary_bytes=_REMAINDER_BYTES),
-    _op("rem", "a % b", _NUMBERS, np.remainder, "remainder", temporary_bytes=_REMAINDER_BYTES),
+    _op("floordiv", "a // b", _NUMBERS, np.floor_divide),
+    _op("rem", "a % b", _NUMBERS, np.remainder, "remainder"),
     _op("neg", "-a", _NUMBERS, np.negative),
     _op("abs", "abs(a)", _NUMBERS, np.abs),
     _op("and", "a & b", _BITS, np.bitwise_and),
@@ -70,7 +66,7 @@ OPS = registry(
     _op("log", "tl.log(a)", _REAL, np.log),
     _op("sqrt", "tl.sqrt(a)", _REAL, np.sqrt),
     _op("rsqrt", "tl.rsqrt(a)", _REAL, lambda x: 1 / np.sqrt(x)),
-    _op("pow", "a ** b", _REAL, np.power, temporary_bytes=_REMAINDER_BYTES),
+    _op("pow", "a ** b", _REAL, np.power),
     _op("sin", "tl.sin(a)", _REAL, np.sin),
     _op("cos", "tl.cos(a)", _REAL, np.cos),
     _op("tanh", "tl.tanh(a)", _REAL, np.tanh),

@@ -4,14 +4,13 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
 from attrs import frozen
 
-from togsim_ir.added import added_instruction
 from togsim_isa_gemmini import MOST_SOURCES, AddedInstruction, check_encodings
 from togsim_passes.patterns import Expression
 from togsim_passes.pipeline import PASSES, AddedPass
@@ -133,14 +132,7 @@ def instruction(
             ]
         except Error as error:
             raise Error(f"{source}: {error}") from None
-        op = Op(
-            name,
-            f"{name}(...)",
-            sources,
-            TypeRule(dtype.value, frozenset([dtype])),
-            meaning,
-            partial(added_instruction, name),
-        )
+        op = Op(name, f"{name}(...)", sources, TypeRule(dtype.value, frozenset([dtype])), meaning, None)
         return _noted(PluginInstruction(added, patterns, op, source), function)
 
     return define

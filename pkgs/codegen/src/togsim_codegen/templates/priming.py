@@ -1,4 +1,4 @@
-"""Starts the next trip's matmul while this trip's last results cross the arrays, which would otherwise run dry."""
+"""The templates' matmuls that prime the arrays for the next trip, and what that saves."""
 
 from collections.abc import Sequence
 
@@ -7,37 +7,14 @@ from attrs import evolve, frozen
 from togsim_codegen.templates.overlap import Overlapped
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost
-from togsim_ir.control import branch, repeat
-from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
 from togsim_loops.emission import Action, Emission
 from togsim_loops.pipeline import total_cost
+from togsim_loops.priming import emit_priming, first_step
 from togsim_target import CompilerTarget
 
 # Of the idle cycles that priming could fill, the share that it does. It has to pay for its longer code too.
 _FILLED_SHARE, _CODE_SHARE = 0.8, 0.01
-
-
-def _first_step(matmul: Matmul, here: Emission, target: CompilerTarget) -> Scalar:
-    """The trip before has made the steps that only push."""
-    assert here.neighbours is not None
-    return here.neighbours.is_first().select(0, matmul.lag(target))
-
-
-def _emit_priming(last: Matmul, start: Scalar, following: TileMatmul, here: Emission) -> None:
-    """Runs a trip's last matmul from this step on, and between its pushes and its last pops begins the `following`."""
-    target, neighbours = following.target, here.neighbours
-    assert neighbours is not None
-    rounds = last.rounds(target)
-
-    def prime() -> None:
-        first = following.op(neighbours.following())
-        evolve(first, steps=(Scalar(0), Scalar(first.lag(target)))).emit()
-
-    with repeat(2) as part:
-        pushes = part.equals(0)
-        evolve(last, steps=(pushes.select(start, rounds), pushes.select(rounds, rounds + last.lag(target)))).emit()
-        branch(pushes, lambda: branch(neighbours.has_following(), prime))
 
 
 def _crossing(target: CompilerTarget) -> Cost:
@@ -66,8 +43,8 @@ class Primed:
         return plain + Cost(_CODE_SHARE * plain.core - saved) + _crossing(target)
 
     def emit(self, here: Emission) -> None:
-        matmul = self.work.op(here)
-        _emit_priming(matmul, _first_step(matmul, here, self._matmul.target), self._matmul, here)
+        matmul, target = self.work.op(here), self._matmul.target
+        emit_priming(matmul, first_step(matmul, here, target), self._matmul.op, here, target)
 
 
 @frozen(eq=False)
@@ -85,5 +62,5 @@ class PrimedPair:
     def emit(self, here: Emission) -> None:
         target, first = self.second.target, self.first.op(here)
         end = Scalar(first.rounds(target) + first.lag(target))
-        evolve(first, steps=(_first_step(first, here, target), end)).emit()
-        _emit_priming(self.second.op(here), Scalar(0), self.first.matmul, here)
+        evolve(first, steps=(first_step(first, here, target), end)).emit()
+        emit_priming(self.second.op(here), Scalar(0), self.first.matmul.op, here, target)

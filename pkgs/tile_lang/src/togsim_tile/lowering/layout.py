@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from functools import cached_property
 
 from attrs import frozen
 
-from togsim_ir import Axis, Tile, build_tile
-from togsim_ir.axis import ceil_div, round_up
+from togsim_graph_ir import Dim
+from togsim_ir import Loop
 from togsim_ir.lanes import VectorShape
-from togsim_tile.shapes import Shape, long_axes, size_of
-
-# The names of the axes along which a value is only repeated.
-LANES, ROWS = "lanes", "rows"
+from togsim_loops.geometry import Geometry, VectorLayout, axis_name
+from togsim_tile.shapes import Ragged, Shape, long_axes, size_of
 
 
 @frozen
@@ -49,48 +45,35 @@ class Layout:
         return Layout(spare.pop() if self.row is None and spare else self.row, lane)
 
 
-def axis_name(axis: int) -> str:
-    return f"a{axis}"
+def dims_of(shape: Shape) -> list[Dim]:
+    return [Dim(axis, size_of(length)) for axis, length in enumerate(shape)]
 
 
-@frozen(slots=False)
-class Grid:
-    """A shape in a layout, as vectors."""
+def long_dims(shape: Shape) -> frozenset[Dim]:
+    return frozenset(dims_of(shape)[axis] for axis in long_axes(shape))
 
-    shape: Shape
-    layout: Layout
-    vector: VectorShape
 
-    def span(self, axis: int) -> int:
-        """How many positions of an axis one vector covers."""
-        on_lanes, on_rows = axis == self.layout.lane, axis == self.layout.row
-        return (self.vector.lanes if on_lanes else 1) * (self.vector.rows if on_rows else 1)
+@frozen
+class Vectors:
+    """A kernel's vectors. Tiles that have rows and lanes pass over the `idle_lanes`, which no array reaches."""
 
-    def count(self, axis: int) -> int:
-        return ceil_div(size_of(self.shape[axis]), self.span(axis))
+    shape: VectorShape
+    idle_lanes: int
 
     @property
-    def vectors(self) -> int:
-        return math.prod(map(self.count, range(len(self.shape))))
+    def active_lanes(self) -> int:
+        return self.shape.lanes - self.idle_lanes
 
-    @cached_property
-    def tile(self) -> Tile:
-        """Padded to whole vectors, with rows innermost as the arrays want them."""
-        row, lane = self.layout.row, self.layout.lane
-        axes = {
-            axis_name(axis): Axis(round_up(size_of(length), self.span(axis)), 0)
-            for axis, length in enumerate(self.shape)
-        }
-        axes |= {ROWS: Axis(self.vector.rows, 0)} if row is None else {}
-        axes |= {LANES: Axis(self.vector.lanes, 0)} if lane is None else {}
-        inner = list(
-            dict.fromkeys([LANES if lane is None else axis_name(lane), ROWS if row is None else axis_name(row)])
-        )
-        return build_tile(
-            "tile", self.vector.lanes, axes, [name for name in axes if name not in inner] + inner, inner[0]
-        )
-
-    def pitch(self, axis: int) -> int:
-        """The elements from one vector to the next along an axis."""
-        slots = self.tile.slot_strides[axis_name(axis)] * (self.vector.rows if axis == self.layout.row else 1)
-        return slots * self.vector.lanes
+    def geometry(self, shape: Shape, layout: Layout) -> Geometry:
+        """A value that is repeated along the lanes or the rows has a further dimension of extent 1 there."""
+        dims = dims_of(shape)
+        lane = Dim(len(dims), 1) if layout.lane is None else dims[layout.lane]
+        row = Dim(len(dims) + 1, 1) if layout.row is None else dims[layout.row]
+        loops = {dim: Loop(axis_name(dim), dim.extent, dim.extent) for dim in (*dims, lane, row)}
+        for dim, length in zip(dims, shape, strict=True):
+            if isinstance(length, Ragged):
+                # How much of it is valid is known only at run time.
+                loops[dim] = Loop(axis_name(dim), length.stop, length.size, dynamic=True)
+        if row == lane:
+            return Geometry(VectorLayout(self.shape, lane, None), loops)
+        return Geometry(VectorLayout(self.shape, lane, row, self.idle_lanes * (layout.lane is not None)), loops)

@@ -6,10 +6,16 @@ from collections.abc import Sequence
 import sympy
 from attrs import frozen
 
+from togsim_cost_model.cost import Cost
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div, round_up
 from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
-from togsim_tile.lowering.buffers import Buffer, Here, Seen
+from togsim_loops.emission import Emission
+from togsim_loops.geometry import axis_name
+from togsim_loops.priming import emit_priming, first_step
+from togsim_target import CompilerTarget
+from togsim_tile.lowering.buffers import Buffer, Placement, Seen
+from togsim_tile.lowering.layout import dims_of
 from togsim_tile.shapes import size_of
 
 # The most rows in one pass, which bounds what waits in an array's queues; and roughly the least that a round takes.
@@ -30,52 +36,96 @@ class Multiply:
     def buffers(self) -> Sequence[Buffer]:
         return [self.inputs.buffer, self.weights.buffer, self.sums]
 
-    def emit(self, here: Here) -> None:
-        whole, rest = divmod(self.depth, here.target.lanes)
-        if whole:
-            self._emit(here, 0, whole, here.target.lanes)
-        if rest:
-            self._emit(here, whole, 1, rest)
+    def lowered(self, placement: Placement) -> "Products":
+        active = placement.vectors.active_lanes
+        whole, rest = divmod(self.depth, active)
+        runs = [(0, whole, active)] * bool(whole) + [(whole, 1, rest)] * bool(rest)
+        return Products([Passes(self, placement, *run) for run in runs])
 
-    def _rows(self, here: Here, weight_tiles: int, depth: int) -> tuple[int, int]:
+
+@frozen(eq=False)
+class Passes:
+    """The array passes for `count` blocks of K from the `first` on, each of this `depth`."""
+
+    work: Multiply
+    placement: Placement
+    first: int
+    count: int
+    depth: int
+
+    def _pitches(self, axis: int) -> list[int]:
+        """The elements from one vector to the next along an axis, in the inputs, the weights and the sums."""
+        work, pitches = self.work, []
+        for seen in (work.inputs, work.weights, Seen(work.sums, tuple(range(len(work.sums.shape))))):
+            tile, own = self.placement.tile(seen.buffer), dict(zip(seen.axes, dims_of(seen.buffer.shape), strict=True))
+            pitches.append(tile.slot_strides[axis_name(own[axis])] * tile.lanes if axis in own else 0)
+        return pitches
+
+    def _round_cycles(self, rows: int) -> int:
+        return max(rows, _ROUND_CYCLES, self.depth // self.placement.target.sa_weight_rows_per_cycle)
+
+    def _rows(self, weight_tiles: int) -> tuple[int, int]:
         """Into how many runs the rows are cut, so that every array has work; and the rows of each."""
-        target, repeats = here.target, here.vector.rows
+        arrays, repeats = self.placement.target.num_systolic_array_per_core, self.placement.vectors.shape.rows
         # A single row is repeated throughout a vector, and so must its result be.
-        rows = repeats if self.sums.layout.row is None else size_of(self.sums.shape[-2])
+        rows = repeats if self.work.sums.layout.row is None else size_of(self.work.sums.shape[-2])
         cuts = [(count, ceil_div(rows, count)) for count in range(ceil_div(rows, _MOST_ROWS), rows + 1)]
-        least = max(_ROUND_CYCLES, depth // target.sa_weight_rows_per_cycle)
         return min(
             (cut for cut in cuts if math.prod(cut) <= round_up(rows, repeats)),
-            key=lambda cut: ceil_div(cut[0] * weight_tiles, target.num_systolic_array_per_core) * max(cut[1], least),
+            key=lambda cut: ceil_div(cut[0] * weight_tiles, arrays) * self._round_cycles(cut[1]),
         )
 
-    def _emit(self, here: Here, first_round: int, rounds: int, depth: int) -> None:
-        vector, lanes, rank = here.vector, here.target.lanes, len(self.sums.shape)
-        sums, last = Seen(self.sums, tuple(range(rank))), rank - 1
-        # Each level of the nest of passes: its count, and the elements that a step moves in inputs, weights and sums.
-        levels = [
-            (size_of(length), *(seen.pitch(axis, vector) for seen in (self.inputs, self.weights, sums)))
-            for axis, length in enumerate(self.sums.shape[:-2])
-        ]
-        columns = ceil_div(size_of(self.sums.shape[last]), lanes)
-        levels.append((columns, 0, self.weights.pitch(last, vector), sums.pitch(last, vector)))
-        runs, rows = self._rows(here, rounds * math.prod(level[0] for level in levels), depth)
-        a_round = self.inputs.pitch(last, vector), lanes * lanes, 0
-        levels += [(runs, rows * lanes, 0, rows * lanes), (rounds, *a_round)]
-        levels = [level for level in levels if level[0] > 1]
+    def _nest(self) -> tuple[list[tuple[int, ...]], int]:
+        """Each level's count and the elements that a step of it moves in the three buffers; and the rows of a pass."""
+        shape, lanes, active = self.work.sums.shape, self.placement.target.lanes, self.placement.vectors.active_lanes
+        levels = [(size_of(length), *self._pitches(axis)) for axis, length in enumerate(shape[:-2])]
+        along_k, *along_n = self._pitches(len(shape) - 1)
+        levels.append((ceil_div(size_of(shape[-1]), active), 0, *along_n))
+        runs, rows = self._rows(self.count * math.prod(level[0] for level in levels))
+        return [*levels, (runs, rows * lanes, 0, rows * lanes), (self.count, along_k, active * lanes, 0)], rows
+
+    def cost(self, target: CompilerTarget) -> Cost:
+        levels, rows = self._nest()
+        rounds = ceil_div(math.prod(level[0] for level in levels), target.num_systolic_array_per_core)
+        return Cost(rounds * self._round_cycles(rows) + target.sa_rows + target.sa_cols)
+
+    def op(self, here: Emission) -> Matmul:
+        nest, rows = self._nest()
+        levels = [level for level in nest if level[0] > 1]
         steps = [sympy.Symbol(f"level{number}") for number in range(len(levels))]
-        inputs, weights, results = (
+        first_input, first_weight, first_sum = (
             affine_map(
-                [sympy.Add(first_round * pitch, *(step * by[n] for step, by in zip(steps, levels, strict=True)))], steps
+                [sympy.Add(self.first * pitch, *(step * by[n] for step, by in zip(steps, levels, strict=True)))], steps
             )
-            for n, pitch in enumerate(a_round, 1)
+            for n, pitch in enumerate(nest[-1][1:], 1)
         )
-        Matmul(
-            inputs=MatmulOperand(here.place(self.inputs.buffer), here.tag(self.inputs.buffer), inputs),
-            weights=MatmulOperand(here.place(self.weights.buffer), here.tag(self.weights.buffer), weights),
-            accumulator=here.place(self.sums),
-            accumulator_start=results,
+        inputs, weights, sums = map(self.placement.spad, self.work.buffers)
+        return Matmul(
+            inputs=MatmulOperand(here.place(inputs), here.tag(inputs), first_input),
+            weights=MatmulOperand(here.place(weights), here.tag(weights), first_weight),
+            accumulator=here.place(sums),
+            accumulator_start=first_sum,
             passes=tuple(level[0] for level in levels),
             rows=(RowRun(rows, 1, 1),),
-            k=depth,
-        ).emit()
+            k=self.depth,
+            summed=self.count,
+        )
+
+
+@frozen(eq=False)
+class Products:
+    """The whole blocks of K, and then what is left of it. A single run that `primes` begins the next trip's too."""
+
+    runs: Sequence[Passes]
+    primes: bool = False
+
+    def cost(self, target: CompilerTarget) -> Cost:
+        return Cost.total(run.cost(target) for run in self.runs)
+
+    def emit(self, here: Emission) -> None:
+        for run in self.runs:
+            matmul, target = run.op(here), run.placement.target
+            if self.primes:
+                emit_priming(matmul, first_step(matmul, here, target), run.op, here, target)
+            else:
+                matmul.emit()

@@ -9,19 +9,19 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from togsim_ir import Loop
+from togsim_graph_ir import Expr, TemplateResult, intern, postorder
 from togsim_ir.axis import Position
 from togsim_ir.transfer import Direction
-from togsim_target import Error, Target
 from togsim_tile import graph
 from togsim_tile.graph import Cell, Const, Load, Node, Product, Read, Reduce, Repeat, Step, Store, View, Write
+from togsim_tile.lowering.actions import Action, Looped
 from togsim_tile.lowering.analysis import Analysis
-from togsim_tile.lowering.buffers import Action, Buffer, Looped, Seen
-from togsim_tile.lowering.layout import Layout
+from togsim_tile.lowering.buffers import Buffer, Seen
+from togsim_tile.lowering.layout import Layout, dims_of, long_dims
 from togsim_tile.lowering.matmul import Multiply
-from togsim_tile.lowering.moves import Ahead, AwaitStores, Move
-from togsim_tile.lowering.sweeps import Sweep
-from togsim_tile.lowering.terms import Term
+from togsim_tile.lowering.moves import AwaitStores, Move
+from togsim_tile.lowering.sweeps import Sweep, Terms
+from togsim_tile.lowering.terms import Reduction, computed
 from togsim_tile.shapes import Shape, size_of
 
 type Axes = tuple[int | None, ...]
@@ -52,13 +52,13 @@ class Schedule:
     `workspaces` are the DRAM buffers through which computed tiles change their layout.
     """
 
-    def __init__(self, kernel: graph.Graph, analysis: Analysis, target: Target, overlaps: bool) -> None:
+    def __init__(self, kernel: graph.Graph, analysis: Analysis, overlaps: bool) -> None:
         self.workspaces: list[graph.Parameter] = []
-        self.analysis, self._target, self._overlaps = analysis, target, overlaps
+        self.analysis, self.overlaps = analysis, overlaps
         self._made: dict[object, Buffer] = {}
-        # The actions of each statement, which for a loop come before it; and those that start each trip of a loop.
+        # The actions of each statement, which for a loop come before it; and the loads that each loop prefetches.
         self._actions: dict[graph.Statement, list[Action]] = defaultdict(list)
-        self._heads: dict[Repeat, list[Action]] = defaultdict(list)
+        self._prefetched: dict[Repeat, list[Move]] = defaultdict(list)
         self._stored: dict[graph.Parameter, list[Buffer]] = defaultdict(list)
         in_place = {analysis.added_product(step) for step in analysis.nests if isinstance(step, Write)}
         for step in analysis.nests:
@@ -75,21 +75,18 @@ class Schedule:
         body: list[Action | Looped] = []
         for statement in statements:
             body += self._actions[statement]
-            if isinstance(statement, Repeat) and (inner := [*self._heads[statement], *self._arranged(statement.body)]):
-                body.append(Looped(statement.loop, inner))
+            if isinstance(statement, Repeat) and (inner := self._arranged(statement.body)):
+                body.append(Looped(statement.loop, inner, self._prefetched[statement]))
         return body
-
-    def _loops(self, nest: graph.Nest) -> tuple[Loop, ...]:
-        return tuple(repeat.loop for repeat in nest) if self._overlaps else ()
 
     def _store(self, store: Store) -> None:
         (value, *offsets), shape = store.operands, store.window.shape
         layout = self.analysis.following(store) or Layout.natural(shape)
-        staged = Buffer(shape, layout, value.dtype, store.source, self._loops(self.analysis.nests[store]))
+        staged = Buffer(shape, layout, value.dtype, store.source)
         self._fill(store, staged, value)
         self._stored[store.window.parameter].append(staged)
         move = Move(Direction.STORE, store.window, staged, store.source, self._offsets(store, offsets, staged))
-        self._actions[store].append(evolve(move, accumulates=store.accumulates))
+        self._actions[store].append(evolve(move, accumulates=store.accumulates, drains=True))
 
     def _offsets(self, step: Step, offsets: Sequence[Node], data: Buffer) -> Buffer | None:
         for node in offsets:
@@ -110,14 +107,7 @@ class Schedule:
             self._fill(write, cell, write.operands[0])
 
     def _multiply(self, product: Product, sums: Buffer) -> Multiply:
-        target, rank = self._target, len(product.shape)
-        depth, columns = (size_of(length) for length in product.operands[1].shape[-2:])
-        for what, size, side in (("rows", depth, target.sa_rows), ("columns", columns, target.sa_cols)):
-            if size > side < target.lanes:
-                raise Error(
-                    f"{product.source}: the right factor has {size} {what}, and the arrays of target {target.name} "
-                    f"reach only the first {side} lanes. Use a block of at most {side} for that axis"
-                )
+        rank, depth = len(product.shape), size_of(product.operands[1].shape[-2])
         factors = [_through_views(factor, _own_axes(factor.shape)) for factor in product.operands]
         inputs, weights = (
             Seen(self._buffer(n, _pulled(Layout(rank - 2, rank - 1), axes)), axes) for n, axes in factors
@@ -125,21 +115,41 @@ class Schedule:
         return Multiply(inputs, weights, sums, depth, product.source)
 
     def _fill(self, step: Step, buffer: Buffer, value: Node, computes: bool = False) -> None:
-        term = self._term(value, _own_axes(value.shape), buffer.layout, {}, computes)
-        self._actions[step].append(Sweep(buffer.shape, buffer.layout, term, buffer, step.source))
+        terms = Terms(buffer.shape, buffer.layout)
+        expression = self._term(value, _own_axes(value.shape), terms, computes)
+        self._actions[step].append(Sweep(terms, expression, buffer, step.source))
 
-    def _term(self, node: Node, axes: Axes, layout: Layout, seen: dict[object, Term], computes: bool = False) -> Term:
-        """`computes` is for the value whose own buffer is being filled."""
+    def _term(self, node: Node, axes: Axes, terms: Terms, computes: bool = False) -> Expr:
+        """The node's axis i is the pass's `axes[i]`. `computes` is for the value whose own buffer is being filled."""
         node, axes = _through_views(node, axes)
-        if (node, axes) not in seen:
+        if (node, axes) not in terms.known:
+            dims = [None if axis is None else dims_of(terms.shape)[axis] for axis in axes]
+            value: Expr
             if (node in self.analysis.kept and not computes) or isinstance(node, Read):
-                own = _pulled(layout, axes)
+                own = _pulled(terms.layout, axes)
                 buffer = self._cell(node.cell) if isinstance(node, Read) and computes else self._buffer(node, own)
-                seen[node, axes] = Term(node, axes, buffer=buffer)
+                varies = frozenset(filter(None, dims))
+                value = intern(TemplateResult(dtype=node.dtype.computed_as, number=len(terms.leaves), varies=varies))
+                terms.leaves[value] = Seen(buffer, axes)
             else:
-                operands = tuple(self._term(operand, axes, layout, seen) for operand in node.operands)
-                seen[node, axes] = Term(node, axes, operands)
-        return seen[node, axes]
+                value = computed(node, dims, [self._term(operand, axes, terms) for operand in node.operands])
+            terms.known[node, axes] = value
+            for each in postorder([value], terms.sources.__contains__):
+                terms.sources.setdefault(each, node.source)
+        return terms.known[node, axes]
+
+    def _reduce(self, node: Reduce, buffer: Buffer) -> None:
+        assert node.op.primitive is not None
+        (operand,) = node.operands
+        terms = Terms(operand.shape, self.analysis.suited(operand))
+        reduction = Reduction(
+            dtype=node.dtype,
+            operands=(self._term(operand, _own_axes(operand.shape), terms),),
+            primitive=node.op.primitive,
+            over=frozenset({dims_of(operand.shape)[node.axis]}),
+            varies=long_dims(node.shape),
+        )
+        self._actions[node].append(Sweep(terms, reduction, buffer, node.source))
 
     def _buffer(self, node: Node, layout: Layout) -> Buffer:
         if (node, layout) not in self._made:
@@ -156,9 +166,7 @@ class Schedule:
             return self._cell(node.cell)
         buffer = Buffer(node.shape, layout, node.dtype, node.source)
         if isinstance(node, Reduce):
-            (operand,) = node.operands
-            term = self._term(operand, _own_axes(operand.shape), analysis.suited(operand), {})
-            self._actions[node].append(Sweep(operand.shape, analysis.suited(operand), term, buffer, node.source, node))
+            self._reduce(node, buffer)
         elif isinstance(node, Product):
             zero = Const(
                 number=node.number, source=node.source, shape=(1,) * len(node.shape), dtype=node.dtype, value=0
@@ -172,7 +180,7 @@ class Schedule:
     def _load(self, node: Load, layout: Layout) -> Buffer:
         window, nest = node.window, self.analysis.nests[node]
         buffer = Buffer(node.shape, layout, node.dtype, node.source, is_loaded=True)
-        if node.operands or window.parameter.is_output or not self._overlaps:
+        if node.operands or window.parameter.is_output or not self.overlaps:
             move = Move(Direction.LOAD, window, buffer, node.source, self._offsets(node, node.operands, buffer))
             self._actions[node] += [AwaitStores(self._stored[window.parameter], node.source), move]
             return buffer
@@ -180,11 +188,11 @@ class Schedule:
         moving = nest[: max((depth for depth, each in enumerate(nest, 1) if each.loop in window.loops), default=0)]
         key = window, layout, nest[:1] or node
         if key not in self._made:
-            self._made[key] = evolve(buffer, alternates=self._loops(moving))
-            move = Move(Direction.LOAD, window, self._made[key], node.source)
-            self._actions[nest[0] if nest else node].append(Ahead(move, first=True))
+            self._made[key], move = buffer, Move(Direction.LOAD, window, buffer, node.source)
             if moving:
-                self._heads[moving[-1]].append(Ahead(move, first=False))
+                self._prefetched[moving[-1]].append(move)
+            else:
+                self._actions[nest[0] if nest else node].append(move)
         return self._made[key]
 
     def _rearranged(self, node: Node, old: Buffer, layout: Layout) -> Buffer:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from togsim_ir import Loop
-from togsim_tile.graph import Graph, Load, Operand, Parameter, Repeat, Store, Window, Write
-from togsim_tile.lowering.buffers import Looped
+from togsim_tile.graph import Load, Operand, Parameter, Repeat, Store, Window, Write
+from togsim_tile.lowering.actions import Looped
 from togsim_tile.lowering.schedule import Schedule
 from togsim_tile.shapes import size_of
 
 
-def shared_loops(graph: Graph, schedule: Schedule) -> tuple[Loop, ...]:
-    """The longest perfect nest at the top of the kernel that holds all its stores and carries nothing between trips."""
+def shared_loops(schedule: Schedule) -> tuple[Loop, ...]:
+    """The longest nest at the top of the kernel that holds all its stores and carries nothing between trips."""
     nests = schedule.analysis.nests
     stores = [step for step in nests if isinstance(step, Store)]
     written = {store.window.parameter for store in stores}
@@ -31,7 +31,7 @@ def shared_loops(graph: Graph, schedule: Schedule) -> tuple[Loop, ...]:
         if repeat.loop.moves and not all(_are_apart(each, repeat.loop) for each in windows.values()):
             break
         shared.append(repeat.loop)
-        level = [item for item in looped.body if isinstance(item, Looped) and len(looped.body) == 1]
+        level = looped.inner if len(looped.inner) == 1 else []
     return tuple(shared)
 
 

@@ -1,22 +1,14 @@
 """Gives each buffer its scratchpad."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import define
 
 from togsim_ir.builder import buffer_bytes
-from togsim_ir.lanes import VectorShape
+from togsim_loops.emission import ScratchpadBuffer
 from togsim_target import DType
-from togsim_tile.lowering.buffers import Action, Buffer, Looped
-
-
-def actions_of(body: Sequence[Action | Looped], times: int = 1) -> Iterator[tuple[Action, int]]:
-    """Each action, and how often it runs."""
-    for item in body:
-        if isinstance(item, Looped):
-            yield from actions_of(item.body, times * item.loop.trips)
-        else:
-            yield item, times
+from togsim_tile.lowering.actions import Action, Looped
+from togsim_tile.lowering.buffers import Buffer
 
 
 def lifetimes(body: Sequence[Action | Looped]) -> dict[Buffer, range]:
@@ -27,7 +19,10 @@ def lifetimes(body: Sequence[Action | Looped]) -> dict[Buffer, range]:
     def visit(items: Sequence[Action | Looped], now: int) -> int:
         for item in items:
             if isinstance(item, Looped):
-                start, now = now, visit(item.body, now)
+                for move in (move for each in item.nested() for move in each.prefetched):
+                    first.setdefault(move.buffer, now)
+                    last[move.buffer] = now + 1
+                start, now = now + 1, visit(item.body, now + 1)
                 last.update({buffer: now - 1 for buffer in first if first[buffer] < start <= last[buffer]})
                 continue
             for buffer in item.buffers:
@@ -47,25 +42,25 @@ class Storage:
     dtype: DType
     copies: int
     elements: int
-    buffers: list[Buffer]
+    buffers: list[ScratchpadBuffer]
 
     def size_bytes(self, lanes: int) -> int:
         return buffer_bytes(self.copies * self.elements, self.dtype, lanes)
 
 
-def allocate(lives: dict[Buffer, range], vector: VectorShape, shares: bool) -> list[Storage]:
+def allocate(lives: Mapping[ScratchpadBuffer, range], shares: bool) -> list[Storage]:
     """Sharing saves room, but a buffer then waits for the transfers of the one before it."""
     storages: list[Storage] = []
     for buffer, life in lives.items():
-        elements = buffer.elements(vector)
+        elements, kind = buffer.part_elements, (buffer.dtype, buffer.num_buffers)
         free = [
             each
             for each in (storages if shares else ())
-            if (each.dtype, each.copies) == (buffer.dtype, buffer.copies) and lives[each.buffers[-1]].stop <= life.start
+            if (each.dtype, each.copies) == kind and lives[each.buffers[-1]].stop <= life.start
         ]
         storage = min(free, key=lambda each: abs(each.elements - elements), default=None)
         if storage is None:
-            storages.append(storage := Storage(buffer.dtype, buffer.copies, elements, []))
+            storages.append(storage := Storage(*kind, elements, []))
         storage.elements = max(storage.elements, elements)
         storage.buffers.append(buffer)
     return storages

@@ -1,0 +1,34 @@
+"""Starts the next trip's matmul while this trip's last results cross the arrays, which would otherwise run dry."""
+
+from collections.abc import Callable
+
+from attrs import evolve
+
+from togsim_ir.control import branch, repeat
+from togsim_ir.matmul import Matmul
+from togsim_ir.scalars import Scalar
+from togsim_loops.emission import Emission
+from togsim_target import Core
+
+
+def first_step(matmul: Matmul, here: Emission, target: Core) -> Scalar:
+    """Of a trip's first matmul. The trip before has made the steps that only push."""
+    assert here.neighbours is not None
+    return here.neighbours.is_first().select(0, matmul.lag(target))
+
+
+def emit_priming(
+    last: Matmul, start: Scalar, following: Callable[[Emission], Matmul], here: Emission, target: Core
+) -> None:
+    """Runs a trip's last matmul from this step on, and between its pushes and its last pops begins the `following`."""
+    rounds, neighbours = last.rounds(target), here.neighbours
+    assert neighbours is not None
+
+    def prime() -> None:
+        first = following(neighbours.following())
+        evolve(first, steps=(Scalar(0), Scalar(first.lag(target)))).emit()
+
+    with repeat(2) as part:
+        pushes = part.equals(0)
+        evolve(last, steps=(pushes.select(start, rounds), pushes.select(rounds, rounds + last.lag(target)))).emit()
+        branch(pushes, lambda: branch(neighbours.has_following(), prime))
