@@ -23,7 +23,7 @@ _MAY_USE = dict(
     executor = ["target", "ir", "graph_ir", "graph_passes", "codegen", "passes", "spike_harness", "togsim_runtime", "toolchain", "energy", "report"],
     sweep = ["target", "graph_ir", "toolchain", "energy", "report", "executor"],
     driver = ["target", "graph_ir", "device", "frontend", "tile_lang", "togsim_runtime", "toolchain", "report", "executor", "sweep"],
-    debugging = ["target", "graph_ir", "frontend", "tile_lang", "spike_harness", "togsim_runtime", "toolchain", "report", "executor", "driver"],
+    debugging = ["target", "graph_ir", "device", "frontend", "tile_lang", "spike_harness", "togsim_runtime", "toolchain", "report", "executor", "driver"],
     llm = ["target", "report", "executor", "driver"],
     validation = ["target", "driver"],
 )

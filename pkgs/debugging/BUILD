@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "py_package", "pytest_test")
 py_package(
     name = "debugging",
     deps = [
+        "//pkgs/device",
         "//pkgs/driver",
         "//pkgs/executor",
         "//pkgs/frontend",

@@ -43,6 +43,7 @@ def test_registering_it_changes_no_default_and_takes_no_second_device():
     assert torch.accelerator.current_accelerator() is None
     assert torch.npu.is_available() and torch.npu.device_count() == 1
     assert not register_device(WORKER, {})
+    assert nn.DataParallel(nn.Linear(1, 1))(torch.ones(1)).is_cpu
 
 
 def test_copies_views_and_printing_compute_nothing(ops):
@@ -101,6 +102,20 @@ def test_recurrent_cells_and_their_gradients(cell):
     for each, inputs in ((model, x), (there, x.npu())):
         each(inputs)[0].sum().backward()
     torch.testing.assert_close(there.weight_hh_l0.grad.cpu(), model.weight_hh_l0.grad)
+
+
+def test_a_gradient_scaler_backs_off_and_grows_as_on_the_cpu():
+    def history(device):
+        weight = torch.ones(2, device=device, requires_grad=True)
+        scaler, optimiser = torch.GradScaler(device, 4.0, growth_interval=2), torch.optim.SGD([weight], lr=0.5)
+        for factor in (1, torch.inf, 1, 1, 1):
+            optimiser.zero_grad()
+            scaler.scale(weight.sum() * factor).backward()
+            scaler.step(optimiser)
+            scaler.update()
+            yield scaler.get_scale(), weight.tolist()
+
+    assert list(history("npu")) == list(history("cpu"))
 
 
 def test_autocast_gives_the_types_that_it_gives_on_the_cpu():

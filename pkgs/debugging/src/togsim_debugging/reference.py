@@ -11,8 +11,9 @@ from attrs import field, frozen
 from togsim import TileCall
 from togsim_debugging.check import MODEL_TOLERANCES, compare, named_tensors
 from togsim_debugging.training import Steps, state_of
+from togsim_device import on_host
 from togsim_executor import require_memory
-from togsim_frontend import BeforeAllocating, Effects, is_training_step
+from togsim_frontend import BeforeAllocating, Effects, device_ops_on_host, is_training_step
 from togsim_report import Verdict
 from togsim_target import Error
 from togsim_tile.host import Kernel
@@ -58,9 +59,10 @@ def _named(
     named = named_tensors({"output": output, "inputs": inputs, "model": model, "outer state": outer})
     gradients = {f"{name}.grad": x.grad for name, x in named.items() if x.is_leaf and x.grad is not None}
     trained = {"gradients": [leaf.grad for leaf in leaves], "optimiser state": state_of(list(optimisers))}
-    return named | gradients | named_tensors(trained)
+    return {name: on_host(x) for name, x in (named | gradients | named_tensors(trained)).items()}
 
 
+@device_ops_on_host()
 def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> Reference:
     """The model and its inputs are copied together, to keep their aliasing. Any other tensor is restored afterwards.
 
@@ -98,7 +100,7 @@ def run_eagerly(model: Callable[..., Any], inputs: Sequence[Any]) -> Reference:
         for name, tensor in _named(output, inputs, model, after, leaves, optimisers).items():
             storage = tensor.untyped_storage() if tensor.layout is torch.strided else None
             # The output may be a view of an outer tensor, so both are copied before that is restored.
-            expected[name] = tensor.clone() if any(storage is x.untyped_storage() for x in after) else tensor
+            expected[name] = tensor.clone() if any(storage is on_host(x).untyped_storage() for x in after) else tensor
             if effects.is_random(tensor):
                 random.add(name)
             if storage in masks:

@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.optim import SGD, Optimizer
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from togsim_device import on_host
+
 # A gradient below this many tolerances of the typical one may have either sign on the NPU.
 _TOLERANCES_OF_NOISE = 4
 
@@ -39,7 +41,9 @@ class Steps:
     def _note(self, optimiser: Optimizer, *_: object) -> None:
         state = {parameter: dict(entries) for parameter, entries in optimiser.state.items()}
         self._before.setdefault(optimiser, (state, [dict(group) for group in optimiser.param_groups]))
-        sizes = {x: x.grad.to_dense().detach().float().abs() for x in _parameters(optimiser) if x.grad is not None}
+        sizes = {
+            x: on_host(x.grad).to_dense().detach().float().abs() for x in _parameters(optimiser) if x.grad is not None
+        }
         squares = sum(float(size.square().sum()) for size in sizes.values())
         overall = (squares / max(1, sum(size.numel() for size in sizes.values()))) ** 0.5
         for parameter, size in sizes.items():
@@ -58,7 +62,7 @@ class Steps:
             states = [x for each in self._before for x in each.state.get(parameter, {}).values()]
             for x in (parameter.grad, *states, parameter if parameter in self._normalised else None):
                 if isinstance(x, Tensor) and x.layout is torch.strided and x.shape == parameter.shape:
-                    storage = x.untyped_storage()
+                    storage = on_host(x).untyped_storage()
                     whole = masks.setdefault(storage, torch.zeros(storage.nbytes() // x.itemsize, dtype=torch.bool))
                     whole.as_strided(x.shape, x.stride(), x.storage_offset())[...] = (
                         least < _TOLERANCES_OF_NOISE * tolerance

@@ -1,6 +1,6 @@
-"""Ops that PyTorch composes differently for a device that it does not know. Here they are composed as for the CPU."""
+"""Ops that the device composes of others, as the CPU would compute them. PyTorch would do otherwise, or nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -51,6 +51,27 @@ def _gru_cell(
     return (state - candidate) * (x[1] + h[1]).sigmoid() + candidate, inputs
 
 
+def _unscale(gradients: Sequence[Tensor], found_inf: Tensor, inverse_scale: Tensor) -> None:
+    for gradient in gradients:
+        found_inf.masked_fill_(~gradient.isfinite().all(), 1)
+        gradient.mul_(inverse_scale.view(()))
+
+
+def _update_scale(
+    scale: Tensor, successes: Tensor, found_inf: Tensor, growth: float, backoff: float, interval: int
+) -> Tensor:
+    overflowed, grown = found_inf.view(()) != 0, scale * growth
+    is_due = successes + 1 == interval
+    scale.copy_(torch.where(overflowed, scale * backoff, torch.where(is_due & grown.isfinite(), grown, scale)))
+    successes.add_(1).masked_fill_(overflowed | is_due, 0)
+    return scale
+
+
+# The two ops of a GradScaler, which PyTorch has only as kernels.
+LOSS_SCALING: Mapping[Any, Callable[..., Any]] = {
+    aten._amp_foreach_non_finite_check_and_unscale_.default: _unscale,
+    aten._amp_update_scale_.default: _update_scale,
+}
 # Each is written above autograd, which then differentiates its parts.
 COMPOSITES: Mapping[Any, Callable[..., Any]] = {
     aten.scaled_dot_product_attention.default: _attention,

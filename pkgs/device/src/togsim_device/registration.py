@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 from unittest import mock
@@ -13,7 +14,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 from togsim_device.autocast import autocast_kernels
-from togsim_device.composites import COMPOSITES
+from togsim_device.composites import COMPOSITES, LOSS_SCALING
 from togsim_device.kernels import Worker, compute, kernels
 from togsim_device.memory import NAME, is_npu, names_npu, on_host
 from togsim_device.runtime import RUNTIME
@@ -34,10 +35,12 @@ def register_device(worker: Worker, functions: Mapping[str, Any], whole_ops: tup
     module = ModuleType(f"torch.{NAME}", "togsim's simulated NPU.")
     start = _untraced(cache(partial(_start, worker, whole_ops)))
     vars(module).update(RUNTIME, **functions, _lazy_init=start, init=start)
-    # Some defaults follow the accelerator, such as a block mask's device. Importing togsim must not change them.
-    before = _accelerator()
+    # Some defaults follow the accelerator, such as a block mask's device and DataParallel's. They must not change.
+    before, parallel = _accelerator(), import_module("torch.nn.parallel.data_parallel")
+    parallel_before = parallel._get_available_device_type()
     _setup_privateuseone_for_python_backend(NAME, module)
     torch._C._accelerator_getAccelerator = lambda: before
+    vars(parallel)["_get_available_device_type"] = lambda: parallel_before
     _allocate_storages()
     return True
 
@@ -63,7 +66,7 @@ def _start(worker: Worker, whole_ops: tuple[Any, ...]) -> None:
     _libraries.extend(torch.library.Library(name, "IMPL") for name in ("aten", "_"))  # type: ignore[no-untyped-call]
     ops, fallbacks = _libraries
     call = _untraced(lambda kernel, /, *args, **kwargs: kernel(*args, **kwargs))
-    below_autograd = {**dict(kernels(worker)), **COMPOSITES}
+    below_autograd = {**dict(kernels(worker)), **COMPOSITES, **LOSS_SCALING}
     for key, table in {"": below_autograd, "Autograd": COMPOSITES, "Autocast": dict(autocast_kernels())}.items():
         for op, kernel in table.items():
             ops.impl(op, partial(call, kernel), f"{key}PrivateUse1")  # type: ignore[no-untyped-call]

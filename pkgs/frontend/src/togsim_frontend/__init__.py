@@ -3,7 +3,7 @@
 from togsim_frontend.allocations import BeforeAllocating
 from togsim_frontend.capture.backend import Backend
 from togsim_frontend.capture.call_sites import CallSites
-from togsim_frontend.capture.device import install_device
+from togsim_frontend.capture.device import device_ops_on_host, install_device
 from togsim_frontend.capture.exported import exported_module
 from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope, compiled_model
 from togsim_frontend.capture.training import is_training_step
@@ -35,6 +35,7 @@ __all__ = [
     "call_captured",
     "capture_scope",
     "compiled_model",
+    "device_ops_on_host",
     "exported_module",
     "external_operator",
     "has_foreign_lowerings",

@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from togsim_device import on_host
+
 
 def _tensors(nest: Any) -> list[Tensor]:
     return [leaf for leaf in tree_leaves(nest) if isinstance(leaf, Tensor) and leaf.layout is torch.strided]
@@ -43,7 +45,7 @@ class Effects(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return True
 
     def is_random(self, tensor: Tensor) -> bool:
-        return any(each.untyped_storage() in self._random for each in _tensors(tensor))
+        return any(on_host(each).untyped_storage() in self._random for each in _tensors(tensor))
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -67,5 +69,6 @@ class Effects(TorchDispatchMode):  # type: ignore[no-untyped-call]
         # `torch.tensor` makes its result unseen, and then passes it through this op.
         self._known.update([args[0].untyped_storage()] if func is torch.ops.aten.lift_fresh.default else new)
         if any(map(self.is_random, operands)) or (state is not None and not torch.equal(state, torch.get_rng_state())):
-            self._random.update([*new, *(tensor.untyped_storage() for tensor in written)])
+            made = (each for each in _tensors(result) if each.untyped_storage() in new)
+            self._random.update(on_host(tensor).untyped_storage() for tensor in (*made, *written))
         return result

@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -13,7 +14,7 @@ _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"
 _ENTRIES = ("__call__", "forward", "__wrapped__", "_orig_mod", "_modules")
 _DIFFERENTIATORS = (torch.autograd.backward, torch.autograd.grad, torch.Tensor.backward)
 # Their code calls `backward` for no model's sake.
-_LIBRARIES = ("torch", "transformers", "timm", "numpy", "togsim", "builtins")
+_LIBRARIES = {"torch", "torchvision", "torchao", "transformers", "diffusers", "timm", "numpy", *sys.stdlib_module_names}
 # Beyond this many items, a container holds data.
 _MOST_ITEMS = 1024
 
@@ -47,7 +48,7 @@ def _held_by(value: Any, names: set[str]) -> Iterator[Any]:
                 yield cell.cell_contents
             except ValueError:
                 continue
-        if str(value.__globals__.get("__name__")).partition(".")[0] not in _LIBRARIES:
+        if not _is_library(str(value.__globals__.get("__name__"))):
             for instruction in _instructions(value.__code__):
                 if instruction.opname in _ATTRIBUTE_LOADS:
                     names.add(instruction.argval)
@@ -63,6 +64,10 @@ def _held_by(value: Any, names: set[str]) -> Iterator[Any]:
         yield from value.values() if isinstance(value, dict) else value
 
 
+def _is_library(module: str) -> bool:
+    return module.partition(".")[0] in _LIBRARIES
+
+
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for inner in code.co_consts:
@@ -73,7 +78,7 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 def _attributes(value: Any, names: set[str]) -> Iterator[Any]:
     """No property runs. Of PyTorch's own modules, only the way to `torch.autograd` is followed."""
     owners: list[Any]
-    if isinstance(value, ModuleType) and value.__name__.partition(".")[0] in _LIBRARIES:
+    if isinstance(value, ModuleType) and _is_library(value.__name__):
         owners = [value] if value in (torch, torch.autograd) else []
     elif isinstance(value, torch.Tensor) or value is torch.Tensor:
         owners = []
