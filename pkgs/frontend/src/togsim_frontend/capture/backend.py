@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -102,13 +103,17 @@ class Backend:
         module: torch.fx.GraphModule,
         example_inputs: Sequence[Any],
     ) -> Callable[[list[Any]], list[Any]]:
-        captured = (
-            SymbolicGraph(module, tuple(example_inputs))
-            if is_symbolic(example_inputs)
-            else CapturedGraph(module, is_whole_model=is_whole_model, weights=_static_inputs() if infers else ())
-        )
+        captured: SymbolicGraph | CapturedGraph
+        order: Sequence[int] = range(len(example_inputs))
+        if is_symbolic(example_inputs):
+            captured = SymbolicGraph(module, tuple(example_inputs))
+        else:
+            order, static = (_order_inputs_by_use(module), set(_static_inputs())) if infers else (order, set())
+            weights = tuple(place for place, number in enumerate(order) if number in static)
+            captured = CapturedGraph(module, is_whole_model=is_whole_model, weights=weights)
 
-        def call(arguments: list[Any]) -> list[Any]:
+        def call(given: list[Any]) -> list[Any]:
+            arguments = [given[number] for number in order]
             # The runner uses tensors as plain memory, which is no business of a dispatch mode.
             with _disable_current_modes(), torch.no_grad():
                 graph = captured if isinstance(captured, CapturedGraph) else captured.graph_for(arguments)
@@ -126,6 +131,21 @@ class Backend:
         chosen = call_on_device if on_device else call
         chosen._boxed_call = True  # type: ignore[attr-defined]
         return chosen
+
+
+def _order_inputs_by_use(module: torch.fx.GraphModule) -> list[int]:
+    """Returns the number that each input had before.
+
+    The inputs' order decides their addresses. Dynamo's follows how the Python is written, so a module and its exported
+    program would take different cycles.
+    """
+    inputs = {node: number for number, node in enumerate(module.graph.find_nodes(op="placeholder"))}
+    used = (each for node in module.graph.nodes for each in node.all_input_nodes if each in inputs)
+    ordered = list(dict.fromkeys((*used, *inputs)))
+    for earlier, later in pairwise(ordered):
+        earlier.append(later)
+    module.recompile()
+    return [inputs[node] for node in ordered]
 
 
 def _static_inputs() -> tuple[int, ...]:

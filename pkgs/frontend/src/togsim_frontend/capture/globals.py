@@ -9,6 +9,7 @@ from unittest import mock
 
 import torch
 from torch._dynamo.convert_frame import compile_lock
+from torch.utils import _foreach_utils
 
 # Tracing and lowering change PyTorch's globals, so one thread at a time does either. This is Dynamo's own lock.
 TRACING_LOCK = compile_lock
@@ -41,6 +42,11 @@ class _SharedPatches:
                 self._undo.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
                 # On the fast path, a whole transformer layer is one op that only the host has.
                 torch.backends.mha.set_fastpath_enabled(False)
+                # Clipping would take meta tensors one by one, and real ones as a list.
+                devices = [*_foreach_utils._get_foreach_kernels_supported_devices(), "meta"]
+                self._undo.enter_context(
+                    mock.patch.object(_foreach_utils, "_get_foreach_kernels_supported_devices", lambda: devices)
+                )
                 for name in ("tolist", "numpy"):
                     self._undo.enter_context(_announced(name))
             self._users += 1
