@@ -37,6 +37,13 @@ def test_it_learns_the_limits_and_the_front_keeps_to_them():
     assert all(("area_mm2<=10" in row.get("breaks", ())) == (row.get("area_mm2", 0) > 10) for row in rows)
 
 
+def test_it_finds_most_of_a_long_front_and_the_best_of_one_figure():
+    assert sum(row["pareto"] and row["dram_channels"] == row["num_cores"] for row in search(120)) >= 15
+    largest = Exploration(SPACE, Goals.parse([], ["area_mm2"], ["time_ns>=10"]), 60)
+    rows = largest.search(lambda points: [figures(point) for point in points])
+    assert [row["area_mm2"] for row in rows if row["pareto"]] == [40]
+
+
 def test_a_small_space_is_timed_whole_and_an_impossible_point_is_a_row():
     space = Grid.checked({"dram_channels": [6, 6], "num_cores": [5, 6, 7, 8], "dram_refresh": [False]})
     assert [(row["pareto"], "error" in row) for row in search(100, space=space)] == [
