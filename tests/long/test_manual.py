@@ -12,6 +12,8 @@ WITH_EXAMPLES = {
     "docs/library.md",
     "docs/usage.md",
     "docs/sweeps.md",
+    "docs/studies.md",
+    "docs/energy.md",
     "docs/llm.md",
     "docs/scheduling.md",
     "docs/tile_language.md",

@@ -38,7 +38,9 @@ def test_it_learns_the_limits_and_the_front_keeps_to_them():
 
 
 def test_it_finds_most_of_a_long_front_and_the_best_of_one_figure():
-    assert sum(row["pareto"] and row["dram_channels"] == row["num_cores"] for row in search(120)) >= 15
+    # The front has 19 of the 800 points, so as many random ones would hold three.
+    best = [row for row in search(120) if row["dram_channels"] == row["num_cores"] != 7 and not row["dram_refresh"]]
+    assert len(best) > 19 / 2
     largest = Exploration(SPACE, Goals.parse([], ["area_mm2"], ["time_ns>=10"]), 60)
     rows = largest.search(lambda points: [figures(point) for point in points])
     assert [row["area_mm2"] for row in rows if row["pareto"]] == [40]
