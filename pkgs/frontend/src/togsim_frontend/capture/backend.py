@@ -128,8 +128,8 @@ class Backend:
                 self.before_device_call()
                 return list(map(on_npu, call(list(map(on_host, arguments)))))
 
-        chosen = call_on_device if on_device else call
-        chosen._boxed_call = True  # type: ignore[attr-defined]
+        chosen: Callable[[list[Any]], list[Any]] = call_on_device if on_device else call
+        vars(chosen)["_boxed_call"] = True
         return chosen
 
 
