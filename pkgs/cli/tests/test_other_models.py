@@ -51,6 +51,10 @@ def test_a_topology_has_a_row_for_each_layer(tmp_path, capfd):
     assert (tmp_path / "out/layers.csv").read_text().startswith("layer,macs,cycles,")
     rows = result(capfd, "sweep", path, "--workers", "0")
     assert [(row["layer"], row["macs"]) for row in rows] == macs and rows[0]["cycles"] == report["layers"][0]["cycles"]
+    options = ("--space", "num_cores=1", "--workers", "0")
+    (narrow,), (wide,) = (result(capfd, "explore", path, *options, "--dtype", each) for each in ("int8", "fp32"))
+    assert (narrow["cycles"], narrow["notes"]) == (report["cycles"], report["notes"])
+    assert wide["dram_read_bytes"] > narrow["dram_read_bytes"] and "run in fp32" in wide["notes"][0]
 
 
 @pytest.mark.parametrize(
@@ -59,11 +63,26 @@ def test_a_topology_has_a_row_for_each_layer(tmp_path, capfd):
         "Layer,M,N,K,\na,1,2,3,\nb,4,5,6,",
         "\ufeffMy network\r\n\r\nlayer ; k ; m ; n\r\n a ;3;1;2;;\r\n;;;\r\nb;6;4;5\r\n",
         "a\t1\t2\t3\t1:1\n# a comment\nb\t4.0\t5.00E+00\t6\t1:1\n",
+        "K,Layer,N,M,Notes\nMy network\n3,a,2,1,the first\n6,b,5,4\n",
+        "Layer,M,N,K,,MACs\na,1,2,3,,6\nb,4,5,6,,120\n",
     ],
 )
 def test_topologies_as_people_save_them(tmp_path, text):
     (tmp_path / "net.csv").write_text(text, encoding="utf-8")
     assert read_topology(tmp_path / "net.csv") == [Gemm("a", 1, 2, 3), Gemm("b", 4, 5, 6)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Layer,IFMAP Width,IFMAP Width,Filter Height,Filter Width,Channels,Num Filter,Strides,,M,N,K\n"
+        "a,7,6,5,4,3,2,1,,9,2,60",
+        "Strides,Num Filter,Channels,Filter Width,Filter Height,IFMAP Width,IFMAP Height,Layer name\n1,2,3,4,5,6,7,a",
+    ],
+)
+def test_a_convolutions_columns(tmp_path, text):
+    (tmp_path / "net.csv").write_text(text)
+    assert read_topology(tmp_path / "net.csv") == [Convolution("a", 7, 6, 5, 4, 3, 2, 1)]
 
 
 def test_layers_get_names_of_their_own(tmp_path):
@@ -84,6 +103,10 @@ def test_layers_get_names_of_their_own(tmp_path):
         ("a,1,2,0", "'0' is no size"),
         ("a;1.024;2;3", "'1.024' is no size"),
         ("a,1,2,3,2:4", "the sparsity 2:4 is not modelled"),
+        ("Layer,M,N,K,,Batch\na,1,2,3,,4", "the column 'Batch' has '4', which is not modelled"),
+        ("Layer,M,N,K\na,1,2,3,4", "column 5 has '4'"),
+        ("Name,H,W,R,S,C,F,Stride\na,1,2,3", "this row has 3 cells"),
+        ("Name,Stride,H,W,R,S,C,F\na,1,2,2,1,1,1,1", "the header has 'Stride' in column 2"),
         ("a,2,2,3,3,1,1,1", "the filter of 3 x 3 is larger than the input"),
     ],
 )

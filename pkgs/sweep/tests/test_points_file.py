@@ -16,6 +16,7 @@ CLEAN = 'name,vpu_num_lanes,core_freq_mhz\n"a, b",32,937.5\nc,64,\n'
         CLEAN.replace("\n", ",\r\n").encode("utf-8-sig"),
         f"Our chips\n,,\n# first try\n{CLEAN}\n# done, at last".encode(),
         b"sep=;\nName; VPU num lanes ;core_freq_mhz\na, b;32;937.5\nc; 64",
+        "name;Notes;vpu_num_lanes;core_freq_mhz\na,\N{NO-BREAK SPACE}b;1.000 sold;32;937,5\nc;;64".encode(),
         "name\tvpu_num_lanes\tcore_freq_mhz\ra, b\t32\t937.5\rc\t64\t".encode("utf-16"),
     ],
 )

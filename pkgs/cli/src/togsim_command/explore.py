@@ -23,7 +23,8 @@ from togsim_command.study import (
     MODEL_HELP,
     VALUES_HELP,
     add_study_options,
-    capture,
+    capture_whole,
+    noted,
     require_a_timed_row,
     values_by_keys,
 )
@@ -65,7 +66,8 @@ def _command(options: argparse.Namespace) -> ExitStatus:
     search = Exploration(space, goals, options.trials, options.seed, options.batch)
     folder = output_folder(options, "explore", ("trials.csv", "explore.html"), target, options.model)
     with stdout_to_stderr(), folder as files, Progress() as output:
-        rows = search.rows(timer, capture(options.model, options, output), partial(output.progress, "Timing trials"))
+        model, notes = capture_whole(options, output)
+        rows = [noted(row, notes) for row in search.rows(timer, model, partial(output.progress, "Timing trials"))]
         require_a_timed_row(rows)
         if files:
             _keep(files, f"{options.model.name} on {target.name}", search, rows, timer.variants)

@@ -1,4 +1,4 @@
-"""Loads the model that a file defines: Python, an exported program, or a topology."""
+"""Loads the model that a file defines: Python, or an exported program."""
 
 import re
 import sys
@@ -15,8 +15,6 @@ import torch
 
 from togsim import run_graph
 from togsim_command.exported_file import load_exported
-from togsim_command.topology_file import DTYPES, is_topology, read_topology
-from togsim_command.topology_model import topology_model
 from togsim_frontend import call_captured
 from togsim_target import Error
 
@@ -27,11 +25,8 @@ _DEFINITION = re.compile(rb"(def )?model\b|class Model\b")
 
 
 def load_model(path: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    """A topology is given without values, in its default type."""
     if not path.is_file():
         raise Error(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}; give a Python file's path")
-    if is_topology(path):
-        return topology_model(read_topology(path), next(iter(DTYPES)), with_values=False)
     return load_exported(path) if _is_exported(path) else _load_python(path)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, variants_of
 from togsim_command.progress import Progress
-from togsim_command.study import MODEL_HELP, add_study_options, capture
+from togsim_command.study import MODEL_HELP, add_study_options, capture_whole, noted
 from togsim_command.tables import print_table, ratios_to_png, to_csv
 from togsim_sweep import Row, Timer, sensitivity
 
@@ -35,8 +35,9 @@ def _command(options: argparse.Namespace) -> ExitStatus:
     title = f"{options.model.name} on {target.name}"
     folder = output_folder(options, "sensitivity", _NAMES, target, options.model)
     with stdout_to_stderr(), folder as files, Progress() as output:
-        model = capture(options.model, options, output)
+        model, notes = capture_whole(options, output)
         base, rows = sensitivity(timer, model, partial(output.progress, "Timing doublings"))
+        base, rows = noted(base, notes), [noted(row, notes) for row in rows]
         if files:
             files.write("sensitivity.csv", to_csv(rows))
             files.write("sensitivity.png", _plot(f"{title}, with each resource doubled", rows))

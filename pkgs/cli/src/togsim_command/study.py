@@ -8,7 +8,7 @@ from typing import Any
 
 from togsim_command.loading import loading
 from togsim_command.progress import Progress
-from togsim_command.topology_file import Layer
+from togsim_command.topology_file import Layer, add_dtype_option, dtype_of, is_topology, read_topology, topology_notes
 from togsim_sweep import MOST_POINTS, RecordingFor, Row, read_value
 from togsim_target import Error
 
@@ -25,11 +25,21 @@ _STEP, _PART = (re.compile(rf"(?:{_WHOLE}|[^{mark}])+") for mark in ",:")
 
 
 def add_study_options(parser: argparse.ArgumentParser, kept: str) -> None:
+    add_dtype_option(parser)
     add = parser.add_argument
     add("--workers", type=int, metavar="N", help="local processes (default: one a core); 0 runs in this process")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
     add("--out", type=Path, metavar="DIR", help=f"keep {kept} there")
     add("--json", action="store_true", help="print the rows as JSON, and nothing else, on standard output")
+
+
+def capture_whole(options: argparse.Namespace, output: Progress) -> tuple[RecordingFor, list[str]]:
+    """The one model of a command, with a topology's layers together, and notes on what was assumed in reading it."""
+    path, dtype = options.model, dtype_of(options, [options.model])
+    if not is_topology(path):
+        return capture(path, options, output), []
+    layers = read_topology(path)
+    return capture_layers(path, layers, dtype, output), list(topology_notes(layers, dtype))
 
 
 def capture(path: Path, options: argparse.Namespace, output: Progress) -> RecordingFor:
@@ -42,12 +52,16 @@ def capture(path: Path, options: argparse.Namespace, output: Progress) -> Record
         return record_call(model, inputs, place_of_model(path), options.allow_host_ops)
 
 
-def capture_layer(path: Path, layer: Layer, dtype: str, output: Progress) -> RecordingFor:
+def capture_layers(path: Path, layers: Sequence[Layer], dtype: str, output: Progress) -> RecordingFor:
     with loading():
         from togsim import record_call
         from togsim_command.topology_model import topology_model
     output.progress(f"Capturing {path.name}", 0, 0)
-    return record_call(*topology_model([layer], dtype, with_values=False), (str(path), 1), allow_host_ops=False)
+    return record_call(*topology_model(layers, dtype, with_values=False), (str(path), 1), allow_host_ops=False)
+
+
+def noted(row: Row, notes: Sequence[str]) -> Row:
+    return row | {"notes": [*row.get("notes", ()), *notes]} if notes else row
 
 
 def require_a_timed_row(rows: Sequence[Row]) -> None:

@@ -23,12 +23,13 @@ from togsim_command.study import (
     VALUES_HELP,
     add_study_options,
     capture,
-    capture_layer,
+    capture_layers,
+    noted,
     require_a_timed_row,
     values_by_keys,
 )
 from togsim_command.tables import Chart, print_table, to_csv, to_png
-from togsim_command.topology_file import add_dtype_option, dtype_of, is_topology, read_topology, topology_notes
+from togsim_command.topology_file import dtype_of, is_topology, read_topology, topology_notes
 from togsim_sweep import Grid, RecordingFor, Row, Sweep, read_points
 from togsim_target import Error
 
@@ -42,7 +43,6 @@ def main(arguments: Sequence[str]) -> ExitStatus:
     add("models", type=Path, nargs="+", metavar="model", help=MODEL_HELP)
     add("--grid", action="append", default=[], type=setting, metavar="KEY=A,B,...", help=VALUES_HELP)
     add("--points", type=Path, metavar="FILE.csv", help="a column for each setting, and a row for each point")
-    add_dtype_option(parser)
     add_study_options(parser, "sweep.csv and sweep.png")
     options = parser.parse_intermixed_args(arguments)
     if not options.grid and not options.points and len(options.models) == 1 and not is_topology(options.models[0]):
@@ -87,12 +87,11 @@ def _captured(
             continue
         for layer in read_topology(path):
             own = {"layer": layer.name, "macs": layer.macs, "notes": list(topology_notes([layer], dtype))}
-            yield label | own, capture_layer(path, layer, dtype, output)
+            yield label | own, capture_layers(path, [layer], dtype, output)
 
 
 def _labelled(row: Row, label: Row) -> Row:
-    notes = [*label.get("notes", ()), *row.get("notes", ())]
-    return {key: value for key, value in label.items() if key != "notes"} | row | ({"notes": notes} if notes else {})
+    return noted({key: value for key, value in label.items() if key != "notes"} | row, label.get("notes", ()))
 
 
 def _by_name(paths: Sequence[Path]) -> dict[str, Path]:

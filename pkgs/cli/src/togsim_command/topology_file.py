@@ -9,6 +9,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from togsim_command.topology_columns import FORMS, name_and_sizes
 from togsim_target import Error, read_text
 
 # By the names on the command line. The first is the default, since SCALE-Sim's word is a byte.
@@ -19,11 +20,6 @@ _DELIMITERS = ",;\t|"
 _MOST_LAYERS = 1024
 # Three decimals would be a thousands separator's.
 _NUMBER = re.compile(r"[0-9]{1,9}(\.0{1,2})?|[1-9](\.[0-9]+)?[eE]\+?0?[0-8]")
-_SPARSITY = re.compile(r"(\d+)\s*:\s*(\d+)")
-_FORMS = (
-    "a name and then M, N and K; or a name, the input's height and width, the filter's height and width, the "
-    "channels, the filters and the stride"
-)
 
 
 @frozen
@@ -80,7 +76,7 @@ def add_dtype_option(parser: argparse.ArgumentParser) -> None:
 
 def dtype_of(options: argparse.Namespace, paths: Sequence[Path]) -> str:
     """The name of the topologies' element type."""
-    if (chosen := getattr(options, "dtype", None)) and not any(map(is_topology, paths)):
+    if (chosen := options.dtype) and not any(map(is_topology, paths)):
         raise Error("--dtype is for a topology; any other model has types of its own")
     return chosen or next(iter(DTYPES))
 
@@ -100,19 +96,21 @@ def read_topology(path: Path) -> list[Layer]:
     rows = max((_rows(text, delimiter, path) for delimiter in _DELIMITERS), key=lambda each: sum(map(_sizes_in, each)))
     start = next((at for at, row in enumerate(rows) if _sizes_in(row) > (len(row[1]) < 4)), None)
     if start is None:
-        raise Error(f"{path}: it has no layer. A SCALE-Sim topology has a row for each, with {_FORMS}")
+        raise Error(f"{path}: it has no layer. A SCALE-Sim topology has a row for each, with {FORMS}")
     if len(rows) - start > _MOST_LAYERS:
         raise Error(f"{path}: a topology may have at most {_MOST_LAYERS:,} layers")
-    header = rows[start - 1][1] if start else []
+    # A title may stand between the header and the layers.
+    header = next((cells for _, cells in reversed(rows[:start]) if len(cells) > 3), [])
     layers: dict[str, Layer] = {}
     for line, cells in rows[start:]:
         if cells != header:
-            shown = "".join(each if each.isprintable() else " " for each in cells[0].replace(".", "_"))
-            name = base = " ".join(shown.split()) or f"line {line}"
-            while name in layers:
-                name = f"{base} (line {line})" if name == base else f"{name}'"
             try:
-                layers[name] = _layer(name, cells[1:], header[1:])
+                label, *sizes = name_and_sizes(cells, header)
+                shown = "".join(each if each.isprintable() else " " for each in label.replace(".", "_"))
+                name = base = " ".join(shown.split()) or f"line {line}"
+                while name in layers:
+                    name = f"{base} (line {line})" if name == base else f"{name}'"
+                layers[name] = _layer(name, sizes)
             except Error as error:
                 raise Error(f"{path}:{line}: {error}") from None
     return list(layers.values())
@@ -128,7 +126,7 @@ def _rows(text: str, delimiter: str, path: Path) -> list[_Row]:
     filled = [
         (line, cells, places)
         for line, cells in rows
-        if (places := [at for at, cell in enumerate(cells) if cell]) and not cells[0].startswith("#")
+        if (places := [at for at, cell in enumerate(cells) if cell]) and not cells[0].startswith(("#", "```"))
     ]
     first = min((places[0] for _, _, places in filled if len(places) > 2), default=0)
     return [(line, cells[min(first, places[0]) : places[-1] + 1]) for line, cells, places in filled]
@@ -138,23 +136,15 @@ def _sizes_in(row: _Row) -> int:
     return sum(bool(re.fullmatch(r"[-+]?\d[\d.,\seE+]*", cell)) for cell in row[1][1:])
 
 
-def _layer(name: str, cells: Sequence[str], header: Sequence[str]) -> Layer:
+def _layer(name: str, cells: Sequence[str]) -> Layer:
     if name.lower().rstrip(":") in ("total", "totals", "grand total"):
         raise Error("this row looks like a sum of the others; remove it, or give the layer another name")
-    if cells and (sparsity := _SPARSITY.fullmatch(cells[-1])):
-        if int(sparsity[1]) != int(sparsity[2]):
-            raise Error(f"the sparsity {cells[-1]} is not modelled; remove it, or write 1:1")
-        cells = cells[:-1]
-    if len(cells) not in (3, 7) or (len(cells) == 3 and len(header) >= 7):
-        raise Error(f"this row has {len(cells)} cells after its name, and a layer has {_FORMS}")
     for cell in cells:
         if not (_NUMBER.fullmatch(cell) and float(cell) >= 1 and float(cell).is_integer()):
             raise Error(f"{cell!r:.40} is no size; write a whole number from 1 up, with no thousands separator")
     sizes = [int(float(cell)) for cell in cells]
     if len(sizes) == 3:
-        letters = [cell.lower() for cell in header[:3]]
-        return Gemm(name, *(sizes[letters.index(x)] for x in "mnk") if set(letters) == set("mnk") else sizes)
-    _require_usual_order(header)
+        return Gemm(name, *sizes)
     layer = Convolution(name, *sizes)
     if layer.filter_height > layer.height or layer.filter_width > layer.width:
         raise Error(
@@ -162,11 +152,3 @@ def _layer(name: str, cells: Sequence[str], header: Sequence[str]) -> Layer:
             f"{layer.width}, whose size must include any padding"
         )
     return layer
-
-
-def _require_usual_order(header: Sequence[str]) -> None:
-    """SCALE-Sim reads by position, and its own files' headers have slips. Only a clear contradiction is refused."""
-    places = {"ifmap": (0, 1), "channel": (4,), "stride": (6,)}
-    for at, cell in enumerate(header[:7]):
-        if any(cell.lower().startswith(word) and at not in usual for word, usual in places.items()):
-            raise Error(f"the header has {cell!r} in column {at + 2}, and the columns must be {_FORMS}")

@@ -14,6 +14,8 @@ from togsim_target import Error, Target, read_text, suggestion
 _DELIMITERS = ",;\t|"
 # Where a comma is the decimal mark, this is a thousand and not one.
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_DECIMAL_COMMA = re.compile(r"[0-9]+,([0-9]{1,2}|[0-9]{4,})")
+_REMARK = re.compile("(note|remark|comment|description)s?")
 # A full row is a point whatever it starts with, so that none is dropped unseen.
 _COMMENT = re.compile(r"#(\s|$)|```")
 
@@ -21,8 +23,8 @@ type _Rows = list[tuple[int, list[str]]]
 
 
 def read_points(path: Path) -> list[Settings]:
-    """An empty cell leaves its setting as the base has it. Titles above the header, and `#` comments, are skipped."""
-    text = read_text(path)
+    """An empty cell leaves its setting as the base has it. Titles, `#` comments and a column of notes are skipped."""
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
     readings = {delimiter: _rows(text, delimiter, path) for delimiter in _DELIMITERS}
     delimiter = max(readings, key=lambda each: max((_known(cells) for _, cells in readings[each]), default=0))
     rows = readings[delimiter]
@@ -37,6 +39,8 @@ def read_points(path: Path) -> list[Settings]:
             continue
         point = {}
         for column, cell in enumerate(cells):
+            if column < len(keys) and _REMARK.fullmatch(keys[column]):
+                continue
             if cell and (column >= len(keys) or not keys[column]):
                 raise Error(
                     f"{path}:{line}: column {column + 1} has {cell!r:.40}, and the header names no setting there"
@@ -46,7 +50,8 @@ def read_points(path: Path) -> list[Settings]:
                     f"{path}:{line}: {cell} may have a thousands separator or a decimal point; write it without"
                 )
             if cell:
-                point[keys[column]] = read_value(cell)
+                is_decimal = delimiter == ";" and keys[column] != "name" and _DECIMAL_COMMA.fullmatch(cell)
+                point[keys[column]] = read_value(cell.replace(",", ".") if is_decimal else cell)
         points.append(point)
     return points
 
@@ -72,8 +77,8 @@ def _known(cells: Sequence[str]) -> int:
 def _keys(header: Sequence[str], place: str) -> list[str]:
     keys = [_key(cell) for cell in header]
     for cell, key in zip(header, keys, strict=True):
-        if key and key not in fields_dict(Target):
-            hint = suggestion(key, fields_dict(Target)) or " A label goes in the column `name`; remove any other."
+        if key and key not in fields_dict(Target) and not _REMARK.fullmatch(key):
+            hint = suggestion(key, fields_dict(Target)) or " A label goes in the column `name`, and remarks in `notes`."
             raise Error(f"{place}: the header has the unknown setting {cell!r:.60}.{hint}")
         if key and keys.count(key) > 1:
             raise Error(f"{place}: the header has {key} twice; keep one")
