@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from support import normal, whole
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
 
 import togsim
@@ -87,6 +88,16 @@ def test_a_mask_selects_on_the_npu_and_other_ops_need_permission():
     with togsim.Simulator(TARGET, mode="functional", allow_host_ops=True) as sim:
         assert_close(torch.linalg.inv_ex(there)[0].cpu(), x.inverse())
     assert "linalg_inv_ex" in sim.report.host_ops[0]
+
+
+@pytest.mark.parametrize("compiler", [torch.compile, lambda function: function])
+def test_any_fused_attention_backend_stands_for_the_npus(compiler):
+    x = normal(1, 2, 4, 4)
+    with togsim.Simulator(TARGET, mode="functional") as sim, sdpa_kernel(SDPBackend.OVERRIDEABLE):
+        y = compiler(F.scaled_dot_product_attention)(*[x.npu()] * 3)
+        assert torch.npu.get_device_name() == TARGET
+    assert_close(y.cpu(), F.scaled_dot_product_attention(x, x, x))
+    assert [kernel.source.partition(":")[0] for kernel in sim.report.kernels] == ["test_device.py"]
 
 
 def test_inductor_still_compiles_for_the_cpu(monkeypatch):

@@ -30,6 +30,12 @@ def test_arguments_imports_and_output(tmp_path, capfd):
         ("1 / 0", 1, 'Traceback (most recent call last):\n  File "{}", line 1, in <module>\n'),
         ("def", 1, '  File "{}", line 1\n'),
         ("import togsim\ntogsim.load_target('none')", 2, "error: target 'none' is no file"),
+        (
+            "from Simulator.simulator import *\nwith TOGSimulator('/none/PyTorchSim/chip.yml'): pass",
+            2,
+            "error: target '/none/PyTorchSim/chip.yml' is no file, and this machine has no such folder. If the path is "
+            "another machine's or a container's, put chip.yml in /none/PyTorchSim, or correct the path. PyTorchSim's",
+        ),
     ],
 )
 def test_exit_status(tmp_path, capfd, text, status, message):

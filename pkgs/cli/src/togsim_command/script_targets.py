@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
@@ -33,7 +34,12 @@ class ScriptTargets:
         self.first = self._default()
 
     def _load(self, name: str | os.PathLike[str]) -> Target:
-        return load_target(name, dict(self._options.set), allow_plugins=self._options.allow_plugins)
+        try:
+            return load_target(name, dict(self._options.set), allow_plugins=self._options.allow_plugins)
+        except Error as error:
+            if "PyTorchSim" not in Path(name).parts or os.path.exists(name):
+                raise
+            raise Error(f"{error}. PyTorchSim's scripts take that folder from the variable TORCHSIM_DIR") from None
 
     def _default(self) -> Target:
         """A script may set the variable itself, and may rewrite the file that it names."""

@@ -1,17 +1,27 @@
 """Ops that the device composes of others, as the CPU would compute them. PyTorch would do otherwise, or nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from togsim_device.memory import CPU_KERNEL
 
 aten = torch.ops.aten
 
 
+@contextmanager
+def any_fused_attention() -> Iterator[None]:
+    """An `sdpa_kernel` without `MATH` asks for some fused kernel. The device has one, and a fallback for any shape."""
+    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
+    with nullcontext() if torch._C._get_math_sdp_enabled() else sdpa_kernel(backends):
+        yield
+
+
+@any_fused_attention()
 def _attention(
     query: Tensor,
     key: Tensor,

@@ -51,6 +51,7 @@ def as_accelerator(synchronize: Callable[..., None]) -> Iterator[None]:
     with (
         mock.patch.object(torch._C, "_accelerator_getAccelerator", _accelerator),
         mock.patch.object(torch.accelerator, "synchronize", synchronize),
+        mock.patch.object(torch.accelerator, "empty_cache", RUNTIME["empty_cache"]),
         mock.patch.object(Tensor, "pin_memory", lambda self, device=None: self),
     ):
         yield

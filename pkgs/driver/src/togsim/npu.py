@@ -69,6 +69,12 @@ def report() -> Report:
         return session.report()
 
 
+def get_device_name(device: object = None) -> str:
+    """The name of the target that the device's work goes to."""
+    with _current() as session:
+        return session.target.name
+
+
 def register_eager_to_compile(ops: Iterable[str]) -> None:
     """Has nothing to do, since every eager op of the device is compiled."""
 
@@ -99,5 +105,5 @@ class Event:
 
 def register_device() -> None:
     set_ambient(_current)
-    functions = (launch_model, synchronize, report, register_eager_to_compile, Event)
+    functions = (launch_model, synchronize, report, get_device_name, register_eager_to_compile, Event)
     install_device(BACKEND, {each.__name__: each for each in functions})

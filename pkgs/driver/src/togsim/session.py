@@ -41,7 +41,7 @@ class Session:
         allow_host_ops: bool = False,
         observers: Sequence[Observer] = (),
     ) -> None:
-        self._target = target
+        self.target = target
         self._mode = mode
         self._allow_host_ops = allow_host_ops
         self._observer = Observers(observers)
@@ -109,7 +109,7 @@ class Session:
                 call = TileCall.of(kernel, list(map(on_host, arguments)), {k: on_host(x) for k, x in keywords.items()})
             with self._phase("compile"):
                 if call.graph not in self._by_hand:
-                    self._by_hand[call.graph] = self._simulation.load(call.text(self._target))
+                    self._by_hand[call.graph] = self._simulation.load(call.text(self.target))
             self._offer_residents(None, call.tensors)
             self._run(call, self._by_hand[call.graph], call.tensors, is_whole_model)
 
@@ -144,7 +144,7 @@ class Session:
     def now_ns(self) -> float:
         """How far the chip has been timed. Requests that wait for `synchronize` do not move it."""
         cycle = self._simulation.runner.timeline.engine.cycle if self._mode.counts_cycles else 0
-        return cycle * 1000 / self._target.core_freq_mhz
+        return cycle * 1000 / self.target.core_freq_mhz
 
     def start_timestamps(self) -> None:
         """Later timestamps count from the end of all the work so far."""
@@ -182,7 +182,7 @@ class Session:
             )
 
     def _offer_residents(self, model: object, inputs: Sequence[Any]) -> None:
-        if self._target.l2d_resident:
+        if self.target.l2d_resident:
             self._simulation.residents.offer(self._allocations.named(model, inputs))
 
     def _is_stale(self, tensor: torch.Tensor) -> bool:
@@ -205,7 +205,7 @@ class Session:
         if isinstance(text, Split):
             return text
         classes = imported_size_classes(graph, self._simulation.cache)
-        return self._simulation.load(linked(text, self._target), linked_classes(classes, self._target))
+        return self._simulation.load(linked(text, self.target), linked_classes(classes, self.target))
 
     def _needs_values(self, program: Program, arguments: Sequence[Any], is_whole_model: bool) -> bool:
         """Even a mode without values computes those that Python could read, if it has the inputs for them."""

@@ -115,6 +115,11 @@ def _base(name: str) -> dict[str, Any]:
         return {"name": name, **PRESETS[name]}
     path = Path(os.path.expanduser(name))
     if not os.path.isfile(path):
+        if path.is_absolute() and not os.path.isdir(path.parent):
+            raise Error(
+                f"target {name!r} is no file, and this machine has no such folder. If the path is another machine's or "
+                f"a container's, put {path.name} in {path.parent}, or correct the path"
+            )
         raise Error(
             f"target {name!r} is no file and none of the presets {', '.join(PRESETS)}.{suggestion(name, PRESETS)}"
         )

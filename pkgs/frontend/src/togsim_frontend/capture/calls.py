@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend
 
+from togsim_device import any_fused_attention
 from togsim_frontend.capture.flex_attention import flex_attention
 from togsim_rules.attention import attention_backward, attention_scores
 from togsim_rules.common import aten, widened
@@ -51,6 +52,7 @@ def _cpu_choice(*arguments: Any, **options: Any) -> SDPBackend:
     return SDPBackend(aten._fused_sdp_choice.default.redispatch(cpu, *arguments, **options))
 
 
+@any_fused_attention()
 def _scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,

@@ -10,6 +10,7 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
 from togsim_device import NPU, autocast_as_cpu, is_npu, names_npu
+from togsim_frontend.capture.user_code import user_line
 
 # Whether the fake tensor of a tensor of the device is to be a CPU one.
 traces_npu_as_cpu = ContextVar("traces_npu_as_cpu", default=False)
@@ -38,6 +39,7 @@ def compile_for_device(
     traced = [_traced(result) for result in tree_leaves(module.graph.output_node().args)]
     devices = [each.device if isinstance(each, torch.Tensor) else None for each in traced]
     _move_to_cpu(module)
+    _name_the_caller(module)
     token = traces_npu_as_cpu.set(True)
     try:
         with autocast_as_cpu():
@@ -53,6 +55,13 @@ def compile_for_device(
         return [x if device is None else x.to(device) for x, device in zip(results, devices, strict=True)]
 
     return with_transfers
+
+
+def _name_the_caller(module: GraphModule) -> None:
+    """If one of PyTorch's own modules or functions is compiled directly, its ops have no line but that of the call."""
+    file, _, line = user_line().rpartition(":")
+    for node in _nodes(module) if file else ():
+        node.meta["stack_trace"] = f'File "{file}", line {line}\n{node.meta.get("stack_trace") or ""}'
 
 
 def _move_to_cpu(module: GraphModule) -> None:
