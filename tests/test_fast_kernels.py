@@ -10,6 +10,7 @@ from support import TIGHT, check, normal, tensors_in, without
 import togsim
 
 SMALL = togsim.load_target("small8")
+SLOW_DRAM = togsim.load_target(TIGHT, {"dram_type": "simple", "dram_bandwidth_gbps_total": 8})
 attend = F.scaled_dot_product_attention
 
 
@@ -89,8 +90,7 @@ SCORES = {
 
 @pytest.mark.parametrize("case", SCORES)
 def test_attention_that_is_written_out_is_one_kernel(case: str) -> None:
-    target = togsim.load_target(TIGHT, {"dram_type": "simple", "dram_bandwidth_gbps_total": 8})
-    report = check(lambda q, k, v: SCORES[case](q @ k.mT).softmax(-1) @ v, *heads(150, 157), target=target)
+    report = check(lambda q, k, v: SCORES[case](q @ k.mT).softmax(-1) @ v, *heads(150, 157), target=SLOW_DRAM)
     assert kinds(report) == ["attention"]
     assert report.total.write_bytes == 2 * 150 * 8 * 4
 
@@ -195,3 +195,48 @@ def test_a_matrix_times_a_vector_is_right_on_either_unit() -> None:
     one_array = togsim.load_target("small32", {"num_systolic_array_per_core": 1})
     report = check(torch.mm, normal(1, 1030), normal(1030, 1027), target=one_array)
     assert report.total.array_busy_cycles == 0 and report.macs == 1030 * 1027
+
+
+def appended_sink(scores, sinks):
+    """As transformers writes it."""
+    joined = torch.cat([scores, sinks.reshape(1, -1, 1, 1).expand(*scores.shape[:3], 1)], -1)
+    return (joined - joined.max(-1, keepdim=True).values).softmax(-1)[..., :-1]
+
+
+def added_sink(scores, sinks):
+    top = torch.maximum(scores.amax(-1, keepdim=True), sinks[:, None, None])
+    weights = (scores - top).exp()
+    return weights / (weights.sum(-1, keepdim=True) + (sinks[:, None, None] - top).exp())
+
+
+@pytest.mark.parametrize(
+    ("softmax", "dtype"), [(appended_sink, torch.float32), (appended_sink, torch.bfloat16), (added_sink, torch.float32)]
+)
+def test_attention_with_sinks_and_a_mask_for_each_sequence_is_one_kernel(softmax, dtype) -> None:
+    q, k, v = (normal(2, 3, length, 8, dtype=dtype, seed=seed) for seed, length in enumerate((70, 77, 77)))
+    mask = torch.where(normal(2, 1, 70, 77) > 0.5, -math.inf, 0).to(dtype)
+    mask[1, 0, 5] = -math.inf
+    sinks = torch.tensor([-3, 2, 200], dtype=dtype)
+
+    def model(q, k, v, mask, sinks):
+        return softmax(q @ k.mT / 3 + mask, sinks) @ v
+
+    assert kinds(check(model, q, k, v, mask, sinks, target=SLOW_DRAM)) == ["attention"]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_16_bit_float_divides_by_a_constant_as_in_pytorch(dtype: torch.dtype) -> None:
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
+    check(lambda x: (x / 3, x / 49), every, target="small32", exact=True)
+    result = togsim.run(lambda x: x / math.sqrt(32), every, target="small32")
+    torch.testing.assert_close(result.outputs, every / math.sqrt(32), equal_nan=True)
+    assert not any(event.startswith("vector_div") for event in result.report.counts)
+
+
+def test_the_xla_profile_copies_few_channels_and_queries_to_its_own_layouts() -> None:
+    target = togsim.load_target(SMALL, {"codegen_profile": "xla"})
+    convolved = check(lambda x, w: F.conv2d(x, w, padding=1), normal(2, 3, 9, 7), normal(5, 3, 3, 3), target=target)
+    assert kinds(convolved) == ["nest", "conv", "nest"]
+    assert convolved.kernels[0].timing.write_bytes == 2 * 8 * 9 * 7 * 4
+    two_sequences = (each.transpose(0, 1) for each in heads(19, 23))
+    assert kinds(check(attend, *two_sequences, target=target)) == ["nest", "attention", "attention", "nest"]

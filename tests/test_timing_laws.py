@@ -104,3 +104,13 @@ def test_an_epilogue_hides_behind_the_arrays() -> None:
     plain, fused = timed(torch.mm, *shapes, **ideal), timed(lambda a, b: (a @ b).tanh(), *shapes, **ideal)
     added = fused.total.vector_busy_cycles - plain.total.vector_busy_cycles
     assert fused.cycles - plain.cycles < added / 4
+
+
+def test_a_vector_bound_kernel_names_the_unit_that_it_waits_for() -> None:
+    one, four = (
+        timed(lambda x: x / (x / (x / (x + 1) + 1) + 1), (2**20,), dram_type="simple", vpu_div_units=units).kernels[0]
+        for units in (1, 4)
+    )
+    assert one.vector_limit == "div_units"
+    assert four.vector_cycles.get("div_units", 0) < one.vector_cycles["div_units"] / 4
+    assert 0.95 * one.timing.vector_busy_cycles < sum(one.vector_cycles.values()) <= one.timing.vector_busy_cycles

@@ -17,6 +17,10 @@ _PASSES = {
     "assign_memory_spaces": [":resident_area"],
     "choose_packed_weights": [],
     "copy_aliased_inputs": [],
+    "copy_at_boundaries": [
+        ":reshape",
+        "//pkgs/ir",
+    ],
     "depth_first": [
         ":assign_memory_spaces",
         ":bands",
@@ -38,7 +42,10 @@ _PASSES = {
     ],
     "simplify": [":reshape"],
     "split_k": [":reshape"],
-    "recognise_attention": [":fusion"],
+    "recognise_attention": [
+        ":fusion",
+        ":softmax",
+    ],
     "fuse_small_attention": [
         ":fuse",
         ":recognise_attention",
@@ -47,6 +54,7 @@ _PASSES = {
     "stage_on_chip": [":reshape"],
     "multiply_on_vector_unit": [":reshape"],
     "split_keys": [":reshape"],
+    "split_sequences": [],
     "unroll_repeats": [],
 }
 
@@ -63,6 +71,12 @@ py_module(
 py_module(
     name = "reshape",
     srcs = [_SOURCES + "reshape.py"],
+    deps = _COMMON,
+)
+
+py_module(
+    name = "softmax",
+    srcs = [_SOURCES + "softmax.py"],
     deps = _COMMON,
 )
 

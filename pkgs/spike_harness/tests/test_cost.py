@@ -141,3 +141,18 @@ def test_each_tile_starts_on_an_idle_pipeline():
 def test_what_cannot_be_costed_is_an_error(text, cause):
     with pytest.raises(Error, match=f"^Tile kernel cannot be costed: .*{cause}"):
         cost(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "cycles"),
+    [
+        (M4 + "vfadd.vv v4, v8, v12; vadd.vv v16, v8, v12; vadd.vv v20, v8, v12", "add_units", 2 * 4),
+        (M1 + special("exp", 2, 1) + "; vfadd.vv v3, v2, v2", "special_latency", 11),
+        (M1 + "vfdiv.vv v1, v2, v3; vmv.v.i v1, 0", "register_reuse", 3 + 10 + 1 - 2),
+        ("li t0, 10\n1: addi t0, t0, -1; bnez t0, 1b", "branches", 9 * 3 + 1),
+    ],
+)
+def test_each_cycle_has_its_cause(text, cause, cycles):
+    tile = cost(text)
+    assert max(tile.causes, key=lambda each: each[1]) == (cause, cycles)
+    assert sum(dict(tile.causes).values()) == tile.cycles

@@ -20,7 +20,8 @@ def estimate_of(group: Group, graph: Graph, pipeline: Pipeline, target: Compiler
         for name, each in cycles.items()
         if each
     }
-    reads = {name: DenseRead(span, round(cycles[name])) for name, span in spans.items() if span}
+    fetches_itself = group.is_attention_op and target.profile.has_plain_attention
+    reads = {name: DenseRead(span, round(cycles[name])) for name, span in spans.items() if span and not fetches_itself}
     work, launch = pipeline.work(target), target.kernel_launch_cycles
     return Estimate(round(launch + pipeline.cost(target).core), round(launch + work.core), round(work.dram), reads)
 

@@ -11,6 +11,7 @@ from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.base import GraphPass
 from togsim_graph_passes.choose_packed_weights import ChoosePackedWeights
 from togsim_graph_passes.copy_aliased_inputs import CopyAliasedInputs
+from togsim_graph_passes.copy_at_boundaries import CopyAtBoundaries
 from togsim_graph_passes.depth_first import DepthFirst
 from togsim_graph_passes.expand_operators import ExpandOperators
 from togsim_graph_passes.find_repeats import FindRepeats
@@ -28,6 +29,7 @@ from togsim_graph_passes.recompute_pointwise import RecomputePointwise
 from togsim_graph_passes.simplify import Simplify
 from togsim_graph_passes.split_k import SplitK
 from togsim_graph_passes.split_keys import SplitKeys
+from togsim_graph_passes.split_sequences import SplitSequences
 from togsim_graph_passes.stage_on_chip import StageOnChip
 from togsim_graph_passes.unroll_repeats import UnrollRepeats
 from togsim_target import CompilerTarget, Error, Target, suggestion
@@ -46,6 +48,8 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     StageOnChip.name: StageOnChip,
     FusePrologues.name: FusePrologues,
     FuseReductionEpilogues.name: FuseReductionEpilogues,
+    CopyAtBoundaries.name: lambda target, _: CopyAtBoundaries(target),
+    SplitSequences.name: lambda *_: SplitSequences(),
     MultiplyOnVectorUnit.name: MultiplyOnVectorUnit,
     SplitK.name: SplitK,
     SplitKeys.name: SplitKeys,

@@ -1,16 +1,18 @@
 """Rewrites of a group's expressions that save instructions. They come after a kernel has its key in mapping files."""
 
+import math
+
 from attrs import evolve
 
 from togsim_codegen.addressing import fill_for_select
-from togsim_graph_ir import Apply, Cast, Const, Expr, Group, apply, postorder
+from togsim_graph_ir import Apply, Cast, Const, Expr, Group, Load, apply, const, postorder
 from togsim_target import DType
 
 _CLAMPS = ("relu", "maximum", "minimum")
 
 
 def with_peepholes(group: Group) -> Group:
-    group = group.rewritten({}, lambda node: _with_one_scale(fill_for_select(node)))
+    group = group.rewritten({}, lambda node: _without_division(_with_one_scale(fill_for_select(node))))
     stores = (evolve(store, value=_unrounded(store.value, store.dtype)) for store in group.stores)
     return evolve(group, stores=tuple(stores))
 
@@ -23,6 +25,20 @@ def _with_one_scale(node: Expr) -> Expr:
             operands=(Apply(primitive="mul", operands=(Apply(primitive="mul", operands=(x, rate)), weight)), bias),
         ) if rate.dims == weight.dims < x.dims and node.dtype.is_float and _has_a_root(rate):
             return apply("fma", x, apply("mul", rate, weight), bias)
+    return node
+
+
+def _without_division(node: Expr) -> Expr:
+    """A 16-bit float is multiplied by the reciprocal of a constant that is itself rounded, such as a square root.
+
+    That is within a rounding of the quotient in fp32. Any other constant can give a whole number, so it has to divide.
+    """
+    match node:
+        case Apply(primitive="truediv", dtype=DType.F32, operands=(x, Const(value=divisor))):
+            held = x.stored if isinstance(x, Load) else x.to if isinstance(x, Cast) else None
+            is_rounded = 1e-30 < abs(divisor) < 1e30 and not math.ldexp(math.frexp(divisor)[0], 16).is_integer()
+            if held in (DType.BF16, DType.F16) and is_rounded:
+                return apply("mul", x, const(1 / divisor, DType.F32))
     return node
 
 

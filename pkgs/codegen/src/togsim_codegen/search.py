@@ -140,6 +140,7 @@ class Search:
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]
         # A tile that does not divide its extent can lie between two good ones.
         leaps = [{axis: step} for axis in free for step in (2, -2)]
+        leaps += [dict.fromkeys(self.space.coupled, step) for step in (1, 2, -1, -2)]
         while True:
             nearby = (
                 min((self._moved(point, step) for step in some), key=self._cycles, default=point)

@@ -43,6 +43,8 @@ class Space:
     Each of `starts` lists parameters that a search begins as large as they fit. Only `preferred` spaces are searched
     unless a pin or the autotuner asks for another, and one wins only below `margin` times the time of those before it.
 
+    The `coupled` parameters may be better all larger, or all smaller, though no one of them is.
+
     Values with one `identity` make the same plan, in all spaces that share their `appraisals`.
     """
 
@@ -52,6 +54,7 @@ class Space:
     starts: Sequence[Sequence[int]] = ((),)
     preferred: bool = True
     margin: float = 1
+    coupled: Sequence[int] = ()
     identity: Callable[[Sequence[int]], Hashable] = tuple
     appraisals: dict[tuple[Schedule, Hashable], Appraisal] = field(factory=dict)
 

@@ -1,6 +1,7 @@
 """Puts launches on the timing engine: one after another, or as requests that share the chip."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -100,7 +101,8 @@ class Timeline:
         assert sample.timing is not None
         timing = evolve(sample.timing, start_cycle=self.engine.cycle)
         kernel = evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, counts=sample.counts)
-        self.kernels.append(evolve(kernel, link_flits=sample.link_flits, reused_from=index))
+        kernel = evolve(kernel, vector_cycles=sample.vector_cycles, link_flits=sample.link_flits)
+        self.kernels.append(evolve(kernel, reused_from=index))
         self.engine.skip_to(timing.end_cycle)
 
     @contextmanager
@@ -181,6 +183,7 @@ def _timed(kernel: Kernel, timing: KernelTiming, target: Target) -> Kernel:
         kernel,
         timing=Timing(**{name: getattr(timing, name) for name in fields_dict(Timing)}),
         counts=counts_of(timing, target),
+        vector_cycles=dict(Counter(timing.tile_causes).most_common()),
         link_flits=timing.link_flits,
         units=tuple(UnitTime(unit.core, unit.unit, unit.busy, unit.stalled) for unit in timing.units),
         tracks=tuple(Track(track.core, track.unit, track.spans - start) for track in timing.tracks),

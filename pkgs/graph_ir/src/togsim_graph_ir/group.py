@@ -11,7 +11,7 @@ from togsim_graph_ir.algebra import as_index, linear, rewrite
 from togsim_graph_ir.expr import Dim, Expr, Index, Load, TemplateResult, intern, postorder
 from togsim_graph_ir.guards import Guard
 from togsim_graph_ir.origin import Origin
-from togsim_graph_ir.templates import Operand, Scan, SortingNetwork, Template
+from togsim_graph_ir.templates import Attention, Operand, Scan, SortingNetwork, Template
 from togsim_target import DType
 
 
@@ -66,6 +66,11 @@ class Group:
         if isinstance(self.template, Scan):
             return (self.template.combine,)
         return (self.template.precedes,) if isinstance(self.template, SortingNetwork) else ()
+
+    @property
+    def is_attention_op(self) -> bool:
+        """Whether the program asked for fused attention. It may instead have written out what became the template."""
+        return isinstance(self.template, Attention) and any("attention" in op for op in self.origin.ops)
 
     @property
     def results(self) -> list[TemplateResult]:

@@ -9,6 +9,7 @@ __all__ = [
     "base",
     "choose_packed_weights",
     "copy_aliased_inputs",
+    "copy_at_boundaries",
     "depth_first",
     "expand_operators",
     "find_repeats",
@@ -26,6 +27,7 @@ __all__ = [
     "simplify",
     "split_k",
     "split_keys",
+    "split_sequences",
     "stage_on_chip",
     "unroll_repeats",
 ]

@@ -8,6 +8,7 @@ from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.base import Estimator, GraphPass
 from togsim_graph_passes.choose_packed_weights import ChoosePackedWeights
 from togsim_graph_passes.copy_aliased_inputs import CopyAliasedInputs
+from togsim_graph_passes.copy_at_boundaries import CopyAtBoundaries
 from togsim_graph_passes.depth_first import DepthFirst
 from togsim_graph_passes.expand_operators import ExpandOperators
 from togsim_graph_passes.find_repeats import FindRepeats
@@ -22,6 +23,7 @@ from togsim_graph_passes.recompute_pointwise import RecomputePointwise
 from togsim_graph_passes.simplify import Simplify
 from togsim_graph_passes.split_k import SplitK
 from togsim_graph_passes.split_keys import SplitKeys
+from togsim_graph_passes.split_sequences import SplitSequences
 from togsim_graph_passes.stage_on_chip import StageOnChip
 from togsim_target import CompilerTarget
 
@@ -50,6 +52,10 @@ def optimising_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[
         yield FusePrologues(target, estimator)
     if target.optimizes("fusion") and target.optimizes("reduction_epilogue"):
         yield FuseReductionEpilogues(target, estimator)
+    if target.profile.copies_at_boundaries:
+        yield CopyAtBoundaries(target)
+    if target.profile.has_plain_attention:
+        yield SplitSequences()
     yield from (MultiplyOnVectorUnit(target, estimator), SplitK(target, estimator), SplitKeys(target, estimator))
     if target.optimizes("memory_spaces") and target.optimizes("depth_first"):
         yield DepthFirst(target, estimator)

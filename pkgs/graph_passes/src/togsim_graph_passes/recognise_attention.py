@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from attrs import evolve, frozen
 
@@ -12,27 +12,31 @@ from togsim_graph_ir import (
     Cast,
     Const,
     Contraction,
+    ContractionDim,
     Dim,
     Expr,
     Graph,
     Group,
-    Reduce,
+    Operand,
     Step,
     TemplateResult,
     View,
     Workspace,
+    align,
     apply,
     attention_template,
     const,
     linear,
-    postorder,
     rewrite,
     template_result,
-    value_of,
 )
 from togsim_graph_passes.base import CostDrivenPass
 from togsim_graph_passes.fusion import fused_pair
+from togsim_graph_passes.softmax import softmax_of
 from togsim_target import CompilerTarget, DType
+
+# The three kernels' estimate leaves out the room that their scores take, and is about this much too low.
+_MARGIN = 1.25
 
 
 @frozen
@@ -87,11 +91,12 @@ class RecogniseAttention(CostDrivenPass):
         scoring, softmax, weighing = three
         if not (_is_matmul(scoring) and _is_matmul(weighing) and softmax.reduced and len(softmax.stores) == 1):
             return None
+        scoring, weighing = _with_heads_apart(scoring, softmax, weighing)
         joined = fused_pair(scoring, softmax, self.target)
         fused = joined and _attention(joined, weighing, self.target)
         if fused is None or fused.overlapping_reads or any(self.estimator.is_pinned(each, graph) for each in three):
             return None
-        limit = self.cycles(graph, *three) if self.only_if_faster else math.inf
+        limit = _MARGIN * self.cycles(graph, *three) if self.only_if_faster else math.inf
         return fused if self.cycles(graph, fused) < limit else None
 
 
@@ -112,48 +117,38 @@ def _unrounded(node: Expr) -> Expr:
     return node
 
 
-def _uncast(value: Expr) -> Expr:
-    while isinstance(value, Cast) and value.to.is_float and not value.bitwise:
-        value = value.operands[0]
-    return value
+def _with_heads_apart(scoring: Group, softmax: Group, weighing: Group) -> tuple[Group, Group]:
+    """A BMM has sequences and heads as one batch, but a mask or a sink varies with only one of the two."""
+    written = scoring.stores[0]
+    reads = [load.index for load in softmax.loads if load.buffer == written.buffer and load.index.is_affine]
+    cuts = reads and align(written.index.terms, reads[0].terms)
+    works = [each.template for each in (scoring, weighing) if isinstance(each.template, Contraction)]
+    batches = [batch for work in works for batch in work.batches]
+    if not cuts or len(batches) != 2 or batches[0].dim.extent != batches[1].dim.extent:
+        return scoring, weighing
+    if list(cuts[0]) != [batches[0].dim] or len(parts := cuts[0][batches[0].dim].terms) != 2:
+        return scoring, weighing
+    steps = sorted(parts, key=lambda part: -part[1])
+
+    def split(group: Group, work: Contraction, batch: ContractionDim) -> Group:
+        own = [(Dim.fresh(dim.extent), step) for dim, step in steps]
+        both = (ContractionDim(dim, step * batch.input_stride, step * batch.weight_stride) for dim, step in own)
+        return evolve(group.substituted({batch.dim: linear(own)}), template=evolve(work, batches=tuple(both)))
+
+    return split(scoring, works[0], batches[0]), split(weighing, works[1], batches[1])
 
 
-def _unguarded(value: Expr) -> Expr | None:
-    """The softmax, if the value is one that gives zeros to a query that sees no key."""
-    match _uncast(value):
-        case Apply(primitive="where", operands=(Apply(primitive="eq", operands=(top, least)), zero, inner)) if (
-            isinstance(top, Reduce) and top.primitive == "maximum" and top.operands == (_softmax_of(inner),)
-        ):
-            return inner if (value_of(least), value_of(zero)) == (-math.inf, 0) else None
-    return None
-
-
-def _softmax_of(value: Expr) -> Expr | None:
-    match _uncast(value):
-        case Apply(
-            primitive="truediv",
-            operands=(
-                Apply(
-                    primitive="exp",
-                    operands=(Apply(primitive="sub", operands=(score, Reduce(primitive="maximum") as top)),),
-                ) as weight,
-                Reduce(primitive="add") as total,
-            ),
-        ) if (top.operands, total.operands, score.dtype) == ((score,), (weight,), DType.F32):
-            return None if any(isinstance(node, Reduce) for node in postorder([score])) else score
-    return None
+def _matrix(operand: Operand, dtype: DType, batches: Sequence[int], rows: int, columns: int) -> View:
+    """By its strides, as attention takes it: sequences, heads, positions and features."""
+    return View(operand.buffer, dtype, (), (*[*batches, 0, 0][:2], rows, columns), operand.offset)
 
 
 def _attention(scores: Group, weighing: Group, target: CompilerTarget) -> Group | None:
     first, second, store = scores.template, weighing.template, scores.stores[-1]
     assert isinstance(first, Contraction) and isinstance(second, Contraction)
     assert first.inputs and first.weights and second.inputs and second.weights
-    guarded = _unguarded(store.value)
-    score, ours = (
-        _softmax_of(guarded or store.value),
-        [(dim, stride) for dim, stride in second.strides_of("inputs") if dim.extent > 1],
-    )
-    if score is None or scores.reduced != (first.n.dim,) or first.dtype is not second.dtype:
+    ours = [(dim, stride) for dim, stride in second.strides_of("inputs") if dim.extent > 1]
+    if scores.reduced != (first.n.dim,) or first.dtype is not second.dtype:
         return None
     pairs = list(zip(first.output_dims, (dim for dim, _ in second.strides_of("inputs")), strict=False))
     same = len(first.batches) == len(second.batches) and all(one.extent == other.extent for one, other in pairs)
@@ -166,37 +161,25 @@ def _attention(scores: Group, weighing: Group, target: CompilerTarget) -> Group 
         return None
     if any(store.buffer == each.buffer for each in weighing.loads) or store.buffer == second.weights.buffer:
         return None
-    batch = first.batches[0].dim if first.batches else Dim.fresh(1)
-    (rows,), one, two = first.windows, first.batches, second.batches
-    q = View(
-        first.inputs.buffer,
-        first.dtype,
-        (),
-        (sum(each.input_stride for each in one), 0, rows.input_stride, first.k.input_stride),
-        first.inputs.offset,
+    (rows,), dtype = first.windows, first.dtype
+    q = _matrix(first.inputs, dtype, [x.input_stride for x in first.batches], rows.input_stride, first.k.input_stride)
+    k, v = (
+        _matrix(weights, dtype, [x.weight_stride for x in work.batches], keys.weight_stride, features.weight_stride)
+        for weights, work, keys, features in (
+            (first.weights, first, first.n, first.k),
+            (second.weights, second, second.k, second.n),
+        )
     )
-    k = View(
-        first.weights.buffer,
-        first.dtype,
-        (),
-        (sum(each.weight_stride for each in one), 0, first.n.weight_stride, first.k.weight_stride),
-        first.weights.offset,
-    )
-    v = View(
-        second.weights.buffer,
-        first.dtype,
-        (),
-        (sum(each.weight_stride for each in two), 0, second.k.weight_stride, second.n.weight_stride),
-        second.weights.offset,
-    )
-    dims = [batch, Dim.fresh(1), Dim.fresh(1), rows.dim, first.n.dim, first.k.dim, second.n.dim]
+    batches = [*(each.dim for each in first.batches), *(Dim.fresh(1) for _ in range(3 - len(first.batches)))]
+    dims = [*batches, rows.dim, first.n.dim, first.k.dim, second.n.dim]
     work = attention_template(dims, False, Workspace(target, {}, dynamic=False), q, k, v)
+    total, top = (template_result(work.rows, DType.F32, number) for number in (1, 2))
+    if (softmax := softmax_of(store.value, first.n.dim, top, total)) is None:
+        return None
     raw = template_result(work.scoring.output_dims, DType.F32, Attention.SCORES)
-    total = template_result(work.rows, DType.F32, 1)
-    share, zero = apply("reciprocal", total), const(0, DType.F32)
-    share = apply("where", apply("eq", total, zero), zero, share) if guarded else share
+    (fed,) = rewrite([softmax.score], {}, lambda node: raw if isinstance(node, TemplateResult) else _unrounded(node))
+    (share,) = rewrite([softmax.share], {}, _unrounded)
     mean = apply("mul", template_result(work.weighing.output_dims, DType.F32), share)
-    (fed,) = rewrite([score], {}, lambda node: raw if isinstance(node, TemplateResult) else _unrounded(node))
     renamed = {theirs: linear([(own, 1)]) for own, theirs in pairs}
     stores = weighing.rewritten(renamed, lambda node: mean if isinstance(node, TemplateResult) else node).stores
     return Group(work.weighing.output_dims, (), stores, work, (("scores", fed),), scores.origin + weighing.origin)

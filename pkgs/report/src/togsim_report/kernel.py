@@ -25,6 +25,7 @@ class Kernel:
     With `seeded_indices`, it was timed on random indices, since the real ones were not known.
     A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
     `counts` has the events that cost energy, by the names in docs/energy.md.
+    `vector_cycles` divides the time of its compute tiles by what held the next instruction up.
     `tracks` are for drawing, `link_flits` are summed in the report's `links`, and no dictionary holds either.
     """
 
@@ -44,6 +45,7 @@ class Kernel:
     scratchpad: ScratchpadUse | None = None
     units: tuple[UnitTime, ...] = field(default=(), hash=False)
     counts: Mapping[str, int] = field(factory=dict, hash=False)
+    vector_cycles: Mapping[str, int] = field(factory=dict, hash=False)
     tracks: tuple[Track, ...] = field(default=(), eq=False, repr=False)
     link_flits: tuple[float, ...] = field(default=(), eq=False, repr=False)
 
@@ -58,6 +60,11 @@ class Kernel:
         busiest = max(busy, key=busy.__getitem__)
         return busiest if busy[busiest] >= _BUSY_SHARE else "latency"
 
+    @property
+    def vector_limit(self) -> str | None:
+        """The kind of unit, or the dependency, that holds its vector code up for longest."""
+        return max(self.vector_cycles, key=self.vector_cycles.__getitem__, default=None)
+
     def to_dict(self, target: Target) -> dict[str, Any]:
         timing, utilisation = self.timing, self.utilisation(target)
         return {
@@ -70,6 +77,8 @@ class Kernel:
             },
             "utilisation": utilisation and asdict(utilisation),
             "bound": self.bound(target),
+            "vector_limit": self.vector_limit,
+            "vector_cycles": dict(self.vector_cycles) or None,
             **{name: getattr(self, name) for name in _PLAIN},
             "counts": dict(self.counts) or None,
             "tensors": [asdict(tensor) for tensor in self.tensors],
@@ -94,5 +103,6 @@ class Kernel:
             scratchpad=ScratchpadUse(**data["scratchpad"]) if data.get("scratchpad") else None,
             units=tuple(map(UnitTime.from_dict, data.get("units") or ())),
             counts=dict(data.get("counts") or {}),
+            vector_cycles=dict(data.get("vector_cycles") or {}),
             **{name: data[name] for name in _PLAIN if name in data},
         )

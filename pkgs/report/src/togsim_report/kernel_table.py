@@ -18,12 +18,12 @@ _ENERGIES = {"total_j": "energy_j", "static_j": "static_energy_j", "dynamic_j": 
 def to_csv(report: Report) -> str:
     shares = {name: name if name.endswith("occupancy") else f"{name}_utilisation" for name in fields_dict(Utilisation)}
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(["index", *_NAMES, *shares.values(), *_FIGURES, *_ENERGIES.values()])
+    writer.writerow(["index", *_NAMES, *shares.values(), *_FIGURES, *_ENERGIES.values(), "vector_limit"])
     for index, kernel in enumerate(report.kernels):
         data = report.kernel_to_dict(kernel)
         used = [(data["utilisation"] or {}).get(name) for name in shares]
         figures = [*(data[key] for key in _FIGURES), *((data["energy"] or {}).get(key) for key in _ENERGIES)]
-        writer.writerow(map(_cell, [index, *(data[key] for key in _NAMES), *used, *figures]))
+        writer.writerow(map(_cell, [index, *(data[key] for key in _NAMES), *used, *figures, kernel.vector_limit]))
     return text.getvalue()
 
 

@@ -100,8 +100,13 @@ def _figures(kernel: Kernel, report: Report) -> list[str]:
         f"{kernel.timing.cycles:,}",
         f"{kernel.timing.cycles / (report.cycles or 1):.1%}",
         *(f"{share:.0%}" for share in (utilisation.array, utilisation.vector, utilisation.dram)),
-        kernel.bound(report.target) or "",
+        _bound(kernel, report),
     ]
+
+
+def _bound(kernel: Kernel, report: Report) -> str:
+    bound = kernel.bound(report.target) or ""
+    return f"{bound}: {kernel.vector_limit}" if bound == "vector" and kernel.vector_limit else bound
 
 
 def totals(report: Report) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 
@@ -150,7 +151,8 @@ void BindTileCoster(nb::module_& module) {
   nb::class_<TileCost>(module, "TileCost")
       .def_ro("cycles", &TileCost::cycles)
       .def_ro("traffic", &TileCost::traffic)
-      .def_ro("events", &TileCost::events);
+      .def_ro("events", &TileCost::events)
+      .def_ro("causes", &TileCost::causes);
 
   const auto construct = [](TileCoster* self, nb::dict settings) {
     const CostConfig config = ReadCostConfig(Settings(settings));

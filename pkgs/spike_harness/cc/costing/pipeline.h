@@ -4,6 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "pkgs/spike_harness/cc/common/fault.h"
@@ -27,6 +30,9 @@ enum Unit : unsigned {
   kArrayPorts
 };
 enum Port : unsigned { kWeights, kInputs, kResults, kPorts };
+
+// The name of a kind of unit. All ports are "array", and the units of all added instructions "plugin".
+std::string_view UnitName(unsigned unit, int64_t array_count = 0);
 
 struct Registers {
   unsigned first = 0, count = 0;
@@ -71,6 +77,8 @@ class Pipeline {
   int64_t end() const { return end_; }
   // Returns the earliest cycle in which the next instruction could issue.
   int64_t cycle() const { return cycle_; }
+  // Returns the cycles up to `end()`, by what the next instruction was waiting for. docs/report.md names the causes.
+  std::map<std::string, int64_t> CyclesByCause() const;
 
  private:
   struct PendingStore {
@@ -80,10 +88,16 @@ class Pipeline {
 
   int64_t AfterStores(const ResourceUsage& load) const;
 
-  int64_t issue_width_, branch_penalty_;
+  int64_t issue_width_, branch_penalty_, array_count_;
   // For each kind of unit, the cycle from which each one is free.
   std::vector<std::vector<int64_t>> units_;
   std::array<int64_t, kVectorConfig + 1> ready_{}, last_read_{};
+  // The kind of unit that last wrote each register, and the one whose result is ready at `end_`.
+  std::array<unsigned, kVectorConfig + 1> writer_{};
+  unsigned last_unit_ = kScalar;
+  // For each kind of unit, the cycles spent waiting for one to be free, and for a result of one.
+  std::vector<int64_t> busy_cycles_, latency_cycles_;
+  int64_t issue_cycles_ = 0, register_cycles_ = 0, branch_cycles_ = 0;
   std::deque<PendingStore> stores_;
   int64_t cycle_ = 0, issued_in_cycle_ = 0, end_ = 0;
 };

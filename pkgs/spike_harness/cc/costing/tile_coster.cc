@@ -184,7 +184,7 @@ TileCost TileCoster::Cost(const Image& image, uint64_t entry) {
       TimeVector(decoded, pipeline);
     }
   }
-  return {pipeline.end(), traffic_, events_};
+  return {pipeline.end(), traffic_, events_, pipeline.CyclesByCause()};
 }
 
 std::vector<int64_t> TileCoster::ScalarCycles(const Image& image, uint64_t entry, std::span<const uint64_t> arguments,

@@ -21,6 +21,7 @@ struct TileCost {
   int64_t cycles = 0;
   std::vector<ArrayTraffic> traffic;
   TileEvents events;
+  std::map<std::string, int64_t> causes;
 };
 
 struct CostConfig {

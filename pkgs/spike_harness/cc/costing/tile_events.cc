@@ -5,10 +5,6 @@
 namespace togsim::spike {
 namespace {
 
-// Indexed by `Unit`.
-constexpr std::string_view kUnitNames[kArrayPorts] = {"scalar",  "add",    "mul",        "div",
-                                                      "convert", "memory", "cross_lane", "special"};
-
 unsigned ElementBits(OperandShape shape, const VectorState& state) {
   const unsigned single = 8 * state.element_bytes;
   switch (shape) {
@@ -45,10 +41,10 @@ void TileEvents::CountArithmetic(Word word, const VectorClass& vector_class, con
   // An instruction that only moves a first element has no operation to count. One on masks counts as 8 bits wide.
   if (result == 0 && left == 0) return;
   const unsigned bits = std::max({result, left, 8u});
-  vector_elements[{kUnitNames[usage.unit], word.is_float(), bits}] += state.vl;
+  vector_elements[{UnitName(usage.unit), word.is_float(), bits}] += state.vl;
   // A multiply-add and a reduction also add.
   if (vector_class.reads_result || vector_class.result == OperandShape::kFirstElement) {
-    vector_elements[{kUnitNames[kAddUnit], word.is_float(), bits}] += state.vl;
+    vector_elements[{UnitName(kAddUnit), word.is_float(), bits}] += state.vl;
   }
 }
 
@@ -60,13 +56,13 @@ void TileEvents::CountMemory(Word word, const ResourceUsage& usage, const Vector
   scratchpad_bytes += bytes;
   register_bytes += bytes + (addressing == Addressing::kIndexed ? state.vl * word.memory_element_bytes() : 0);
   if (usage.unit == kCrossLaneUnit) {
-    vector_elements[{kUnitNames[kCrossLaneUnit], false, 8 * element_bytes}] += bytes / element_bytes;
+    vector_elements[{UnitName(kCrossLaneUnit), false, 8 * element_bytes}] += bytes / element_bytes;
   }
 }
 
 void TileEvents::CountSpecial(const VectorState& state) {
   CountOperands(2, state);
-  vector_elements[{kUnitNames[kSpecialUnit], true, 8 * state.element_bytes}] += state.vl;
+  vector_elements[{UnitName(kSpecialUnit), true, 8 * state.element_bytes}] += state.vl;
 }
 
 void TileEvents::CountOperands(unsigned vectors, const VectorState& state) {

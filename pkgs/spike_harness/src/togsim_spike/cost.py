@@ -23,7 +23,12 @@ def cost_tiles(
     except _spike.Fault as fault:
         raise Error(f"Tile {symbols[0]} cannot be costed: {fault}.") from None
     return tuple(
-        TileCost(cost.cycles, tuple(map(_traffic, cost.traffic)), tuple(_events(cost.events, target, added)))
+        TileCost(
+            cost.cycles,
+            tuple(map(_traffic, cost.traffic)),
+            tuple(_events(cost.events, target, added)),
+            tuple(cost.causes.items()),
+        )
         for cost in (_cost_tile(coster, executable, symbol) for symbol in symbols)
     )
 

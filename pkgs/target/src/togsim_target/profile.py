@@ -39,8 +39,10 @@ class Profile:
     keeps_input_layouts: bool = False
     # The program's inputs lie in DRAM in tiles, so a matmul reads any of them as it would a packed weight.
     has_tiled_inputs: bool = False
-    # Fused attention works on one sequence at a time.
-    attends_by_sequence: bool = False
+    # The attention op overlaps neither its sequences, nor its softmax and its matmuls. Nothing is prefetched for it.
+    has_plain_attention: bool = False
+    # Convolutions and the attention op have layouts of their own, to which the program's inputs and outputs are copied.
+    copies_at_boundaries: bool = False
     # The scratchpad that is set aside for each kernel's tiles. Preloaded operands and intermediates have the rest.
     working_set_bytes: int | None = None
 
@@ -55,7 +57,8 @@ PROFILES: Mapping[str, Profile] = {
         preloads_operands=True,
         keeps_input_layouts=True,
         has_tiled_inputs=True,
-        attends_by_sequence=True,
+        has_plain_attention=True,
+        copies_at_boundaries=True,
         working_set_bytes=32 << 20,
     ),
 }

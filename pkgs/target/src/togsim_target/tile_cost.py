@@ -29,9 +29,11 @@ class ArrayTraffic:
 class TileCost:
     """`cycles` runs from the first instruction's issue to the last result; `traffic` is in order of first issue.
 
-    `events` counts what costs energy, by the names in docs/energy.md.
+    `events` counts what costs energy, by the names in docs/energy.md. `causes` divides the cycles by what held the
+    next instruction up, and docs/report.md names those.
     """
 
     cycles: int
     traffic: tuple[ArrayTraffic, ...] = ()
     events: tuple[tuple[str, int], ...] = ()
+    causes: tuple[tuple[str, int], ...] = ()

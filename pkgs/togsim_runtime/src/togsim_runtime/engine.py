@@ -189,10 +189,13 @@ class Engine:
         tracks = tuple(
             Track(core, unit, spans) for core in ended.cores for unit, spans in self._native.tracks(core).items()
         )
-        events = Counter[str]()
+        events, causes = Counter[str](), Counter[str]()
         for tile, *calls in zip(ended.job.tiles, *map(self._native.tile_calls, ended.cores), strict=True):
             events.update({name: count * sum(calls) for name, count in tile.events})
-        return ended.partition, KernelTiming(**counters, tile_events=+events, units=units, tracks=tracks)
+            causes.update({name: cycles * sum(calls) for name, cycles in tile.causes})
+        return ended.partition, KernelTiming(
+            **counters, tile_events=+events, tile_causes=+causes, units=units, tracks=tracks
+        )
 
 
 def _checked_offsets(job: Job) -> list[NDArray[np.int64]]:

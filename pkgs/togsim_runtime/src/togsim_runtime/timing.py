@@ -35,8 +35,8 @@ class KernelTiming:
     `row_requests` is 0 on DRAM without banks, and `l2_requests` without an L2. `on_chip_bytes` moved
     between tiles and resident tensors in `on_chip_cycles`, and `prefetched_bytes` are among those fetched.
     `tile_bytes` is what transfers wrote to or read from tiles, with their padding, and `remote_bytes` what they moved
-    between cores. `tile_events` sums the `events` of every compute tile that ran. On a network of routers,
-    `link_flits` has what each link carried, and the busiest took `network_cycles` for it.
+    between cores. `tile_events` sums the `events` of every compute tile that ran, and `tile_causes` their `causes`.
+    On a network of routers, `link_flits` has what each link carried, and the busiest took `network_cycles` for it.
     """
 
     start_cycle: int
@@ -60,6 +60,7 @@ class KernelTiming:
     network_cycles: int = 0
     link_flits: tuple[float, ...] = ()
     tile_events: Mapping[str, int] = field(factory=dict, hash=False)
+    tile_causes: Mapping[str, int] = field(factory=dict, hash=False)
     units: tuple[UnitTime, ...] = ()
     tracks: tuple[Track, ...] = field(default=(), eq=False)
 

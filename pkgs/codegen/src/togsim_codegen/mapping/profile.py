@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from togsim_codegen.search import Pins
 from togsim_codegen.templates.contraction import can_hold
-from togsim_graph_ir import Attention, Contraction, Group
+from togsim_graph_ir import Contraction, Group
 from togsim_ir.axis import round_up
 from togsim_target import CompilerTarget
 
@@ -15,9 +15,8 @@ def profile_pins(group: Group, computed: Collection[str], target: CompilerTarget
     if isinstance(group.template, Contraction) and target.profile.preloads_operands:
         follows = not set(group.reads).isdisjoint(computed)
         return {} if group.template.batches else _preloads(group.template, computed, follows, target)
-    if isinstance(group.template, Attention) and target.profile.attends_by_sequence:
-        _, *heads = group.template.scoring.batches
-        return {"TILE_B1": 1} if any(each.dim.extent > 1 for each in heads) else {}
+    if group.is_attention_op and target.profile.has_plain_attention:
+        return {"OVERLAP": 0}
     if not target.profile.keeps_input_layouts:
         return {}
     # XLA chooses the layouts of its own tensors, but takes an input as it is, with its last axis on the lanes.

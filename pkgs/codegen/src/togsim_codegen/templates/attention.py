@@ -11,7 +11,7 @@ from togsim_codegen.templates.key_band import ByVisibility, KeyBand
 from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import Overlapped, block_of
 from togsim_codegen.templates.priming import PrimedPair
-from togsim_codegen.templates.tile_matmul import TileMatmul
+from togsim_codegen.templates.tile_matmul import MOST_ROWS, TileMatmul
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import (
     Apply,
@@ -198,7 +198,7 @@ class _Planner:
         overlapped = Overlapped(multiply, due, block, together=together)
         matmuls: list[Action] = [*([overlapped] if by_blocks else [multiply, due]), OnTrip([k], True, [weigh])]
         if by_blocks and overlaps == _ACROSS_TRIPS and schedule.buffers > 1 and not k.moves and pipeline.trips > 1:
-            matmuls = [PrimedPair(overlapped, weigh)]
+            matmuls = [PrimedPair(overlapped, weigh, pipeline.trips)]
         needs_top = any(node.number == _TOP for node in self.group.results)
         final.actions.append(softmax.finish(scale if needs_top else 1))
         final.provide(self.group, [accumulator, softmax.total, softmax.top])
@@ -263,11 +263,17 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
     names |= {work.queries: "TILE_M", work.keys: "TILE_N", first.k.dim: "TILE_K", work.features: "TILE_V"}
     whole = [work.dims.index(dim) for dim in (first.k.dim, work.features)]
     starts = [whole, [*whole, *range(len(work.rows) - 1)], [*whole, work.dims.index(work.keys)]]
-    for number, shape in enumerate(vector_shapes(first.windows[-1].dim.extent, widest(group), target)):
+    coupled = [work.dims.index(dim) for dim in (work.queries, work.keys)]
+    shapes = vector_shapes(first.windows[-1].dim.extent, widest(group), target)
+    # A short tile may have fewer rows to go over in the next narrower vectors.
+    is_short = first.windows[-1].dim.extent <= MOST_ROWS and first.windows[-1].dim.extent % shapes[0].rows
+    for shape in shapes:
         rows = {dim: shape.rows if dim in along_rows else 1 for dim in work.dims}
         sides = {dim: ArraySide(dim, side, target.lanes, rows[dim]) for dim, side in cells.items()}
         parameters = {names[dim]: sides[dim].tile if dim in sides else tile(dim, rows[dim]) for dim in work.dims}
+        is_promising = shape == shapes[0] or bool(is_short and 2 * shape.width == shapes[0].width)
         for overlaps in (0, _ACROSS_TRIPS, 1) if first.n.dim == work.queries else (0, 1, _ACROSS_TRIPS):
             planner = _Planner(group, work, arguments, shape, overlaps, sides, target)
-            preferred = not number and overlaps in (0, _ACROSS_TRIPS * (first.n.dim == work.queries))
-            yield Space({"OVERLAP": overlaps, "VECTOR_WIDTH": shape.width}, parameters, planner.plan, starts, preferred)
+            preferred = is_promising and overlaps in (0, _ACROSS_TRIPS * (first.n.dim == work.queries))
+            fixed = {"OVERLAP": overlaps, "VECTOR_WIDTH": shape.width}
+            yield Space(fixed, parameters, planner.plan, starts, preferred, coupled=coupled)

@@ -49,15 +49,18 @@ class Primed:
 
 @frozen(eq=False)
 class PrimedPair:
-    """Two matmuls on each trip, of which the second takes what the work on the first one's blocks makes."""
+    """Two matmuls on each of so many `trips`. The second takes what the work on the first one's blocks makes."""
 
     first: Overlapped
     second: TileMatmul
+    trips: int
 
     def cost(self, target: CompilerTarget) -> Cost:
         cut, (work, late), crossing = self.first.matmul.cut, self.first.work(target), _crossing(target)
         first = max(cut.feeding + work, cut.cycles - cut.round_cycles + late)
-        return Cost(first - crossing.dram) + crossing + self.second.cost(target)
+        # The next trip's first pushes fill about half of the wait for the second matmul. Nothing primes the first trip.
+        unprimed = (2 * crossing.dram + cut.round_cycles) / self.trips
+        return Cost(first - crossing.dram / 2 + unprimed) + crossing + self.second.cost(target)
 
     def emit(self, here: Emission) -> None:
         target, first = self.second.target, self.first.op(here)

@@ -41,7 +41,7 @@ def _narrow(graph: Graph, copy: Any, last: Node) -> None:
         return
     for update in chain:
         base = update.args[0]
-        if not _is_last_use(base, update, copy, last) or _is_returned(update):
+        if not _is_last_use(base, update, copy, last) or is_returned(update):
             return
         if update.target in _IN_PLACE:
             with graph.inserting_before(update):
@@ -101,6 +101,6 @@ def _is_last_use(base: Any, update: Node, copy: Node, last: Node) -> bool:
     return not any(update < reader <= last for reader in readers)
 
 
-def _is_returned(update: Node) -> bool:
+def is_returned(update: Node) -> bool:
     """A result must not be the input's memory, which the caller may overwrite."""
     return any(user.op == "output" for alias in _aliases(update) for user in alias.users)

@@ -18,6 +18,7 @@ from togsim_frontend.lowering.external import external_lowering
 from togsim_frontend.lowering.in_place import update_inputs_in_place
 from togsim_frontend.lowering.lowerings import LOWERINGS
 from togsim_frontend.lowering.rebuild import call_region, rebuilt
+from togsim_frontend.lowering.sinks import separate_sinks
 from togsim_frontend.lowering.template_lowerings import TEMPLATE_LOWERINGS
 from togsim_frontend.origins import origin_of, refusal
 from togsim_frontend.record import GraphRecord
@@ -98,6 +99,7 @@ def lowered(record: GraphRecord, lower_region: Callable[..., Any]) -> Iterator[L
     """
     fake_mode = FakeTensorMode(allow_non_fake_inputs=True)
     module = rebuilt(record, fake_mode)
+    separate_sinks(module.graph)
     update_inputs_in_place(module.graph)
     inputs = [node.meta["val"] for node in module.graph.find_nodes(op="placeholder")]
     with ExitStack() as stack:

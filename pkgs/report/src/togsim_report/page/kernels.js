@@ -59,6 +59,7 @@ function facts(kernel) {
     ["Ops", kernel.ops.join(", ")],
     ["Mapping", key && `${key} (${chooser}): ${tiles}`],
     ["Cycles", timed && `${whole(kernel.cycles)}, from cycle ${whole(kernel.start_cycle)}`],
+    ["Vector code waits for", Object.entries(kernel.vector_cycles ?? {}).map(([cause, cycles]) => `${cause} ${whole(cycles)}`).join(", ")],
     ["DRAM", timed && `${whole(kernel.read_bytes)} bytes read, ${whole(kernel.write_bytes)} written`],
     ["Useful bytes", timed && `${whole(kernel.useful_bytes)} of ${whole(kernel.fetched_bytes)} fetched`],
     ["Prefetched", kernel.prefetched_bytes && `${whole(kernel.prefetched_bytes)} of the fetched bytes, for this kernel or later ones`],
