@@ -8,6 +8,7 @@ py_package(
         "//pkgs/frontend",
         "//pkgs/graph_ir",
         "//pkgs/report",
+        "//pkgs/rules",
         "//pkgs/sweep",
         "//pkgs/target",
         "//pkgs/tile_lang",

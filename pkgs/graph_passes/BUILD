@@ -34,6 +34,12 @@ _PASSES = {
     "fuse_prologues": [],
     "fuse_reduction_epilogues": [":fusion"],
     "inline_masks": [":simplify"],
+    "legalize_matmuls": [":reshape"],
+    "narrow_operands": [
+        ":reshape",
+        ":simplify",
+        "//pkgs/quantisation",
+    ],
     "plan_memory": [],
     "prefetch_weights": [":resident_area"],
     "recompute_pointwise": [

@@ -90,7 +90,9 @@ py_module(
     name = "arrays",
     srcs = [
         _SOURCES + "array_passes.py",
+        _SOURCES + "array_ports.py",
         _SOURCES + "array_program.py",
+        _SOURCES + "output_stationary.py",
         _SOURCES + "vcix.py",
     ],
     deps = _COMMON + [

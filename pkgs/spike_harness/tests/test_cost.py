@@ -116,7 +116,9 @@ def test_array_traffic_is_merged_into_runs():
 
 def test_new_weights_end_the_runs_that_used_the_old():
     product = push(isa.WEIGHT_PUSH, 1, first=True) + push(isa.INPUT_PUSH, 2) + pop(3)
-    assert [(run.port, run.rows) for run in cost(M1 + product * 2).traffic] == [(port, 8) for port in ArrayPort] * 2
+    assert [(run.port, run.rows) for run in cost(M1 + product * 2).traffic] == [
+        (port, 8) for port in (ArrayPort.WEIGHTS, ArrayPort.INPUTS, ArrayPort.RESULTS)
+    ] * 2
 
 
 def test_each_tile_starts_on_an_idle_pipeline():

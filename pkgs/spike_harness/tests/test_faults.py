@@ -52,7 +52,7 @@ FAULTS = [
     (ROW + push(isa.INPUT_PUSH, 1), "which this kernel has not loaded"),
     (WEIGHTS + push(isa.INPUT_PUSH, 1), "it returns with 1 result rows left in array 0"),
     (WEIGHTS + push(isa.INPUT_PUSH, 1) + pop(1, isa.ArrayType.I8), "pushed as another element type"),
-    (WEIGHTS + push(isa.WEIGHT_PUSH, 1) * 8, "is given 9 rows, and sa_rows is 8"),
+    (WEIGHTS + push(isa.WEIGHT_PUSH, 1) * 8, "is given 9 rows, and holds 8 at this sa_rows"),
     (WEIGHTS + push(isa.INPUT_PUSH, 1, isa.ArrayType.F16), "needs SEW 16, not 32"),
     ("vsetivli zero, 9, e32, m1, ta, ma" + pop(1), "whole rows of 8 lanes, and vl is 9"),
     ("vsetivli zero, 8, e32, m8, ta, ma" + special("exp", 31, 0), "v31 does not start a register group"),

@@ -49,7 +49,7 @@ def fill_for_select(node: Expr) -> Expr:
     match node:
         case Apply(primitive="where", operands=(guard, Load(fill=None) as load, other)) if guard is load.guard:
             fill = value_of(other)
-            exact = load.stored is load.dtype or fill in (0, *load.dtype.limits)
+            exact = load.stored is load.dtype or (fill in (0, *load.dtype.limits) and not load.stored.is_float8)
             if fill is not None and exact and not Guard.of(guard).rest:
                 return intern(evolve(load, fill=fill))
     return node

@@ -12,6 +12,7 @@ from togsim_codegen.mapping.keys import in_context, keys_of
 from togsim_codegen.mapping.profile import profile_pins
 from togsim_codegen.search import Choice, Pins, admits, best_of, searches
 from togsim_codegen.space import Space
+from togsim_codegen.templates.digit_loads import digit_walks
 from togsim_codegen.templates.routing import even_routing
 from togsim_graph_ir import (
     Checked,
@@ -69,7 +70,7 @@ def _sources(group: Group, roots: Sequence[Expr]) -> frozenset[str]:
 
 def _offsets(group: Group, graph: Graph) -> list[Expr]:
     """The expressions that its offset tiles hold."""
-    accesses = [(load.buffer, load.index, load.guard) for load in group.loads]
+    accesses = [(load.buffer, load.index, load.guard) for load in group.loads if load not in digit_walks(group)]
     accesses += [(store.buffer, store.index, true()) for store in group.stores]
     walks = (addressing(index, guard, graph.buffers[name].elements) for name, index, guard in accesses)
     return [walk.offsets for walk in walks if walk.offsets is not None]

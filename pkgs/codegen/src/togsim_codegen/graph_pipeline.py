@@ -9,7 +9,7 @@ from togsim_graph_passes.unroll_repeats import UnrollRepeats
 def optimise(graph: Graph, generator: KernelGenerator) -> Graph:
     """The graph with one group for each kernel."""
     target = generator.target
-    return run_graph_passes(graph, [*preparing_passes(target), *optimising_passes(target, generator)])
+    return run_graph_passes(graph, [*preparing_passes(target, generator), *optimising_passes(target, generator)])
 
 
 def estimated_cycles(optimised: Graph, generator: KernelGenerator) -> float:

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 from attrs import frozen
 
+from togsim_codegen.float8_moves import with_float8_as_bytes
 from togsim_codegen.peepholes import with_peepholes
 from togsim_codegen.planner import Plan
 from togsim_codegen.space import Space
@@ -32,7 +33,7 @@ class KernelText:
 
 
 def spaces_of(group: Group, arguments: Arguments, target: CompilerTarget) -> list[Space]:
-    group = with_peepholes(group)
+    group = with_peepholes(with_float8_as_bytes(group))
     match group.template:
         case Contraction() as work:
             return list(contraction_spaces(group, work, arguments, target))

@@ -20,7 +20,9 @@ from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
 from togsim_graph_passes.fuse_small_attention import FuseSmallAttention
 from togsim_graph_passes.inline_masks import InlineMasks
+from togsim_graph_passes.legalize_matmuls import LegalizeMatmuls
 from togsim_graph_passes.multiply_on_vector_unit import MultiplyOnVectorUnit
+from togsim_graph_passes.narrow_operands import NarrowOperands
 from togsim_graph_passes.pipeline import run_graph_passes
 from togsim_graph_passes.plan_memory import PlanMemory
 from togsim_graph_passes.prefetch_weights import PrefetchWeights
@@ -39,6 +41,8 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     ExpandOperators.name: lambda target, _: ExpandOperators(target),
     CopyAliasedInputs.name: lambda *_: CopyAliasedInputs(),
     Simplify.name: lambda *_: Simplify(),
+    NarrowOperands.name: NarrowOperands,
+    LegalizeMatmuls.name: lambda target, _: LegalizeMatmuls(target),
     FuseSmallAttention.name: FuseSmallAttention,
     RecomputePointwise.name: lambda target, _: RecomputePointwise(target),
     Fuse.name: Fuse,

@@ -52,7 +52,7 @@ def _unrounded(value: Expr, stored: DType) -> Expr:
         case Cast(bitwise=False, source=DType.F32, to=to, operands=(inner,)) if to is stored and to is not value.dtype:
             return _unrounded(inner, stored)
         case Apply(primitive=primitive, operands=(inner, *limits)) if primitive in _CLAMPS and all(
-            isinstance(each, Const) and each.value in range(-256, 257) for each in limits
+            isinstance(each, Const) and each.value in range(-256, 257) and not stored.is_float8 for each in limits
         ):
             return apply(primitive, _unrounded(inner, stored), *limits)
     return value

@@ -33,7 +33,7 @@ class SizeClass:
     def fused(self, graph: Graph, generator: KernelGenerator) -> Graph:
         """Makes only the fusions that no size decides."""
         target = generator.target
-        graph = run_graph_passes(graph, preparing_passes(target))
+        graph = run_graph_passes(graph, preparing_passes(target, generator))
         return Fuse(target, generator).with_cuts(graph, self.cuts) if target.optimizes("fusion") else graph
 
     def optimise(self, graph: Graph, generator: KernelGenerator) -> Graph:
@@ -69,7 +69,7 @@ def plan_size_class(bottom: Graph, top: Graph, generator: KernelGenerator) -> Si
     """Takes the graph at the least and at the greatest sizes of the class."""
     target = generator.target
     size_class = SizeClass(
-        Fuse(target, generator).within_scratchpad(run_graph_passes(top, preparing_passes(target)))[1]
+        Fuse(target, generator).within_scratchpad(run_graph_passes(top, preparing_passes(target, generator)))[1]
     )
     bottom, top = (size_class.fused(graph, generator) for graph in (bottom, top))
     small_groups, kernels = dict(_outlined_groups(bottom)), {}

@@ -1,7 +1,7 @@
 """The ways in which one kernel can be mapped onto a chip. docs/mapping.md names the parameters for users."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 
 from attrs import field, frozen
@@ -91,24 +91,26 @@ def tile(dim: Dim, quantum: int) -> Parameter:
 class ArraySide:
     """A dimension that runs along one side of an array, which has `size` cells and reaches only so many lanes.
 
-    If the dimension also runs along the rows of vectors, a partial tile is a multiple of `rows`.
+    If the dimension also runs along the rows of vectors, a partial tile is a multiple of `rows`. With
+    `costly_padding`, passes are cut evenly even on an array that reaches all lanes.
     """
 
     dim: Dim
     size: int
     lanes: int
     rows: int = 1
+    costly_padding: bool = False
 
     @property
     def _step(self) -> int:
         """What one array pass covers in a tile of several. It spreads the extent evenly over the fewest passes."""
-        if self.size == self.lanes:
+        if self.size == self.lanes and not self.costly_padding:
             return self.lanes
         most = self.size // self.rows * self.rows or 1 << self.size.bit_length() - 1
         if self.dim.dynamic or self.rows > self.size:
             return most
         even = round_up(ceil_div(self.dim.extent, ceil_div(self.dim.extent, most)), self.rows)
-        return aligned if (aligned := round_up(even, _ALIGNED_ELEMENTS)) <= most else even
+        return aligned if (aligned := round_up(even, _ALIGNED_ELEMENTS)) <= most and not self.costly_padding else even
 
     @property
     def _whole(self) -> int:
@@ -146,6 +148,24 @@ class ArraySide:
 
         rule = f"at most the array's side of {side}, or a multiple of {step}"
         return Parameter(options, rule + (f", and a multiple of {rows}" if rows > 1 else ""), admit)
+
+    def nesting(self, weights: Collection[int], rows: int) -> Parameter:
+        """Tiles of whole `rows` that divide each weight or are a multiple of it, or else all of the dimension."""
+        usual, extent = self.tile, self.dim.extent
+        whole = None if self.dim.dynamic else usual.options[-1]
+
+        def admit(value: int) -> int | None:
+            nests = value % rows == 0 and all(value % each == 0 or each % value == 0 for each in weights)
+            return usual.admit(value) if nests or (whole and value >= extent) else None
+
+        common = math.lcm(self._step, rows, *weights)
+        few = (size for size in range(rows, self.size + 1, rows) if admit(size) == size)
+        sizes = [*usual.options, *_sizes(round_up(extent, common), common), *sorted(few)[-1:]]
+        options = sorted({size for each in sizes if (size := admit(each))})
+        listed = ", ".join(map(str, sorted(weights)))
+        return Parameter(
+            options, f"{usual.rule}, and a multiple of {rows} and a divisor or multiple of {listed}", admit
+        )
 
 
 def all_of(parameter: Parameter) -> Parameter:

@@ -58,7 +58,7 @@ def latency_cycles(target: CompilerTarget, on_chip: bool = False) -> int:
 
 def _mean_length(axis: Axis) -> float:
     if isinstance(axis.loop, Loop):
-        return min(axis.size, axis.loop.extent / axis.loop.trips)
+        return min(axis.size, max(1, axis.loop.extent / axis.loop.trips / axis.divisor))
     return axis.size if axis.valid is None else min(axis.size, math.ceil((axis.valid[1] - axis.valid[0]) / axis.step))
 
 

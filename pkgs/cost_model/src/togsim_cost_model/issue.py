@@ -33,7 +33,14 @@ def of_primitive(primitive: str, dtype: DType) -> str:
 
 def of_conversion(dtype: DType) -> str:
     """Between a type in memory and the one that is computed in."""
+    if dtype.is_float8:
+        return "cac" if dtype is DType.E5M2 else "caacmaaa"
     return "" if dtype.computed_as is dtype and dtype is not DType.BOOL else "c"
+
+
+def of_rounding(source: DType, to: DType) -> str:
+    """From the type that is computed in to another."""
+    return "a" * 15 + "cc" if to.is_float8 else "c" * (source is not to)
 
 
 def stages_of(node: Expr) -> Sequence[str]:
@@ -52,7 +59,7 @@ def stages_of(node: Expr) -> Sequence[str]:
         case Apply():
             return [of_primitive(node.primitive, node.dtype)]
         case Cast(bitwise=False):
-            return ["c" * (node.operands[0].dtype is not node.to), "c" * (node.to.computed_as is not node.to)]
+            return [of_rounding(node.operands[0].dtype, node.to), of_conversion(node.to) * node.to.is_float]
         case Cast():
             return ["c" * sum(each.computed_as is not each for each in (node.source, node.to))]
         case Index():

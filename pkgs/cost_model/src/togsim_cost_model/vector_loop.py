@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache, partial
 
 from attrs import evolve, field, frozen
 
-from togsim_cost_model.issue import of_conversion, stages_of
+from togsim_cost_model.issue import of_conversion, of_rounding, stages_of
 from togsim_cost_model.registers import element_bytes, in_order, is_leaf, temporary_bytes
 from togsim_cost_model.schedule import Stage, Trip, registers_needed, scheduled
 from togsim_graph_ir import Cast, Checked, Dim, Expr, Index
@@ -93,7 +93,7 @@ def _stages(
             combined = add(number, Stage(end.units, operands, 0, size(own), own, carries=True))
             operands = combined
         if end.stored:
-            raw, units = end.stored.bytes, "c" * (end.stored is not end.value.dtype or end.stored is DType.BOOL)
+            raw, units = end.stored.bytes, of_rounding(end.value.dtype, end.stored) or "c" * (end.stored is DType.BOOL)
             converted = add(number, Stage(units, operands, size(raw), size(max(raw, own)), min(raw, own)))
             add(number, Stage("l", converted, 0, size(raw), access="store"))
     return tuple(stages), owners

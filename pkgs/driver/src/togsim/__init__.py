@@ -25,6 +25,7 @@ from togsim.npu import serving_device
 from togsim.recording import record_call
 from togsim.report_files import save_report, write_report
 from togsim.session import Session
+from togsim.sparsity import SparseLinear, mark_sparse
 from togsim.sweeping import sweep
 from togsim.tile_op import custom_op
 from togsim.tile_program import TileCall
@@ -40,12 +41,14 @@ __all__ = [
     "Result",
     "Session",
     "Simulator",
+    "SparseLinear",
     "Target",
     "TileCall",
     "compiler_pass",
     "custom_op",
     "instruction",
     "load_target",
+    "mark_sparse",
     "poisson_arrivals",
     "record_call",
     "replay_dram",

@@ -6,10 +6,30 @@
 
 # A multiply-accumulate in an array: the multiply, the accumulator's add, and the registers that pass on an input and
 # a 4-byte sum.
+mac_int4_pj:
+  7nm: 0.308
+  45nm: 0.79
+  source: Estimated as a quarter of Ten Lessons' int8 multiply, and its int32 add; 4 bytes at register_byte_pj
 mac_int8_pj:
   7nm: 0.425
   45nm: 1.07
   source: Ten Lessons, an int8 multiply and an int32 add; 5 bytes at register_byte_pj
+mac_fp8_pj:
+  7nm: 0.758
+  45nm: 1.84
+  source: Estimated as a quarter of the bf16 multiply, for half the significand, and an fp32 add; 5 bytes at register_byte_pj
+mac_mxfp8_pj:
+  7nm: 0.758
+  45nm: 1.84
+  source: Taken as fp8's, since a block's scale only adds exponents
+mac_mxfp4_pj:
+  7nm: 0.653
+  45nm: 1.56
+  source: Estimated as a sixteenth of the bf16 multiply, and an fp32 add; 4 bytes at register_byte_pj
+mac_nvfp4_pj:
+  7nm: 0.735
+  45nm: 1.79
+  source: Estimated as mxfp4's, and an fp32 multiply for each block of 16
 mac_bfloat16_pj:
   7nm: 0.98
   45nm: 2.5

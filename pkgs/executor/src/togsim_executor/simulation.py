@@ -134,6 +134,7 @@ def _notes(kernels: Sequence[Kernel], host_reads: Sequence[str], target: Target)
             f"The indices of {len(seeded):,} kernel{'s' * (len(seeded) > 1)} ({_listed(seeded)}) had no values, so "
             "they were drawn uniformly at random."
         )
+    yield from dict.fromkeys(note for kernel in kernels for note in kernel.notes)
     if host_reads:
         yield (
             f"The host read tensors' values ({_listed(host_reads)}). The round trip, and whatever it computed or "

@@ -102,6 +102,7 @@ def entry_of(program: Program, index: int, target: Target) -> Kernel:
         macs=launch.macs,
         timing=None,
         module=launch.origin.module,
+        notes=launch.origin.notes,
         cores=launch.cores,
         mapping=asdict(launch.mapping) if launch.mapping else {},
         tensors=tuple(tensors),

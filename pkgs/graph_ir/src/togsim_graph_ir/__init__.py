@@ -24,6 +24,7 @@ from togsim_graph_ir.algebra import (
     value_of,
 )
 from togsim_graph_ir.alignment import align, row_major
+from togsim_graph_ir.digits import digit_strides
 from togsim_graph_ir.expr import (
     Apply,
     Cast,
@@ -56,10 +57,10 @@ from togsim_graph_ir.operators import (
     WeightGradientOp,
 )
 from togsim_graph_ir.operators.attention import attention_template
-from togsim_graph_ir.operators.contractions import as_reduction, matmul
+from togsim_graph_ir.operators.contractions import as_reduction, matmul, routed_group, sparse_matmul
 from togsim_graph_ir.operators.pooling import average_pool, max_pool
 from togsim_graph_ir.operators.random import random_integers, random_normal, random_uniform
-from togsim_graph_ir.operators.sliding import Sliding
+from togsim_graph_ir.operators.sliding import Sliding, position, window_load
 from togsim_graph_ir.operators.weight_gradient import padded_copy
 from togsim_graph_ir.operators.workspace import Workspace
 from togsim_graph_ir.origin import Origin
@@ -70,6 +71,7 @@ from togsim_graph_ir.templates import (
     ContractionDim,
     Operand,
     Scan,
+    SideOperand,
     SortingNetwork,
     Stencil,
     Template,
@@ -123,6 +125,7 @@ __all__ = [
     "Run",
     "Scan",
     "ScanOp",
+    "SideOperand",
     "Sliding",
     "SortOp",
     "SortingNetwork",
@@ -151,6 +154,7 @@ __all__ = [
     "checked",
     "const",
     "dense_elements",
+    "digit_strides",
     "find_runs",
     "fresh_name",
     "identity_of",
@@ -166,6 +170,7 @@ __all__ = [
     "padded",
     "padded_copy",
     "parse_graph",
+    "position",
     "postorder",
     "print_graph",
     "random_integers",
@@ -174,12 +179,15 @@ __all__ = [
     "reach",
     "reduction",
     "rewrite",
+    "routed_group",
     "row_major",
+    "sparse_matmul",
     "template_result",
     "true",
     "unsimplified",
     "value_of",
     "verify_graph",
+    "window_load",
     "within_band",
     "without_scale",
 ]

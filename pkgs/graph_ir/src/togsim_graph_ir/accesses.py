@@ -65,6 +65,7 @@ def _of_contraction(work: Contraction) -> Iterator[Access]:
         yield _operand(
             work.weights, strides, [*((range(count), stride) for count, stride in work.weight_axes), *filters]
         )
+    yield from (_operand(side, (), ((range(size), step) for size, step in axes)) for side, axes in work.side_axes)
     if work.routing:
         yield _operand(work.routing.table, (), [(range(1 + work.batches[0].dim.extent), 1)])
 

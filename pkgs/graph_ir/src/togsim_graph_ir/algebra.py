@@ -158,7 +158,7 @@ def apply(name: str, *operands: Expr) -> Expr:
 
 
 def cast(node: Expr, to: DType) -> Expr:
-    """Rounds to a 16-bit float, though the result is computed with as fp32."""
+    """Rounds to a narrow float, though the result is computed with as fp32."""
     held = node.stored if isinstance(node, Load) else node.to if isinstance(node, Cast) else None
     if to in (node.dtype, held):
         return node

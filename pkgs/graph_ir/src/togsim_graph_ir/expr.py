@@ -35,7 +35,7 @@ class Dim:
 
 @frozen(eq=False, kw_only=True, repr=False)
 class Expr:
-    """`dtype` is the type of the arithmetic, and so never a 16-bit float."""
+    """`dtype` is the type of the arithmetic, and so never a float of fewer than 32 bits."""
 
     dtype: DType
     operands: tuple[Expr, ...] = ()

@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import ClassVar, Self
 
 from attrs import evolve, frozen
 
 from togsim_graph_ir.expr import Dim, Expr
+from togsim_ir.matmul_format import MatmulFormat
 from togsim_target import DType, Number
 
-ARRAY_TYPES = (DType.F32, DType.BF16, DType.F16, DType.I8)
+ARRAY_TYPES = (DType.F32, DType.BF16, DType.F16, DType.I8, DType.U8, DType.E4M3, DType.E5M2)
+# No array multiplies these, but they may turn out to hold widened bytes.
+WIDE_INTEGERS = (DType.I16, DType.I32, DType.I64)
 
 
 @frozen
@@ -60,11 +64,21 @@ class Routing:
     """Data chooses the weights of each position of a contraction's first batch, from among so many `groups`.
 
     The int32 `table` has how many positions are in use, and then the group of each. The results of the others are
-    undefined, and cost nothing.
+    undefined, and cost nothing. A position has so many `copies` of each of its rows.
     """
 
     table: Operand
     groups: int
+    copies: int = 1
+
+
+@frozen
+class SideOperand:
+    """A GEMM operand's indices or scales. `stride` is for a step of M or N, and `k_stride` for a byte along K."""
+
+    operand: Operand
+    stride: int
+    k_stride: int
 
 
 @frozen
@@ -74,6 +88,10 @@ class Contraction:
     A GEMM has one plain window, for M. A BMM adds a batch. A convolution has a window for its images and one for each
     spatial axis, and a batch for its groups. An operand that is None is computed in the kernel, as the feed of that
     name.
+
+    `dtype` is that of the inputs, and unless there is a `weight_dtype`, of the weights. Those may have one row for
+    each two positions of K, as the `format` says; K's weight stride is then from row to row. A `side` is as in the
+    format, and `sides` has the weights' indices or scales, and then any of the inputs.
     """
 
     inputs: Operand | None
@@ -86,6 +104,18 @@ class Contraction:
     # The share of the work that is not padding.
     useful: Fraction = Fraction(1)
     routing: Routing | None = None
+    weight_dtype: DType | None = None
+    side: str | None = None
+    sides: tuple[SideOperand, ...] = ()
+
+    @cached_property
+    def format(self) -> MatmulFormat:
+        return MatmulFormat(self.dtype, self.weight_dtype or self.dtype, self.side)
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether no filter slides over its inputs."""
+        return all(window.is_plain for window in self.windows)
 
     @property
     def output_dims(self) -> tuple[Dim, ...]:
@@ -97,13 +127,27 @@ class Contraction:
 
     @property
     def operands(self) -> tuple[Operand, ...]:
-        return tuple(operand for operand in (self.inputs, self.weights, self.routing and self.routing.table) if operand)
+        table = self.routing.table if self.routing else None
+        every = self.inputs, self.weights, table, *(each.operand for each in self.sides)
+        return tuple(filter(None, every))
 
     @property
     def weight_axes(self) -> list[tuple[int, int]]:
         """The sizes and strides of the weights' batches, N and K."""
-        first, *others = ((dim.extent, stride) for dim, stride in self.strides_of("weights"))
-        return [(self.routing.groups, first[1]) if self.routing else first, *others]
+        first, *others, (k, stride) = ((dim.extent, stride) for dim, stride in self.strides_of("weights"))
+        rows = k // self.format.weight_step, stride
+        return [(self.routing.groups, first[1]) if self.routing else first, *others, rows]
+
+    @property
+    def side_axes(self) -> list[tuple[Operand, list[tuple[int, int]]]]:
+        """Each side operand, with its sizes and strides."""
+        depth, pairs = self.k.dim.extent // self.format.side_step, zip(self.sides, self.side_dims, strict=False)
+        return [(side.operand, [(dim.extent, side.stride), (depth, side.k_stride)]) for side, dim in pairs]
+
+    @property
+    def side_dims(self) -> tuple[Dim, Dim]:
+        """What each side operand has besides K."""
+        return self.n.dim, self.windows[-1].dim
 
     def strides_of(self, role: str) -> list[tuple[Dim, int]]:
         """The dimensions of "inputs" or "weights", apart from filter positions."""
@@ -114,7 +158,7 @@ class Contraction:
 
     @property
     def accumulator_dtype(self) -> DType:
-        return DType.I32 if self.dtype is DType.I8 else self.dtype.computed_as
+        return self.format.accumulator
 
     @property
     def filter_size(self) -> int:
@@ -122,7 +166,27 @@ class Contraction:
 
     @property
     def macs(self) -> int:
-        return int(math.prod(dim.extent for dim in self.dims) * self.filter_size * self.useful)
+        share = self.useful * Fraction(self.format.macs_per_position)
+        return int(math.prod(dim.extent for dim in self.dims) * self.filter_size * share)
+
+    def transposed(self) -> Contraction:
+        """The same plain matmul with its operands exchanged, so that M is N. Any other windows become batches."""
+
+        def exchanged(part: ContractionDim) -> ContractionDim:
+            return ContractionDim(part.dim, part.weight_stride, part.input_stride)
+
+        (*others, rows), n = self.windows, self.n
+        return Contraction(
+            self.weights,
+            self.inputs,
+            self.format.weights,
+            (*map(exchanged, self.batches), *(ContractionDim(each.dim, 0, each.input_stride) for each in others)),
+            (Window(n.dim, n.weight_stride, n.dim.extent),),
+            ContractionDim(rows.dim, 0, rows.input_stride),
+            exchanged(self.k),
+            self.useful,
+            weight_dtype=self.weight_dtype and self.dtype,
+        )
 
     def relocated(self, dims: Mapping[Dim, Dim], moves: Mapping[str, Operand]) -> Contraction:
         def moved[T: (ContractionDim, Window)](part: T) -> T:
@@ -138,6 +202,9 @@ class Contraction:
             moved(self.k),
             self.useful,
             self.routing and evolve(self.routing, table=self.routing.table.relocated(moves)),
+            self.weight_dtype,
+            self.side,
+            tuple(evolve(each, operand=each.operand.relocated(moves)) for each in self.sides),
         )
 
 
@@ -199,6 +266,10 @@ class Attention:
     queries: Dim
     behind: int | None = None
     ahead: int | None = None
+
+    @property
+    def probabilities_dtype(self) -> DType:
+        return self.weighing.format.weights if self.weighing.inputs else self.weighing.dtype
 
     @property
     def keys(self) -> Dim:

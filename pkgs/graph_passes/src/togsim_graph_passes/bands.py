@@ -131,7 +131,7 @@ def _needed(store: Access, dim: Dim, elements: range) -> range:
 def _outermost(group: Group, linked: Collection[str]) -> Dim | None:
     """The dimension that has the longest stride in the largest of the tensors that join the group to its chain."""
     match group.template:
-        case Contraction(routing=routing) if routing:
+        case Contraction(routing=routing, side=side) if routing or side:
             free = []
         case Attention() as work:
             free = list(work.rows)

@@ -15,7 +15,12 @@ def _absorbed(producer: Group, consumer: Group, work: Contraction, role: str, op
         return None
     strides = [(dim, stride) for dim, stride in work.strides_of(role) if stride and dim.extent > 1]
     matched = align(strides, store.index.terms)
-    if matched is None or matched[0] or store.index.constant != operand.offset or store.dtype is not work.dtype:
+    if (
+        matched is None
+        or matched[0]
+        or store.index.constant != operand.offset
+        or store.dtype is not getattr(work.format, role)
+    ):
         return None
     value = cast(producer.substituted(matched[1]).stores[0].value, store.dtype)
     fed = evolve(work, inputs=None) if role == "inputs" else evolve(work, weights=None)
@@ -52,7 +57,7 @@ class FusePrologues(CostDrivenPass):
         if not isinstance(work, Contraction) or work.routing or not all(window.is_plain for window in work.windows):
             return None
         operand = work.inputs if role == "inputs" else work.weights
-        if operand is None or operand.buffer not in private:
+        if operand is None or operand.buffer not in private or not work.format.is_plain:
             return None
         position = next((n for n in reversed(range(len(earlier))) if operand.buffer in earlier[n].writes), None)
         if position is None or not isinstance(producer := earlier[position], Group):

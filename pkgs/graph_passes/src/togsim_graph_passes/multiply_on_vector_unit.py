@@ -36,14 +36,14 @@ class MultiplyOnVectorUnit(CostDrivenPass):
         if (
             1 not in (rows, work.n.dim.extent)
             or work.macs < _LEAST_MACS
+            or not work.format.is_plain
             or not all(each.is_plain for each in work.windows)
         ):
             return group
         cycles = self.cycles(graph, group)
-        if (
-            cycles < _NEAR_THE_LIMIT * work.macs * work.dtype.bytes / self.target.dram_bytes_per_cycle
-            or self.estimator.is_pinned(group, graph)
-        ):
+        if cycles < _NEAR_THE_LIMIT * work.macs * (
+            work.format.weights if rows == 1 else work.dtype
+        ).bytes / self.target.dram_bytes_per_cycle or self.estimator.is_pinned(group, graph):
             return group
         total, over = as_reduction(work)
 

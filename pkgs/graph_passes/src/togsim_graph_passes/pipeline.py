@@ -17,7 +17,9 @@ from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
 from togsim_graph_passes.fuse_small_attention import FuseSmallAttention
 from togsim_graph_passes.inline_masks import InlineMasks
+from togsim_graph_passes.legalize_matmuls import LegalizeMatmuls
 from togsim_graph_passes.multiply_on_vector_unit import MultiplyOnVectorUnit
+from togsim_graph_passes.narrow_operands import NarrowOperands
 from togsim_graph_passes.recognise_attention import RecogniseAttention
 from togsim_graph_passes.recompute_pointwise import RecomputePointwise
 from togsim_graph_passes.simplify import Simplify
@@ -28,9 +30,10 @@ from togsim_graph_passes.stage_on_chip import StageOnChip
 from togsim_target import CompilerTarget
 
 
-def preparing_passes(target: CompilerTarget) -> Iterator[GraphPass]:
+def preparing_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[GraphPass]:
     """Those that every graph needs, whatever its switches."""
     yield from (ExpandOperators(target), CopyAliasedInputs(), Simplify())
+    yield from (NarrowOperands(target, estimator), LegalizeMatmuls(target))
 
 
 def optimising_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[GraphPass]:

@@ -104,7 +104,8 @@ def _is_matmul(group: Group) -> bool:
     work = group.template
     if not isinstance(work, Contraction) or work.routing or group.feeds or group.reduced:
         return False
-    return work.dtype.is_float and len(work.batches) <= 1 == len(work.windows) and work.windows[0].is_plain
+    is_float = work.dtype.is_float and not work.dtype.is_float8 and work.weight_dtype is None and work.side is None
+    return is_float and len(work.batches) <= 1 == len(work.windows) and work.windows[0].is_plain
 
 
 def _unrounded(node: Expr) -> Expr:

@@ -144,7 +144,8 @@ def _operand(
 
 
 def _contraction(work: Contraction, relayout: Relayout) -> Contraction:
-    if work.routing and work.routing.table.buffer == relayout.old:
+    fixed = [work.routing and work.routing.table, *(each.operand for each in work.sides)]
+    if any(each and each.buffer == relayout.old for each in fixed):
         raise _NotAffine
     if work.inputs and work.inputs.buffer == relayout.old:
         walks = [(part.dim.extent, part.input_stride) for part in (work.k, *work.batches)]

@@ -39,7 +39,7 @@ def _split(group: Group, parts: int, buffer: str) -> tuple[Group, Group] | None:
         return None
     k, dtype = work.k, work.accumulator_dtype
     each, left = divmod(k.dim.extent, parts)
-    if not each:
+    if not each or not work.format.is_plain:
         return None
     part = evolve(k, dim=Dim.fresh(parts), input_stride=each * k.input_stride, weight_stride=each * k.weight_stride)
     shared = evolve(work, batches=(part, *work.batches), k=evolve(k, dim=Dim.fresh(each)))

@@ -132,6 +132,8 @@ def _from_patches(group: Group, space: Workspace) -> list[Group] | None:
         work,
         inputs=work.weights,
         weights=Operand(patches.buffer),
+        dtype=work.format.weights,
+        weight_dtype=work.weight_dtype and work.dtype,
         batches=tuple(
             ContractionDim(each.dim, 0, stride) for each, stride in zip(outer, patches.strides, strict=False)
         ),

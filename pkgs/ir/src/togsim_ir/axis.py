@@ -86,6 +86,8 @@ class Axis:
 
     `valid` is the half-open range of positions that exist. It defaults to the loop's own range when `loop` is a plain
     Loop, and to every position otherwise.
+
+    With a `divisor` or a `modulus`, the axis walks one digit of a plain Loop: it starts at `loop // divisor % modulus`.
     """
 
     size: int
@@ -93,6 +95,8 @@ class Axis:
     loop: Loop | Position = field(factory=Position)
     step: int = 1
     valid: tuple[int, int] | None = None
+    divisor: int = 1
+    modulus: int = 0
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.loop, Loop | Position):
@@ -109,15 +113,23 @@ class Axis:
         return self.loop * 1 if isinstance(self.loop, Loop) else self.loop
 
     @property
+    def start(self) -> sympy.Expr:
+        """The position of coordinate 0, in the loop variables."""
+        quotient = self.base.expression if self.divisor == 1 else sympy.floor(self.base.expression / self.divisor)
+        return sympy.Mod(quotient, self.modulus) if self.modulus else quotient
+
+    @property
     def valid_range(self) -> tuple[int, int] | None:
-        return (0, self.loop.extent) if self.valid is None and isinstance(self.loop, Loop) else self.valid
+        if self.valid is None and isinstance(self.loop, Loop) and not self.modulus:
+            return 0, ceil_div(self.loop.extent, self.divisor)
+        return self.valid
 
     def clamp(self) -> tuple[sympy.Expr, sympy.Expr] | None:
         """The half-open range of valid coordinates, in the loop variables; None where that is always all of them."""
         if self.valid_range is None:
             return None
         start, stop = self.valid_range
-        base, (least, greatest) = self.base.expression, self.base.range
+        base, (least, greatest) = self.start, (end // self.divisor for end in self.base.range)
         if self.step < 0:
             # Mirrored, the axis runs forwards.
             base, least, greatest, start, stop = -base, -greatest, -least, 1 - stop, 1 - start

@@ -6,7 +6,10 @@ from togsim_target import DType
 
 
 def memory_type(dtype: DType) -> ir.Type:
-    return ir.Type.parse(dtype.name.lower()) if dtype.is_float else ir.IntegerType.get_signless(dtype.bits)
+    """RVV has no 8-bit floats, so they are bytes."""
+    if dtype.is_float and not dtype.is_float8:
+        return ir.Type.parse(dtype.name.lower())
+    return ir.IntegerType.get_signless(dtype.bits)
 
 
 def register_type(dtype: DType) -> ir.Type:

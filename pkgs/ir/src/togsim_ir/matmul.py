@@ -4,19 +4,31 @@ It is a nest of array passes. An array pass loads one tile of weights into an ar
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from attrs import frozen
+from attrs import Factory, field, frozen
 from mlir import ir
 
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import END
-from togsim_ir.operations import body_of, emit, new_block, operands_of, read_bool, read_int, read_ints, require_op
+from togsim_ir.matmul_format import MatmulFormat
+from togsim_ir.operations import (
+    AttributeLike,
+    body_of,
+    emit,
+    new_block,
+    operands_of,
+    read_bool,
+    read_int,
+    read_ints,
+    read_str,
+    require_op,
+)
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.transfer import Tag
-from togsim_target import Core
+from togsim_target import SPARSE, Core, DType
 
 MATMUL = "togsim.matmul"
 
@@ -36,6 +48,17 @@ class MatmulOperand:
     @staticmethod
     def take(operands: Iterator[ir.Value], start: ir.Attribute) -> "MatmulOperand":
         return MatmulOperand(Place.take(operands), Tag.take(operands), start)
+
+
+@frozen(eq=False)
+class SideBuffer:
+    """The indices or scales of an operand, with the same parts and flags as that has.
+
+    Those of the inputs lie at the inputs' own offsets. Those of the weights have proportionally fewer rows.
+    """
+
+    buffer: ir.Value
+    flags: ir.Value
 
 
 @frozen
@@ -60,6 +83,9 @@ class Matmul:
 
     It runs in steps, each of which pushes one round of array passes and pops the round that was pushed `lag` steps
     before. An op with `steps` runs only from the first of those up to the second, so that other work can come between.
+
+    With several `planes`, a pass covers so many runs of `k` positions, whose inputs are `plane_stride` slots apart.
+    `sides` has the weights' side buffer, and then the inputs', as far as the `format` has them.
     """
 
     inputs: MatmulOperand
@@ -73,6 +99,10 @@ class Matmul:
     finish: Callable[[Scalar], None] | None = None
     overwrites: bool = False
     steps: tuple[Scalar, Scalar] | None = None
+    format: MatmulFormat = field(default=Factory(lambda self: _usual(self.inputs, self.weights), takes_self=True))
+    sides: tuple[SideBuffer, ...] = ()
+    planes: int = 1
+    plane_stride: int = 0
 
     @property
     def pass_count(self) -> int:
@@ -82,19 +112,43 @@ class Matmul:
     def rows_per_pass(self) -> int:
         return math.prod(run.count for run in self.rows)
 
+    @property
+    def weight_rows(self) -> int:
+        """Of one pass, as they are stored."""
+        return self.k * self.planes // self.format.weight_step
+
+    def passes_per_turn(self, target: Core) -> int:
+        """An array makes so many in each round. One that keeps the sums has to make all of a block's."""
+        return self.summed if target.is_output_stationary else 1
+
     def rounds(self, target: Core) -> int:
-        return ceil_div(self.pass_count, target.num_systolic_array_per_core)
+        return ceil_div(self.pass_count // self.passes_per_turn(target), target.num_systolic_array_per_core)
 
     def lag(self, target: Core) -> int:
         """By then a round's results have crossed the array."""
-        round_cycles = max(self.rows_per_pass, self.k // target.sa_weight_rows_per_cycle)
+        if target.is_output_stationary:
+            return 1
+        streaming, loading = self.rows_per_pass / self.format.rate(target), self.k / self.format.loading_rate(target)
+        round_cycles = max(1, int(self.planes * max(streaming, loading)))
         return min(self.rounds(target), 1 + ceil_div(target.sa_rows + target.sa_cols, round_cycles))
+
+    def _unusual(self) -> Iterator[tuple[str, AttributeLike]]:
+        usual = _usual(self.inputs, self.weights)
+        if self.format.inputs is not usual.inputs:
+            yield "input_format", self.format.inputs.name.lower()
+        if self.format.weights is not usual.weights:
+            yield "weight_format", self.format.weights.name.lower()
+        if self.format.side:
+            yield "side", self.format.side
+        if self.planes > 1:
+            yield from (("planes", self.planes), ("plane_stride", self.plane_stride))
 
     def emit(self) -> None:
         operands = [value for f in (self.inputs, self.weights) for value in (*f.place.operands(), *f.tag.operands())]
+        sides = [value for side in self.sides for value in (side.buffer, side.flags)]
         op = emit(
             MATMUL,
-            [*operands, *self.accumulator.operands(), *(step.value for step in self.steps or ())],
+            [*operands, *self.accumulator.operands(), *sides, *(step.value for step in self.steps or ())],
             attributes={
                 "passes": self.passes,
                 "depth": self.k,
@@ -107,6 +161,7 @@ class Matmul:
                 "sum_strides": tuple(run.accumulator_stride for run in self.rows),
                 **({"overwrites": True} if self.overwrites else {}),
                 **({"has_steps": True} if self.steps else {}),
+                **dict(self._unusual()),
             },
             regions=self.finish is not None,
         )
@@ -122,10 +177,22 @@ class Matmul:
         require_op(op, MATMUL)
         operands = iter(operands_of(op))
         runs = zip(read_ints(op, "rows"), read_ints(op, "input_strides"), read_ints(op, "sum_strides"), strict=True)
+        inputs, weights = (
+            MatmulOperand.take(operands, op.attributes[f"{role}_start"]) for role in ("inputs", "weights")
+        )
+        usual = _usual(inputs, weights)
+        types = (
+            DType[read_str(op, name).upper()] if name in op.attributes else otherwise
+            for name, otherwise in (("input_format", usual.inputs), ("weight_format", usual.weights))
+        )
         return Matmul(
-            inputs=MatmulOperand.take(operands, op.attributes["inputs_start"]),
-            weights=MatmulOperand.take(operands, op.attributes["weights_start"]),
+            inputs=inputs,
+            weights=weights,
             accumulator=Place.take(operands),
+            sides=tuple(SideBuffer(next(operands), next(operands)) for _ in range(side_count(op))),
+            format=MatmulFormat(next(types), next(types), read_str(op, "side") if "side" in op.attributes else None),
+            planes=read_int(op, "planes") if "planes" in op.attributes else 1,
+            plane_stride=read_int(op, "plane_stride") if "plane_stride" in op.attributes else 0,
             accumulator_start=op.attributes["sums_start"],
             passes=read_ints(op, "passes"),
             rows=tuple(RowRun(*run) for run in runs),
@@ -135,6 +202,15 @@ class Matmul:
             steps=(Scalar.of(next(operands)), Scalar.of(next(operands))) if has_steps(op) else None,
             finish=partial(_move_here, body_of(op)) if len(op.regions) else None,
         )
+
+
+def _usual(inputs: MatmulOperand, weights: MatmulOperand) -> MatmulFormat:
+    first, second = (str(each.place.element_type) for each in (inputs, weights))
+    return MatmulFormat(DType[first.upper()], DType[second.upper()])
+
+
+def side_count(op: ir.Operation) -> int:
+    return 0 if "side" not in op.attributes else 1 if read_str(op, "side") == SPARSE else 2
 
 
 def has_steps(op: ir.Operation) -> bool:
@@ -147,3 +223,9 @@ def _move_here(block: ir.Block, argument: Scalar) -> None:
     for op in list(block.operations)[:-1]:
         op.operation.move_before(here)
     here.erase()
+
+
+def folded_level(counts: Sequence[int], target: Core) -> tuple[int, int]:
+    """How a nest of rows fills an output-stationary array: the level that is cut, and how much of it a fold takes."""
+    level = next(level for level in range(len(counts)) if math.prod(counts[level + 1 :]) <= target.sa_rows)
+    return level, min(counts[level], target.sa_rows // math.prod(counts[level + 1 :]))

@@ -7,7 +7,7 @@ from mlir import ir
 
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import COMPUTE
-from togsim_ir.dtypes import element_bytes
+from togsim_ir.dtypes import element_bytes, memory_type
 from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import MATMUL, Matmul
 from togsim_ir.operations import (
@@ -31,9 +31,6 @@ from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_ir.transfer import STORE_CHANNEL, TRANSFER, WAIT, Direction, Tag, Transfer
 from togsim_ir.vectors import width_of
 from togsim_target import Core
-
-# The element types of a matmul's inputs, weights and accumulator.
-_MATMUL_TYPES = (("f32", "f32", "f32"), ("bf16", "bf16", "f32"), ("f16", "f16", "f32"), ("i8", "i8", "i32"))
 
 
 def in_compute_tile(op: ir.Operation) -> bool:
@@ -146,24 +143,50 @@ def matmul_shape(op: ir.Operation, target: Core) -> Faults:
             yield f"{name} must map the {levels} coordinates of `passes` to one offset"
 
 
+def matmul_format(op: ir.Operation, target: Core) -> Faults:
+    work = Matmul.read(op)
+    kind, types = (
+        work.format,
+        [place.element_type for place in (work.inputs.place, work.weights.place, work.accumulator)],
+    )
+    if kind.fault and not kind.is_plain:
+        yield kind.fault
+    if kind.fault or types != [memory_type(each) for each in (kind.inputs, kind.weights, kind.accumulator)]:
+        yield "the arrays do not multiply {} by {} into {}".format(*types)
+    if kind.cell_type(target) is None:
+        what = f"{kind.inputs.value} by {kind.weights.value}{f' as {kind.side}' if kind.side else ''}"
+        yield f"the arrays of target {target.name} cannot multiply {what}; see sa_macs_per_cell and sa_sparsity"
+    if work.planes > kind.most_planes(target):
+        yield f"it has {work.planes} planes, and in this type {target.name} has {kind.most_planes(target)}"
+    if work.k % kind.side_step:
+        yield f"in this format, its depth must be a multiple of {kind.side_step}"
+    inputs, apart = work.inputs.place, work.plane_stride * target.lanes
+    if apart % inputs.part_elements and apart * (work.planes - 1) >= inputs.part_elements:
+        yield "its planes must lie within one part of the inputs, or whole parts apart"
+    for side, operand, ratio in zip(
+        work.sides, (work.weights, work.inputs), (kind.side_step // kind.weight_step, 1), strict=False
+    ):
+        place, own = Place(side.buffer), operand.place
+        if (str(place.element_type), place.parts, place.part_elements * ratio) != ("i8", own.parts, own.part_elements):
+            yield f"{place.symbol} must be memref<{own.parts}x{own.part_elements // ratio}xi8>, to match {own.symbol}"
+        yield from _tag_index(Tag(side.flags, operand.tag.index))
+
+
 def matmul(op: ir.Operation, target: Core) -> Faults:
     work = Matmul.read(op)
-    if work.k > target.sa_rows:
-        yield f"its depth is {work.k} rows of weights, and an array has {target.sa_rows}"
+    if work.k > target.pass_depth:
+        yield f"its depth is {work.k} rows of weights, and an array has {target.pass_depth}"
     if (work.rows[-1].input_stride, work.rows[-1].accumulator_stride) != (1, 1):
         yield "its innermost rows must be contiguous"
     if work.pass_count > INT32_MAX:
         yield f"it has {work.pass_count} array passes, and the limit is {INT32_MAX}"
     if work.pass_count % work.summed:
         yield f"its {work.pass_count} array passes do not make blocks of {work.summed}"
-    if work.overwrites and target.num_systolic_array_per_core % work.summed:
+    if work.overwrites and target.num_systolic_array_per_core * work.passes_per_turn(target) % work.summed:
         yield "it can overwrite its accumulator only if each block's array passes are all in one round"
     if work.finish and find(op, MATMUL):
         yield "its region cannot hold another matmul"
-    places = (work.inputs.place, work.weights.place, work.accumulator)
-    if (types := tuple(str(place.element_type) for place in places)) not in _MATMUL_TYPES:
-        yield "the arrays do not multiply {} by {} into {}".format(*types)
-    for place in places:
+    for place in (work.inputs.place, work.weights.place, work.accumulator):
         yield from _part(place)
     yield from _tag_index(work.inputs.tag)
     yield from _tag_index(work.weights.tag)

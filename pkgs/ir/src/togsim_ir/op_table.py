@@ -10,7 +10,8 @@ from togsim_ir import op_rules
 from togsim_ir.added import INSTRUCTION
 from togsim_ir.control import COMPUTE, END
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
-from togsim_ir.matmul import MATMUL, has_steps
+from togsim_ir.matmul import MATMUL, has_steps, side_count
+from togsim_ir.matmul_format import MOST_PLANES, SIDES
 from togsim_ir.operations import read_bool, read_ints
 from togsim_ir.primitives import SPECIAL, SPECIAL_FUNCTIONS
 from togsim_ir.schema import (
@@ -39,11 +40,13 @@ from togsim_ir.scratchpad import LOAD, READ, STORE
 from togsim_ir.tables import LOOKUP, MOST_ENTRIES
 from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, USES, USES_REGION
 from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Direction
+from togsim_target import ARRAY_TYPE_OF
 
 _COUNT = integer(1, INT32_MAX)
 _COUNTS = integers(1, INT32_MAX)
 _SLOT_STRIDES = integers(0, INT32_MAX)
 _AXES = integers(shortest=0)
+_BYTE_FORMAT = one_of(*(dtype.name.lower() for dtype in ARRAY_TYPE_OF if dtype.bytes == 1))
 
 
 def _place(role: str) -> Operands:
@@ -115,6 +118,7 @@ _TOGSIM_OPS = {
             _place("weight"),
             _tag("weight tag"),
             _place("accumulator"),
+            Operands({"side buffer": BUFFER, "side tag": FLAGS}).repeated(side_count),
             Operands({"first step": INDEX, "end step": INDEX}, has_steps),
         ),
         results=(),
@@ -126,10 +130,19 @@ _TOGSIM_OPS = {
             "sum_strides": integers(-INT32_MAX, INT32_MAX),
             **dict.fromkeys(("inputs_start", "weights_start", "sums_start"), AFFINE_MAP),
         },
-        optional={"summed": _COUNT, "overwrites": BOOLEAN, "has_steps": BOOLEAN},
+        optional={
+            "summed": _COUNT,
+            "overwrites": BOOLEAN,
+            "has_steps": BOOLEAN,
+            "input_format": _BYTE_FORMAT,
+            "weight_format": _BYTE_FORMAT,
+            "side": one_of(*SIDES),
+            "planes": integer(1, MOST_PLANES),
+            "plane_stride": integer(0, INT32_MAX),
+        },
         regions=Regions(1, END, optional=1, arguments=("index",)),
         scope=Scope.CONTROL,
-        rules=(op_rules.matmul_shape, op_rules.matmul, op_rules.definitions_precede_uses),
+        rules=(op_rules.matmul_shape, op_rules.matmul_format, op_rules.matmul, op_rules.definitions_precede_uses),
     ),
     END: OpDefinition(operands=(), results=(), scope=Scope.BLOCK_END),
     LOAD: OpDefinition(

@@ -45,7 +45,7 @@ class Tile:
     @property
     def dram_index(self) -> sympy.Expr:
         """The element of the DRAM buffer at the tile's origin."""
-        return sympy.Add(self.dram_offset, *(axis.base.expression * axis.dram_stride for axis in self.axes.values()))
+        return sympy.Add(self.dram_offset, *(axis.start * axis.dram_stride for axis in self.axes.values()))
 
 
 def build_tile(

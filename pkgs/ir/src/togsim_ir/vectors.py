@@ -5,7 +5,7 @@ from __future__ import annotations
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir import scratchpad
+from togsim_ir import float8, scratchpad
 from togsim_ir.dtypes import memory_type, register_type
 from togsim_ir.operations import emit_value
 from togsim_ir.scalars import Scalar
@@ -104,6 +104,8 @@ class Vec:
             return self
         if DType.F32 not in (source, dtype) and (source.computed_as is not source or dtype.computed_as is not dtype):
             return self.cast(DType.F32).cast(dtype)
+        if source.is_float8 or dtype.is_float8:
+            return float8.widened(self) if source.is_float8 else float8.narrowed(self, dtype)
         if dtype is DType.BOOL:
             return self.compare("ne", 0)
         if source is DType.BOOL:

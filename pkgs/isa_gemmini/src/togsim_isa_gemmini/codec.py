@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
+from togsim_isa_gemmini.array_format import ArrayFormat
 from togsim_isa_gemmini.instructions import (
+    CONFIG_ARRAY,
     ELEMENT,
     FIRST,
     INPUT_PUSH,
@@ -12,6 +14,7 @@ from togsim_isa_gemmini.instructions import (
     POP,
     SLOT,
     WEIGHT_PUSH,
+    WEIGHT_SIDE_PUSH,
     ArrayType,
     Instruction,
     special_function_name,
@@ -48,6 +51,8 @@ def disassemble(word: int, added: Sequence[Instruction] = ()) -> str:
     """The word as text, such as `weight_push array=1, v8, bf16, slot=0, first`."""
     decoded = decode(word, added)
     instruction, values = decoded.instruction, decoded.operands
+    if instruction == CONFIG_ARRAY:
+        return f"{instruction.name} {ArrayFormat.of(word)}"
     immediate = values.get("immediate", 0)
     parts = [
         f"{operand.prefix or operand.name + '='}{values[operand.name]}"
@@ -56,8 +61,8 @@ def disassemble(word: int, added: Sequence[Instruction] = ()) -> str:
     ]
     if instruction in (INPUT_PUSH, WEIGHT_PUSH, POP):
         parts.append(ArrayType(ELEMENT.extract(immediate)).name.lower())
-    if instruction in (INPUT_PUSH, WEIGHT_PUSH):
+    if instruction in (INPUT_PUSH, WEIGHT_PUSH, WEIGHT_SIDE_PUSH):
         parts.append(f"slot={SLOT.extract(immediate)}")
-    if instruction == WEIGHT_PUSH and FIRST.extract(immediate):
+    if instruction in (WEIGHT_PUSH, WEIGHT_SIDE_PUSH) and FIRST.extract(immediate):
         parts.append("first")
     return f"{special_function_name(instruction, immediate) or instruction.name} {', '.join(parts)}"

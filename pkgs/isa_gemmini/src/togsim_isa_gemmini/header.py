@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 
+from togsim_isa_gemmini.array_format import FORMAT_FIELDS, ByteFormat, Side
 from togsim_isa_gemmini.bitfield import BitField
 from togsim_isa_gemmini.descriptor import DESCRIPTOR_BYTES, FIELDS, FLAGS, RANK
 from togsim_isa_gemmini.instructions import ELEMENT, FIRST, INSTRUCTIONS, SLOT, SPECIAL_FUNCTIONS, TRANSFERS, ArrayType
@@ -41,7 +42,10 @@ def _instructions() -> Iterator[str]:
         yield from (f"  {_bit_field(operand.field)}" for operand in instruction.operands)
         yield "};"
     yield f"struct ArrayImmediate {{ {' '.join(map(_bit_field, (ELEMENT, SLOT, FIRST)))} }};"
-    yield f"enum class ArrayType {{ {', '.join(f'{_constant(each.name)} = {each.value}' for each in ArrayType)} }};"
+    yield f"struct ArrayFormat {{ {' '.join(map(_bit_field, FORMAT_FIELDS))} }};"
+    for kind in (ArrayType, ByteFormat, Side):
+        members = ", ".join(f"{_constant(each.name)} = {each.value}" for each in kind)
+        yield f"enum class {kind.__name__} {{ {members} }};"
     rows = (
         f"X({name}, {_constant(function.instruction.name)[1:]}, {function.immediate})"
         for name, function in SPECIAL_FUNCTIONS.items()

@@ -82,7 +82,14 @@ MVOUT = _dma("mvout", 3, (_DRAM, _SPAD), "Store a tile on channel 3")
 CONFIG_DESC = _dma("config_desc", 7, (Operand("descriptor", RS1, "x"),), "Name the descriptor of later transfers")
 INPUT_PUSH = _vcix("input_push", 0x11, (Operand("array", RD), _SOURCE), "Multiply rows by the weights in a slot")
 WEIGHT_PUSH = _vcix("weight_push", 0x13, (Operand("array", RD), _SOURCE), "Append rows to the weights in a slot")
-COMPUTE = _vcix("compute", 0x03, (Operand("array", RD),), "Mark a matmul; changes no value")
+WEIGHT_SIDE_PUSH = _vcix(
+    "weight_side_push", 0x15, (Operand("array", RD), _SOURCE), "Append rows to the indices or scales of a slot"
+)
+INPUT_SIDE_PUSH = _vcix("input_side_push", 0x17, (Operand("array", RD), _SOURCE), "Give the next input rows' scales")
+CONFIG_ARRAY = _vcix(
+    "config_array", 0x01, (Operand("inputs", RD), Operand("weights", RS2)), "Set the format of later pushes"
+)
+COMPUTE = _vcix("compute", 0x03, (Operand("array", RD),), "End a block of an output-stationary array's sums")
 POP = _vcix("pop", 0x04, (_RESULT, Operand("array", RS2)), "Take the oldest result rows")
 
 # A transfer's place here is its channel.
@@ -111,11 +118,12 @@ SPECIAL_FUNCTIONS: Mapping[str, SpecialFunction] = MappingProxyType(
     {name: SpecialFunction(family, index) for family, names in _FAMILIES.items() for index, name in enumerate(names)}
 )
 
-INSTRUCTIONS = (*TRANSFERS, CONFIG_DESC, INPUT_PUSH, WEIGHT_PUSH, COMPUTE, POP, *_FAMILIES)
+PUSHES = (INPUT_PUSH, WEIGHT_PUSH, WEIGHT_SIDE_PUSH, INPUT_SIDE_PUSH)
+INSTRUCTIONS = (*TRANSFERS, CONFIG_DESC, CONFIG_ARRAY, *PUSHES, COMPUTE, POP, *_FAMILIES)
 
 
 class ArrayType(IntEnum):
-    """What an array multiplies. The floats accumulate in fp32, and I8 in int32."""
+    """The elements of a push. I8 stands for any byte, whose format `config_array` sets."""
 
     F32 = 0
     BF16 = 1

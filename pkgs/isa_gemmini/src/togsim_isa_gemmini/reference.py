@@ -3,6 +3,16 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+from togsim_isa_gemmini.array_format import (
+    CELL_TYPE,
+    CELL_TYPES,
+    EXTRA_PLANES,
+    INPUT_BYTES,
+    SIDE,
+    WEIGHT_BYTES,
+    ByteFormat,
+    Side,
+)
 from togsim_isa_gemmini.bitfield import BitField
 from togsim_isa_gemmini.descriptor import DESCRIPTOR_BYTES, FIELDS, FLAGS
 from togsim_isa_gemmini.instructions import (
@@ -74,8 +84,30 @@ A push or pop carries vl / L whole rows, at any LMUL. A push runs at its element
 - Weight row r multiplies input lane r. A slot holds at most `sa_rows` rows, of which the first `sa_cols` lanes count.
 - Each input row appends one result row to its array's queue. Input lanes beyond the weight rows take no part, and
   result lanes beyond `sa_cols` are zero.
-- Floats accumulate in fp32, by one fused multiply-add for each weight row in order. I8 accumulates in int32.
+- Two integer operands accumulate in int32, and are popped as I8. Any others accumulate in fp32, by one fused
+  multiply-add for each weight row in order, and are popped as a float.
 - Popping more rows than are queued is an error, and so is returning with rows left.
+
+An [output-stationary](matrix_unit.md#dataflows) array takes up to L weight rows, and then up to `sa_rows` input rows.
+The i-th input row after those weights adds to the i-th row of its sums. `compute` moves the sums to the queue and
+clears them. On a weight-stationary array, it does nothing.
+
+### Formats
+
+`config_array` holds for all of a core's arrays, and a kernel starts with every field 0. A compute tile that sets a
+format sets it back, since each tile is costed from that state.
+
+{format}
+
+- A byte of I4X2, U4X2 or E2M1X2 holds two positions of K, low bits first. A row of such weights counts as two, unless
+  the inputs are pairs too. Then each lane and each row counts as one.
+- With P planes, a slot holds P times as many rows. Input pushes then come in sets of P with equal numbers of rows. The
+  p-th meets the p-th part of the weights, and a set gives one push's worth of results.
+- Side pushes carry bytes, and come before the rows that they describe.
+- With INDICES, two weight rows stand for four. A row of indices serves four weight rows, and has two bits for each, the
+  lowest first: the weight's position among its four.
+- With scales, each block of weight rows has a row of them. An input row has one for each block, in its first lanes.
+- The cells' type decides [the rate](matrix_unit.md#types-and-rates), and no value.
 
 ## Special functions
 
@@ -111,7 +143,17 @@ def reference_page() -> str:
         SLOT: "The weight slot of a push",
         FIRST: "A weight push empties the slot before it appends",
     }
+    formats = {
+        INPUT_BYTES: "What a byte of inputs holds: " + ", ".join(f"{each.value} {each.name}" for each in ByteFormat),
+        SIDE: "What side pushes carry: " + ", ".join(f"{each.value} {each.name}" for each in Side),
+        CELL_TYPE: ", ".join(f"{n} {name or 'the type of the pushed elements'}" for n, name in enumerate(CELL_TYPES)),
+        WEIGHT_BYTES: "The same for a byte of weights",
+        EXTRA_PLANES: "The number of planes, less one",
+    }
     return _PAGE.format(
+        format=_table(
+            ["Word bits", "Field", "Meaning"], ([_bits(each), each.name, text] for each, text in formats.items())
+        ),
         code_base=CODE_BASE,
         spad_base=SPAD_BASE,
         descriptor_bytes=DESCRIPTOR_BYTES,

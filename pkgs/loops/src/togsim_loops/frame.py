@@ -58,6 +58,11 @@ class Coordinate(Expr):
 
 
 @frozen(eq=False, kw_only=True, repr=False)
+class RowNumber(Expr):
+    """Each element's row within its vector."""
+
+
+@frozen(eq=False, kw_only=True, repr=False)
 class Instruction(Expr):
     """One that a plug-in adds."""
 
@@ -228,6 +233,8 @@ class Frame:
             case Coordinate(dim=Dim() as dim):
                 first = self.here.position(node.start) + self.within[dim]
                 return self._steps(dim, node.dtype) + Vec.splat(first, node.dtype, self.width)
+            case RowNumber():
+                return self.geometry.layout.shape.row_numbers(node.dtype)
             case Instruction():
                 return added_instruction(node.name, *operands)
             case InBoundsMask():

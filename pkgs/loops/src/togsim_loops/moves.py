@@ -80,12 +80,13 @@ class Move:
     def bytes_between(self, positions: Mapping[Loop, int]) -> int:
         """From the first tile to the one at these positions."""
         steps = [
-            (loop, factor * int(axis.dram_stride))
+            (loop, factor * int(axis.dram_stride) / axis.divisor)
             for axis in self.tile.axes.values()
             for loop, factor in axis.base.terms
+            if not axis.modulus
         ]
         steps += [self.panel_step] if self.panel_step else []
-        return abs(sum(positions.get(loop, 0) * step for loop, step in steps)) * self.spad.dtype.bytes
+        return abs(int(sum(positions.get(loop, 0) * step for loop, step in steps))) * self.spad.dtype.bytes
 
     def emit(self, here: Emission, block: Mapping[str, tuple[Scalar, int]] | None = None) -> None:
         """It may move just a `block` of the tile, which has a start and an extent for some axes."""

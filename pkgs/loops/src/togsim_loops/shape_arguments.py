@@ -45,8 +45,9 @@ class ShapeArguments:
         if axis.valid is not None:
             start, stop = (self(end, "valid", role, side) for side, end in enumerate(axis.valid))
             return reaching(start), reaching(stop).at_most(axis.size)
-        if isinstance(axis.loop, Loop) and (axis.loop.dynamic or axis.clamp()):
-            return Scalar(0), reaching(self.extent(axis.loop)).at_most(axis.size)
+        if isinstance(axis.loop, Loop) and (axis.loop.dynamic or axis.clamp()) and not axis.modulus:
+            end = (self.extent(axis.loop) + (axis.divisor - 1)) // axis.divisor
+            return Scalar(0), reaching(end).at_most(axis.size)
         return None
 
     def generalised(self, transfer: Transfer, tile: Tile, at: Mapping[Loop, Scalar]) -> Transfer:
@@ -56,6 +57,7 @@ class ShapeArguments:
             base = sum(
                 (at[loop] * factor for loop, factor in axis.base.terms if loop.moves), Scalar(axis.base.constant)
             )
+            base = base // axis.divisor % axis.modulus if axis.modulus else base // axis.divisor
             step = int(axis.dram_stride)
             walk = Walk(axis.size, step * axis.step, tile.slot_strides[name], self._clamp(axis, base, (tile, name)))
             stride = Scalar(step) if abs(step) <= 1 else self(step, "stride", tile, name)

@@ -1,7 +1,9 @@
 """Where the array passes of one round of a matmul find their operands and their part of the accumulator."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import batched, product
 
 from attrs import frozen
 from mlir import ir
@@ -16,6 +18,8 @@ from togsim_ir.transfer import Tag
 
 # A pass's row of the table has the part and the offset of its weights, the same of its inputs, and its accumulator's.
 _WEIGHTS, _INPUTS, _ACCUMULATOR, _COLUMNS = 0, 2, 4, 5
+# Comparing the offsets of more passes would take too long.
+_MOST_COMPARED = 1 << 16
 
 
 @frozen(eq=False)
@@ -55,10 +59,46 @@ class ArrayPasses:
         return self.matmul.accumulator + self._entry(number, _ACCUMULATOR, self.matmul.accumulator_start)
 
     def weights(self, number: Scalar) -> Place:
-        return self._awaited(self.matmul.weights, _WEIGHTS, number)
+        place = self._awaited(self.matmul.weights, _WEIGHTS, number)
+        for side in self.matmul.sides[:1]:
+            _wait(side.flags, self.matmul.weights, place)
+        return place
 
-    def inputs(self, number: Scalar) -> Place:
-        return self._awaited(self.matmul.inputs, _INPUTS, number)
+    def inputs(self, number: Scalar, lanes: int) -> list[Place]:
+        """Of each plane."""
+        matmul, first = self.matmul, self._awaited(self.matmul.inputs, _INPUTS, number)
+        parts, within = divmod(matmul.plane_stride * lanes, first.part_elements)
+        places = [
+            Place(first.buffer, first.part + at * parts, first.offset + at * within) for at in range(matmul.planes)
+        ]
+        for place in places[1:] if parts else ():
+            _wait(matmul.inputs.tag.flags, matmul.inputs, place)
+        for side, place in product(matmul.sides[1:], places):
+            _wait(side.flags, matmul.inputs, place)
+        return places
+
+    @cached_property
+    def alike_levels(self) -> tuple[int, ...]:
+        """The levels of a block's passes, if those lie within one part and at the same distances in every block."""
+        matmul = self.matmul
+        tails = (matmul.passes[at:] for at in range(len(matmul.passes) + 1))
+        levels = next((tail for tail in tails if math.prod(tail) == matmul.summed), ())
+        for operand in (matmul.inputs, matmul.weights) if matmul.pass_count <= _MOST_COMPARED else ():
+            blocks = list(batched(values_of(operand.start, matmul.passes), matmul.summed))
+            if len({tuple(each - block[0] for each in block) for block in blocks}) > 1:
+                return ()
+            size = operand.place.part_elements
+            if self._is_cut(operand) and (
+                operand.place.offset.known != 0 or any(min(each) // size != max(each) // size for each in blocks)
+            ):
+                return ()
+        return levels if matmul.pass_count <= _MOST_COMPARED else ()
+
+    def distance(self, operand: MatmulOperand, positions: Sequence[Scalar]) -> Scalar:
+        """The elements from a block's first pass to the one at these positions of the `alike_levels`."""
+        count = len(self.matmul.passes)
+        at = apply_map(operand.start, [*[Scalar(0)] * (count - len(positions)), *positions])
+        return at - values_of(operand.start, [1] * count)[0]
 
     def _awaited(self, operand: MatmulOperand, column: int, number: Scalar) -> Place:
         """Waits for the part of an operand that the pass reads, and returns the place where it starts."""
@@ -72,3 +112,8 @@ class ArrayPasses:
             part, offset = place.offset // place.part_elements, place.offset % place.part_elements
         Tag(operand.tag.flags, operand.tag.index + part).wait()
         return Place(place.buffer, place.part + part, offset)
+
+
+def _wait(flags: ir.Value, operand: MatmulOperand, place: Place) -> None:
+    """On the flag that goes with this place's part of the operand."""
+    Tag(flags, operand.tag.index + (place.part - operand.place.part)).wait()

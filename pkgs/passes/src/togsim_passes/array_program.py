@@ -16,16 +16,16 @@ from mlir import ir
 from togsim_ir import scratchpad
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch, compute_tile, repeat, repeat_between, repeat_nest
-from togsim_ir.dtypes import element_bytes
 from togsim_ir.lanes import rows_of
-from togsim_ir.matmul import Matmul
+from togsim_ir.matmul import Matmul, RowRun
 from togsim_ir.operations import emit_value, integer_type
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import vector_type
-from togsim_isa_gemmini import INPUT_PUSH, WEIGHT_PUSH, ArrayType, Instruction, push_immediate
+from togsim_isa_gemmini import ArrayType
 from togsim_passes import vcix
 from togsim_passes.array_passes import ArrayPasses
+from togsim_passes.array_ports import Ports, Stream
 from togsim_target import Core
 
 # Four registers of fp32: a popped vector and the accumulator rows that it joins then leave room for the next array's.
@@ -40,18 +40,18 @@ type Vectors = Sequence[tuple[Scalar, int]]
 
 @frozen
 class ArrayProgram:
-    """Emits the pushes, pops and accumulator updates of one matmul."""
+    """Emits the pushes, pops and accumulator updates of one matmul, for weight-stationary arrays."""
 
     matmul: Matmul
     target: Core
 
-    @property
-    def _element(self) -> ArrayType:
-        return vcix.ARRAY_TYPES[str(self.matmul.inputs.place.element_type)]
+    @cached_property
+    def _ports(self) -> Ports:
+        return Ports(self.matmul, self.target)
 
     def emit(self) -> None:
         arrays = self.target.num_systolic_array_per_core
-        full, left = divmod(self.matmul.pass_count, arrays)
+        full, left = divmod(self.matmul.pass_count // self._turn, arrays)
         rounds, lag = self.matmul.rounds(self.target), self.matmul.lag(self.target)
         first, end = self.matmul.steps or (Scalar(0), Scalar(rounds + lag))
 
@@ -77,9 +77,9 @@ class ArrayProgram:
 
     def _finish_blocks(self, number: Scalar) -> None:
         """Emits the epilogue for the accumulator blocks that this round has completed."""
-        matmul, arrays = self.matmul, self.target.num_systolic_array_per_core
+        matmul, passes = self.matmul, self.target.num_systolic_array_per_core * self._turn
         if matmul.finish is not None:
-            first, end = (((number + done) * arrays).at_most(matmul.pass_count) // matmul.summed for done in (0, 1))
+            first, end = (((number + done) * passes).at_most(matmul.pass_count) // matmul.summed for done in (0, 1))
             with repeat_between(first, end) as block:
                 matmul.finish(block)
 
@@ -87,60 +87,70 @@ class ArrayProgram:
     def _passes(self) -> ArrayPasses:
         return ArrayPasses(self.matmul)
 
+    @property
+    def _turn(self) -> int:
+        return self.matmul.passes_per_turn(self.target)
+
     def _numbers(self, number: Scalar, arrays: int, step: int = 1) -> list[Scalar]:
-        """Of a round's passes."""
+        """Of each array's first pass in a round."""
         first = number * self.target.num_systolic_array_per_core
-        return [first + array for array in range(0, arrays, step)]
+        return [(first + array) * self._turn for array in range(0, arrays, step)]
 
     def _feed(self, number: Scalar, arrays: int) -> None:
-        passes = self._numbers(number, arrays)
-        weights, inputs = list(map(self._passes.weights, passes)), list(map(self._passes.inputs, passes))
+        operands = self._operands(self._numbers(number, arrays))
         slot = number % min(2, self.target.sa_weight_buffer_depth)
-        branch(
-            slot.equals(0), partial(self._push_round, weights, inputs, 0), partial(self._push_round, weights, inputs, 1)
-        )
+        branch(slot.equals(0), partial(self._push_round, *operands, 0), partial(self._push_round, *operands, 1))
 
-    def _push_round(self, weights: Sequence[Place], inputs: Sequence[Place], slot: int) -> None:
-        bits = 8 * element_bytes(self.matmul.inputs.place.element_type)
-        with compute_tile():
-            head, together = (
-                min(self.matmul.k, rows_of(_WIDEST, self.target)),
-                self._together(self.matmul.k, bits, len(weights)),
-            )
-            self._push(WEIGHT_PUSH, push_immediate(self._element, slot, first=True), weights, [(Scalar(0), head)])
-            push = partial(self._push, WEIGHT_PUSH, push_immediate(self._element, slot), weights)
-            self._in_vectors(Scalar(head), self.matmul.k - head, together, push)
-            push = partial(self._push, INPUT_PUSH, push_immediate(self._element, slot), inputs)
-            together = self._together(self.matmul.rows[-1].count, bits, len(inputs))
-            self._over_rows([run.input_stride for run in self.matmul.rows], together, push)
+    def _operands(self, passes: Sequence[Scalar]) -> tuple[list[Place], list[list[Place]]]:
+        """Waits for them."""
+        return list(map(self._passes.weights, passes)), [
+            self._passes.inputs(each, self.target.lanes) for each in passes
+        ]
 
-    def _push(self, port: Instruction, immediate: int, sources: Sequence[Place], vectors: Vectors) -> None:
-        lanes, bits = self.target.lanes, 8 * element_bytes(sources[0].element_type)
-        pushes = [(array, source + row * lanes, rows) for row, rows in vectors for array, source in enumerate(sources)]
-        for some in batched(pushes, self._together(vectors[0][1], bits, 1)):
+    def _push_round(self, weights: Sequence[Place], inputs: Sequence[Sequence[Place]], slot: int) -> None:
+        with compute_tile(), self._ports.configured():
+            self._push_weights(weights, slot)
+            self._push_inputs(inputs, slot, self.matmul.rows)
+
+    def _push_weights(self, weights: Sequence[Place], slot: int) -> None:
+        for rows, heads, tails in self._ports.weight_streams(weights, slot):
+            head = min(rows, rows_of(_WIDEST, self.target))
+            self._push(heads, [(Scalar(0), head)])
+            together = self._together(rows, tails[0].bits, len(tails))
+            self._in_vectors(Scalar(head), rows - head, together, partial(self._push, tails))
+
+    def _push_inputs(self, inputs: Sequence[Sequence[Place]], slot: int, rows: Sequence[RowRun]) -> None:
+        streams = self._ports.input_streams(inputs, slot)
+        together = self._together(rows[-1].count, streams[-1].bits, len(streams))
+        self._over_rows(rows, [run.input_stride for run in rows], together, partial(self._push, streams))
+
+    def _push(self, streams: Sequence[Stream], vectors: Vectors) -> None:
+        lanes = self.target.lanes
+        pushes = [(stream, stream.source + row * lanes, rows) for row, rows in vectors for stream in streams]
+        for some in batched(pushes, self._together(vectors[0][1], streams[-1].bits, 1)):
             loaded = [
-                scratchpad.load(place, vector_type(self._width(rows), integer_type(bits)), rows * lanes)
-                for _, place, rows in some
+                scratchpad.load(place, vector_type(self._width(rows), integer_type(stream.bits)), rows * lanes)
+                for stream, place, rows in some
             ]
-            for (array, _, rows), vector in zip(some, loaded, strict=True):
-                vcix.push(port, array, immediate, vector, self._length(rows))
+            for (stream, _, rows), vector in zip(some, loaded, strict=True):
+                vcix.push(stream.port, stream.array, stream.immediate, vector, self._length(rows))
 
     def _drain(self, number: Scalar, arrays: int) -> None:
         # Arrays that are known to add to the same rows do so in a register. Others may too, so they take turns.
-        sharing = math.gcd(self.matmul.summed, self.target.num_systolic_array_per_core)
+        sharing = math.gcd(self.matmul.summed // self._turn, self.target.num_systolic_array_per_core)
         accumulators = list(map(self._passes.accumulator, self._numbers(number, arrays, sharing)))
         together = self._together(self.matmul.rows[-1].count, 32, min(arrays, _POPPED_ARRAYS) + 1)
         with compute_tile():
             pop = partial(self._pop, accumulators, sharing)
-            self._over_rows([run.accumulator_stride for run in self.matmul.rows], together, pop)
+            self._over_rows(self.matmul.rows, [run.accumulator_stride for run in self.matmul.rows], together, pop)
 
     def _pop(self, accumulators: Sequence[Place], sharing: int, vectors: Vectors) -> None:
-        lanes, add = self.target.lanes, "arith.addi" if self._element is ArrayType.I8 else "arith.addf"
+        lanes, add = self.target.lanes, "arith.addi" if self._ports.results is ArrayType.I8 else "arith.addf"
         types = [vector_type(self._width(rows), self.matmul.accumulator.element_type) for _, rows in vectors]
         totals: list[ir.Value] = []
         for arrays in batched(range(len(accumulators) * sharing), _POPPED_ARRAYS):
             popped = [
-                [vcix.pop(array, self._element, kind, self._length(rows)) for array in arrays]
+                [vcix.pop(array, self._ports.results, kind, self._length(rows)) for array in arrays]
                 for (_, rows), kind in zip(vectors, types, strict=True)
             ]
             for array, results in zip(arrays, zip(*popped, strict=True), strict=True):
@@ -163,9 +173,11 @@ class ArrayProgram:
         registers = max(1, self._width(min(rows, rows_of(_WIDEST, self.target))) * bits // 64)
         return max(1, min(_MOST_TOGETHER, _REGISTERS // registers) // arrays)
 
-    def _over_rows(self, strides: Sequence[int], together: int, action: Callable[[Vectors], None]) -> None:
+    def _over_rows(
+        self, rows: Sequence[RowRun], strides: Sequence[int], together: int, action: Callable[[Vectors], None]
+    ) -> None:
         """Takes several short runs at a time, or several vectors of a long one."""
-        *outer, inner = self.matmul.rows
+        *outer, inner = rows
         most = rows_of(_WIDEST, self.target)
         runs = together // ceil_div(inner.count, most) if outer else 0
         looped = outer[:-1] if runs > 1 else outer
@@ -185,7 +197,7 @@ class ArrayProgram:
                     ]
                 )
 
-            _in_parts(outer[-1].count, runs, take)
+            in_parts(outer[-1].count, runs, take)
 
     def _in_vectors(self, start: Scalar, rows: int, together: int, action: Callable[[Vectors], None]) -> None:
         most = rows_of(_WIDEST, self.target)
@@ -194,7 +206,7 @@ class ArrayProgram:
             origin = start + first
             action([(origin + row, min(most, count - row)) for row in range(0, count, most)])
 
-        _in_parts(rows, most * together, take)
+        in_parts(rows, most * together, take)
 
     def _length(self, rows: int) -> int:
         return vcix.WHOLE if rows == rows_of(self._width(rows), self.target) else rows * self.target.lanes
@@ -203,7 +215,7 @@ class ArrayProgram:
         return next(width for width in (1, 2, 4, _WIDEST) if rows_of(width, self.target) >= rows)
 
 
-def _in_parts(count: int, size: int, action: Callable[[Scalar, int], None]) -> None:
+def in_parts(count: int, size: int, action: Callable[[Scalar, int], None]) -> None:
     """Calls `action(first, count)` in a loop over the whole parts, and once more for what is left."""
     whole, rest = divmod(count, size)
     if whole:

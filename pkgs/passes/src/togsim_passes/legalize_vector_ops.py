@@ -12,7 +12,7 @@ from togsim_ir.operations import emit_value, find, operands_of, read_int, read_s
 from togsim_ir.primitives import SPECIAL, SPECIAL_FUNCTIONS
 from togsim_ir.vectors import PREDICATES, Vec, vector_type
 from togsim_passes.base import OpsByName, Pass, before
-from togsim_target import DType, Error, is_listed
+from togsim_target import ARITHMETIC_DTYPES, DType, Error, is_listed
 
 type Rewrite = Callable[..., Vec]
 
@@ -33,7 +33,7 @@ _COMPARISONS = ("arith.cmpf", "arith.cmpi")
 _SIGNED = ("div", "rem", "shr", "maximum", "minimum", "lt", "le", "gt", "ge")
 # In a wider type these would round twice, or otherwise. The others give the same bits: fp64 has over twice fp32's.
 _INEXACT_IF_WIDENED = ("fma", *SPECIAL_FUNCTIONS)
-_COMPUTED = [dtype for dtype in DType if dtype.computed_as is dtype and dtype is not DType.BOOL]
+_COMPUTED = [dtype for dtype in ARITHMETIC_DTYPES if dtype.computed_as is dtype and dtype is not DType.BOOL]
 
 
 def _opaque(vector: Vec) -> Vec:
@@ -74,7 +74,7 @@ def _identify(op: ir.Operation) -> tuple[str, DType]:
         unsigned = column == 2
     else:
         name, unsigned = read_str(op, "function") if op.name == SPECIAL else _NAMES[op.name], op.name.endswith("ui")
-    return name, [dtype for dtype in DType if register_type(dtype) == element][-1 if unsigned else 0]
+    return name, [dtype for dtype in ARITHMETIC_DTYPES if register_type(dtype) == element][-1 if unsigned else 0]
 
 
 def _widened(op: ir.Operation, wide: DType, *operands: Vec) -> Vec:

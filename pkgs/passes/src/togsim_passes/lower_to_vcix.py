@@ -11,6 +11,7 @@ from togsim_isa_gemmini import SPECIAL_FUNCTIONS
 from togsim_passes import vcix
 from togsim_passes.array_program import ArrayProgram
 from togsim_passes.base import OpsByName, Pass, replacing
+from togsim_passes.output_stationary import OutputStationaryProgram
 
 
 @frozen
@@ -18,8 +19,9 @@ class LowerToVcix(Pass):
     """Afterwards matmuls are compute tiles of pushes and pops, and each special function is one VCIX instruction."""
 
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        program = OutputStationaryProgram if self.target.is_output_stationary else ArrayProgram
         for op in replacing(ops[MATMUL]):
-            ArrayProgram(Matmul.read(op), self.target).emit()
+            program(Matmul.read(op), self.target).emit()
         for op in replacing(ops[SPECIAL]):
             name, argument = read_str(op, "function"), op.operands[0]
             bits = 8 * element_bytes(ir.VectorType(argument.type).element_type)

@@ -2,13 +2,11 @@
 
 from mlir import ir
 
-from togsim_ir.operations import emit_value, integer_type
+from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type
 from togsim_ir.vectors import vector_type, width_of
 from togsim_isa_gemmini import POP, ArrayType, Instruction, SpecialFunction, pop_immediate
 from togsim_passes.llvm_ops import i64, intrinsic
 from togsim_target import signed
-
-ARRAY_TYPES = {"f32": ArrayType.F32, "bf16": ArrayType.BF16, "f16": ArrayType.F16, "i8": ArrayType.I8}
 
 # As a length, LLVM takes this for all of a vector, and so needs no vsetvli between this and plain instructions.
 WHOLE = -1
@@ -30,6 +28,16 @@ def _bitcast(value: ir.Value, result: ir.Type) -> ir.Value:
 
 def push(instruction: Instruction, array: int, immediate: int, rows: ir.Value, length: int) -> None:
     intrinsic("sf.vc.iv.se", [_selector(instruction), i64(array), rows, _immediate(immediate), i64(length)])
+
+
+def word(bits: int) -> None:
+    """An instruction that names no register. It stays in order with the pushes and pops."""
+    attributes: dict[str, AttributeLike] = {
+        "asm_string": f".insn 4, {bits:#010x}",
+        "constraints": "",
+        "has_side_effects": ir.UnitAttr.get(),
+    }
+    emit("llvm.inline_asm", attributes=attributes)
 
 
 def pop(array: int, element: ArrayType, result: ir.Type, length: int) -> ir.Value:

@@ -26,7 +26,7 @@ class Kernel:
     A kernel that was not simulated has the timing of the kernel with the index `reused_from`.
     `counts` has the events that cost energy, by the names in docs/energy.md.
     `vector_cycles` divides the time of its compute tiles by what held the next instruction up.
-    `tracks` are for drawing, `link_flits` are summed in the report's `links`, and no dictionary holds either.
+    `tracks` are for drawing. `notes` and `link_flits` go into the report's own, and no dictionary holds these three.
     """
 
     name: str
@@ -47,6 +47,7 @@ class Kernel:
     counts: Mapping[str, int] = field(factory=dict, hash=False)
     vector_cycles: Mapping[str, int] = field(factory=dict, hash=False)
     tracks: tuple[Track, ...] = field(default=(), eq=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), eq=False, repr=False)
     link_flits: tuple[float, ...] = field(default=(), eq=False, repr=False)
 
     def utilisation(self, target: Target) -> Utilisation | None:

@@ -17,9 +17,11 @@ __all__ = [
     "order",
     "pooling",
     "products",
+    "quantised",
     "random",
     "resampling",
     "sampling",
     "searching",
+    "sparse",
     "special",
 ]

@@ -138,6 +138,8 @@ void BindTileCoster(nb::module_& module) {
       .def_ro("array", &ArrayTraffic::array)
       .def_ro("slot", &ArrayTraffic::slot)
       .def_ro("rows", &ArrayTraffic::rows)
+      .def_ro("element", &ArrayTraffic::element)
+      .def_ro("format", &ArrayTraffic::format)
       .def_ro("first_cycle", &ArrayTraffic::first_cycle)
       .def_ro("last_cycle", &ArrayTraffic::last_cycle);
   nb::class_<TileEvents>(module, "TileEvents")
@@ -146,7 +148,6 @@ void BindTileCoster(nb::module_& module) {
       .def_ro("scratchpad_bytes", &TileEvents::scratchpad_bytes)
       .def_ro("weight_bytes", &TileEvents::weight_bytes)
       .def_ro("vector_elements", &TileEvents::vector_elements)
-      .def_ro("input_rows", &TileEvents::input_rows)
       .def_ro("added_elements", &TileEvents::added_elements);
   nb::class_<TileCost>(module, "TileCost")
       .def_ro("cycles", &TileCost::cycles)

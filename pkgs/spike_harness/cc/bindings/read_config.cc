@@ -59,7 +59,8 @@ MachineConfig ReadMachineConfig(const Settings& in) {
           .array = {.lanes = in.Integer("lanes"),
                     .rows = in.Integer("sa_rows"),
                     .columns = in.Integer("sa_cols"),
-                    .weight_slots = in.Integer("sa_weight_buffer_depth")},
+                    .weight_slots = in.Integer("sa_weight_buffer_depth"),
+                    .output_stationary = in.Text("sa_dataflow") == "output_stationary"},
           .array_count = in.Integer("num_systolic_array_per_core"),
           .added = ReadAddedInstructions(in),
           .poison = in.Get<std::optional<uint64_t>>("poison").value_or(kPoison)};

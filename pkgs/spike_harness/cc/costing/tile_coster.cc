@@ -11,6 +11,8 @@ namespace {
 // The limit takes some seconds of host time, and is 100 times the length of a tile that fills the scratchpad.
 constexpr int64_t kMaxInstructions = 100'000'000;
 constexpr unsigned kReturnRegister = 1;
+// The port of the traffic that stands for a `compute`.
+constexpr int64_t kDrain = kPorts;
 
 template <class Instruction>
 bool Is(Word word) {
@@ -39,6 +41,9 @@ TileCoster::DecodedInstruction TileCoster::Decode() {
   if (Is<isa::InputPush>(word)) return {Kind::kInputPush, fetched};
   if (Is<isa::Pop>(word)) return {Kind::kPop, fetched};
   if (Is<isa::Compute>(word)) return {Kind::kCompute, fetched};
+  if (Is<isa::ConfigArray>(word)) return {Kind::kSetFormat, fetched};
+  if (Is<isa::WeightSidePush>(word)) return {Kind::kWeightSidePush, fetched};
+  if (Is<isa::InputSidePush>(word)) return {Kind::kInputSidePush, fetched};
   if (Is<isa::ConfigDesc>(word)) return {Kind::kConfigure, fetched};
   if (Is<isa::Mvin>(word) || Is<isa::Mvin2>(word) || Is<isa::Mvin3>(word) || Is<isa::Mvout>(word)) {
     return {Kind::kTransfer, fetched};
@@ -63,17 +68,34 @@ void TileCoster::RunScalar(const DecodedInstruction& decoded, Pipeline& pipeline
   pc_ = next;
 }
 
-void TileCoster::TimePort(Port port, unsigned array, unsigned group, unsigned immediate, Pipeline& pipeline) {
+unsigned TileCoster::PortUnit(Port port, unsigned array) const {
   if (array >= open_runs_.size()) Fail("it names array %u, and the target has %zu", array, open_runs_.size());
+  return kArrayPorts + kPorts * array + port;
+}
+
+void TileCoster::TimeSidePush(Port port, unsigned array, unsigned group, Pipeline& pipeline) {
   const VectorState state = VectorStateOf(hart_.processor());
-  const unsigned unit = kArrayPorts + kPorts * array + port;
+  pipeline.Issue(vector_model_.Stream(PortUnit(port, array), {}, group, state));
+  events_.CountOperands(1, state);
+  if (port == kWeights) events_.weight_bytes += state.vl;
+}
+
+void TileCoster::TimeDrain(unsigned array, Pipeline& pipeline) {
+  PortUnit(kInputs, array);
+  const int64_t cycle = pipeline.Issue({});
+  open_runs_[array] = {};
+  traffic_.push_back({kDrain, array, 0, 1, cycle, cycle});
+}
+
+void TileCoster::TimePort(Port port, unsigned array, unsigned group, unsigned immediate, Pipeline& pipeline) {
+  const VectorState state = VectorStateOf(hart_.processor());
+  const unsigned unit = PortUnit(port, array);
   const ResourceUsage usage =
       port == kResults ? vector_model_.Stream(unit, group, {}, state) : vector_model_.Stream(unit, {}, group, state);
   const int64_t cycle = pipeline.Issue(usage), slot = port == kResults ? 0 : isa::ArrayImmediate::slot(immediate);
 
   events_.CountOperands(1, state);
   if (port == kWeights) events_.weight_bytes += state.vl * state.element_bytes;
-  if (port == kInputs) events_.input_rows[isa::ArrayImmediate::element(immediate)] += vector_model_.Rows(state.vl);
 
   auto& open = open_runs_[array];
   const auto is_open = [&](Port which) { return open[which] && traffic_[*open[which]].slot == slot; };
@@ -86,9 +108,10 @@ void TileCoster::TimePort(Port port, unsigned array, unsigned group, unsigned im
     // A run of pops never takes rows from a run of inputs that starts after it.
     if (!is_open(kInputs)) open[kResults].reset();
   }
-  if (!is_open(port)) {
+  const int64_t element = isa::ArrayImmediate::element(immediate);
+  if (!is_open(port) || traffic_[*open[port]].element != element || traffic_[*open[port]].format != format_) {
     open[port] = traffic_.size();
-    traffic_.push_back({port, array, slot, 0, cycle, 0});
+    traffic_.push_back({port, array, slot, 0, cycle, 0, element, format_});
   }
   ArrayTraffic& run = traffic_[*open[port]];
   run.rows += vector_model_.Rows(state.vl);
@@ -142,12 +165,21 @@ void TileCoster::TimeVector(const DecodedInstruction& decoded, Pipeline& pipelin
     case Kind::kPop:
       TimePort(kResults, isa::Pop::array(bits), isa::Pop::result(bits), isa::Pop::immediate(bits), pipeline);
       break;
-    case Kind::kConfigure:
-    case Kind::kTransfer:
-      FailUnknownInstruction(word);
-    default:
-      // `compute` takes an issue slot, like any instruction that does nothing.
+    case Kind::kWeightSidePush:
+      TimeSidePush(kWeights, isa::WeightSidePush::array(bits), isa::WeightSidePush::source(bits), pipeline);
+      break;
+    case Kind::kInputSidePush:
+      TimeSidePush(kInputs, isa::InputSidePush::array(bits), isa::InputSidePush::source(bits), pipeline);
+      break;
+    case Kind::kCompute:
+      TimeDrain(isa::Compute::array(bits), pipeline);
+      break;
+    case Kind::kSetFormat:
+      format_ = bits;
       pipeline.Issue({});
+      break;
+    default:
+      FailUnknownInstruction(word);
   }
   pc_ += 4;
 }
@@ -160,6 +192,7 @@ void TileCoster::Start(const Image& image, uint64_t entry, std::span<const uint6
   decoded_.assign(hart_.instruction_count(), {});
   hart_.PrepareCall(arguments, 0);
   traffic_.clear();
+  format_ = 0;
   events_ = {};
   open_runs_.assign(config_.pipeline.array_count, {});
   pc_ = entry;

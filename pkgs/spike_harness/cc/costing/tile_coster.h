@@ -12,9 +12,10 @@
 
 namespace togsim::spike {
 
-// A run of pushes or pops on one port of one array, as togsim_target.ArrayTraffic describes it.
+// A run of pushes or pops on one port of one array, as togsim_target.ArrayTraffic describes it. Its rate follows
+// from the `isa::ArrayType` of its elements, and the word of the last `config_array`, which is 0 before the first.
 struct ArrayTraffic {
-  int64_t port, array, slot, rows, first_cycle, last_cycle;
+  int64_t port, array, slot, rows, first_cycle, last_cycle, element = 0, format = 0;
 };
 
 struct TileCost {
@@ -55,6 +56,9 @@ class TileCoster {
     kInputPush,
     kPop,
     kCompute,
+    kSetFormat,
+    kWeightSidePush,
+    kInputSidePush,
     kConfigure,
     kTransfer
   };
@@ -72,6 +76,10 @@ class TileCoster {
   void RunScalar(const DecodedInstruction& decoded, Pipeline& pipeline);
   void TimeVector(const DecodedInstruction& decoded, Pipeline& pipeline);
   void TimePort(Port port, unsigned array, unsigned group, unsigned immediate, Pipeline& pipeline);
+  // Indices and scales pass their port, and travel on with the rows that they describe.
+  void TimeSidePush(Port port, unsigned array, unsigned group, Pipeline& pipeline);
+  void TimeDrain(unsigned array, Pipeline& pipeline);
+  unsigned PortUnit(Port port, unsigned array) const;
   [[noreturn]] void FailUnknownInstruction(Word word) const;
 
   CostConfig config_;
@@ -82,6 +90,7 @@ class TileCoster {
   std::vector<DecodedInstruction> decoded_;
   uint64_t pc_ = kReturnAddress;
   std::vector<ArrayTraffic> traffic_;
+  uint32_t format_ = 0;
   TileEvents events_;
   // For each port of each array, the run in `traffic_` that may still grow.
   std::vector<std::array<std::optional<size_t>, kPorts>> open_runs_;

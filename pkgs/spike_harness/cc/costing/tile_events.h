@@ -18,8 +18,8 @@ struct TileEvents {
   // Read from and written to the vector registers; loaded and stored; and pushed into the arrays as weights.
   int64_t register_bytes = 0, scratchpad_bytes = 0, weight_bytes = 0;
   std::map<Operation, int64_t> vector_elements;
-  // By `isa::ArrayType`, and by the number of the added instruction.
-  std::map<unsigned, int64_t> input_rows, added_elements;
+  // By the number of the added instruction.
+  std::map<unsigned, int64_t> added_elements;
 
   void CountArithmetic(Word word, const VectorClass& vector_class, const ResourceUsage& usage,
                        const VectorState& state);

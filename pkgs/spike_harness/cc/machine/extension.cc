@@ -44,6 +44,9 @@ std::vector<insn_desc_t> NpuExtension::get_instructions(const processor_t&) {
       Entry<isa::Mvin2, &Self::Move<isa::Mvin2>>(),
       Entry<isa::Mvin3, &Self::Move<isa::Mvin3>>(),
       Entry<isa::Mvout, &Self::Move<isa::Mvout>>(),
+      Entry<isa::ConfigArray, &Self::SetFormat>(),
+      Entry<isa::WeightSidePush, &Self::PushWeightSide>(),
+      Entry<isa::InputSidePush, &Self::PushInputSide>(),
       Entry<isa::WeightPush, &Self::PushWeights>(),
       Entry<isa::InputPush, &Self::PushInputs>(),
       Entry<isa::Compute, &Self::Compute>(),
@@ -60,12 +63,13 @@ void NpuExtension::BeginKernel(std::span<const Region> dram, bool record_offsets
   record_offsets_ = record_offsets;
   offsets_.clear();
   descriptor_address_.reset();
+  format_ = {};
   for (SystolicArray& array : arrays_) array.Reset();
 }
 
 void NpuExtension::EndKernel() const {
   for (size_t i = 0; i < arrays_.size(); ++i) {
-    if (const size_t rows = arrays_[i].queued_rows())
+    if (const size_t rows = arrays_[i].unpopped_rows())
       Fail("it returns with %zu result rows left in array %zu", rows, i);
   }
 }
@@ -105,20 +109,38 @@ Rows NpuExtension::RowsOf(unsigned group, unsigned immediate, bool results) cons
   return {state.Register(group), state.vl / lanes_, type};
 }
 
+Rows NpuExtension::SideRowsOf(unsigned group) const {
+  return RowsOf(group, static_cast<unsigned>(isa::ArrayType::kI8), false);
+}
+
+void NpuExtension::SetFormat(uint32_t word) { format_ = RowFormat::Of(word); }
+
+void NpuExtension::PushWeightSide(uint32_t word) {
+  const unsigned immediate = isa::WeightSidePush::immediate(word);
+  Array(isa::WeightSidePush::array(word))
+      .PushWeightSide(SideRowsOf(isa::WeightSidePush::source(word)), isa::ArrayImmediate::slot(immediate),
+                      isa::ArrayImmediate::first(immediate));
+}
+
+void NpuExtension::PushInputSide(uint32_t word) {
+  Array(isa::InputSidePush::array(word)).PushInputSide(SideRowsOf(isa::InputSidePush::source(word)));
+}
+
 void NpuExtension::PushWeights(uint32_t word) {
   const unsigned immediate = isa::WeightPush::immediate(word);
   Array(isa::WeightPush::array(word))
       .PushWeights(RowsOf(isa::WeightPush::source(word), immediate, false), isa::ArrayImmediate::slot(immediate),
-                   isa::ArrayImmediate::first(immediate));
+                   isa::ArrayImmediate::first(immediate), format_);
 }
 
 void NpuExtension::PushInputs(uint32_t word) {
   const unsigned immediate = isa::InputPush::immediate(word);
   Array(isa::InputPush::array(word))
-      .PushInputs(RowsOf(isa::InputPush::source(word), immediate, false), isa::ArrayImmediate::slot(immediate));
+      .PushInputs(RowsOf(isa::InputPush::source(word), immediate, false), isa::ArrayImmediate::slot(immediate),
+                  format_);
 }
 
-void NpuExtension::Compute(uint32_t word) { Array(isa::Compute::array(word)); }
+void NpuExtension::Compute(uint32_t word) { Array(isa::Compute::array(word)).Compute(); }
 
 void NpuExtension::Pop(uint32_t word) {
   Array(isa::Pop::array(word)).Pop(RowsOf(isa::Pop::result(word), isa::Pop::immediate(word), true));

@@ -34,6 +34,9 @@ class NpuExtension : public extension_t {
   void Configure(uint32_t word);
   template <class Instruction>
   void Move(uint32_t word);
+  void SetFormat(uint32_t word);
+  void PushWeightSide(uint32_t word);
+  void PushInputSide(uint32_t word);
   void PushWeights(uint32_t word);
   void PushInputs(uint32_t word);
   void Compute(uint32_t word);
@@ -41,6 +44,7 @@ class NpuExtension : public extension_t {
   void Special(uint32_t word);
 
   SystolicArray& Array(unsigned number);
+  Rows SideRowsOf(unsigned group) const;
   Rows RowsOf(unsigned group, unsigned immediate, bool results) const;
 
   Hart& hart_;
@@ -51,6 +55,7 @@ class NpuExtension : public extension_t {
   std::vector<int64_t> offsets_;
   int64_t dram_bytes_ = 0;
   std::optional<uint64_t> descriptor_address_;
+  RowFormat format_;
   std::vector<SystolicArray> arrays_;
 };
 

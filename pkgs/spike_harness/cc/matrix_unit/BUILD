@@ -5,11 +5,15 @@ harness_library(
     name = "matrix_unit",
     srcs = [
         "gemm.cc",
+        "row_formats.cc",
         "systolic_array.cc",
+        "weight_slot.cc",
     ],
     hdrs = [
         "gemm.h",
+        "row_formats.h",
         "systolic_array.h",
+        "weight_slot.h",
     ],
     deps = [
         "//pkgs/isa_gemmini:cc",

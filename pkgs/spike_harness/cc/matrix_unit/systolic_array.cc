@@ -2,33 +2,29 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "pkgs/spike_harness/cc/common/elements.h"
-#include "pkgs/spike_harness/cc/common/fault.h"
-#include "pkgs/spike_harness/cc/matrix_unit/gemm.h"
 
 namespace togsim::spike {
 namespace {
 
 // The result queue's limit stops a loop that never pops from exhausting host memory. No scratchpad holds as much.
 constexpr size_t kMaxQueueBytes = size_t{1} << 30;
+// Integers are multiplied as fp32, which is exact for this many products of two bytes.
+constexpr size_t kExactDepth = 256;
 
-template <class T>
-void ToFloats(float* result, const void* source, size_t count) {
-  for (size_t i = 0; i < count; ++i) result[i] = Widen(static_cast<const T*>(source)[i]);
+void AddFloats(float* sums, const float* products, size_t count) {
+#pragma GCC ivdep
+  for (size_t i = 0; i < count; ++i) sums[i] += products[i];
 }
 
-void PackPanels(float* panels, size_t panel_pitch, const float* rows, size_t count, size_t lanes, size_t columns) {
-  for (size_t row = 0; row < count; ++row) {
-    for (size_t column = 0; column < columns; column += kPanelColumns) {
-      float* to = panels + column / kPanelColumns * panel_pitch + row * kPanelColumns;
-      const float* from = rows + row * lanes + column;
-      if (lanes >= kPanelColumns) {
-        std::memcpy(to, from, kPanelColumns * sizeof(float));
-      } else {
-        std::memcpy(to, from, lanes * sizeof(float));
-      }
-    }
+// The columns past the array's last hold anything, so the clamp keeps their conversion defined.
+void AddIntegers(float* sums, const float* products, size_t count) {
+#pragma GCC ivdep
+  for (size_t i = 0; i < count; ++i) {
+    const float product = products[i] > -0x1p25f ? (products[i] < 0x1p25f ? products[i] : 0) : 0;
+    Store<uint32_t>(sums + i, Load<uint32_t>(sums + i) + static_cast<int32_t>(product));
   }
 }
 
@@ -37,115 +33,148 @@ void Drain(void* result, const float* queue, size_t pitch, size_t rows, size_t l
   for (size_t row = 0; row < rows; ++row) {
     T* to = static_cast<T*>(result) + row * lanes;
 #pragma GCC ivdep
-    for (size_t j = 0; j < columns; ++j) to[j] = Narrow<T>(queue[row * pitch + j]);
+    for (size_t j = 0; j < columns; ++j) to[j] = Narrow<T>(Load<T>(queue + row * pitch + j));
     std::fill(to + columns, to + lanes, 0);
   }
 }
 
 }  // namespace
 
-unsigned ElementBytes(isa::ArrayType type) {
-  return type == isa::ArrayType::kF32 ? 4 : type == isa::ArrayType::kI8 ? 1 : 2;
-}
-
 SystolicArray::SystolicArray(const ArrayConfig& config, SimdLevel simd_level)
-    : simd_level_(simd_level),
-      lanes_(config.lanes),
-      max_k_size_(config.rows),
-      columns_(config.columns),
-      panels_((columns_ + kPanelColumns - 1) / kPanelColumns),
-      pitch_(panels_ * kPanelColumns) {
+    : config_(config),
+      simd_level_(simd_level),
+      pitch_((config.columns + kPanelColumns - 1) / kPanelColumns * kPanelColumns) {
   const int64_t slots = std::min<int64_t>(config.weight_slots, 1 << isa::ArrayImmediate::slot.bits);
-  for (int64_t i = 0; i < slots; ++i) slots_.push_back({AlignedBytes(max_k_size_ * pitch_ * sizeof(float))});
+  const size_t depth = config.output_stationary ? config.lanes : config.rows;
+  for (int64_t i = 0; i < slots; ++i) slots_.emplace_back(i, config.lanes, config.columns, depth, simd_level);
 }
 
 void SystolicArray::Reset() {
-  for (Slot& slot : slots_) slot.loaded = false;
-  head_ = tail_ = 0;
-  queued_types_.clear();
+  for (WeightSlot& slot : slots_) slot.Reset();
+  head_ = tail_ = held_rows_ = plane_ = next_row_ = 0;
+  queued_.clear();
+  input_scales_.clear();
 }
 
-SystolicArray::Slot& SystolicArray::SlotAt(unsigned number) {
+WeightSlot& SystolicArray::SlotAt(unsigned number) {
   if (number >= slots_.size()) Fail("it names weight slot %u, and an array has %zu", number, slots_.size());
   return slots_[number];
 }
 
-const float* SystolicArray::AsFloats(const Rows& rows) {
-  if (rows.type == isa::ArrayType::kF32) return static_cast<const float*>(rows.data);
-  const auto& convert = rows.type == isa::ArrayType::kBf16  ? kVariantsOf<ToFloats<BFloat>>
-                        : rows.type == isa::ArrayType::kF16 ? kVariantsOf<ToFloats<Half>>
-                                                            : kVariantsOf<ToFloats<int8_t>>;
-  converted_.resize(rows.count * lanes_);
-  convert[simd_level_](converted_.data(), rows.data, converted_.size());
-  return converted_.data();
+void SystolicArray::PushWeights(const Rows& rows, unsigned slot, bool first, const RowFormat& format) {
+  if (config_.output_stationary && format.planes > 1) Fail("an output-stationary array has no planes");
+  SlotAt(slot).Push(rows, first, format);
+  next_row_ = 0;
 }
 
-void SystolicArray::PushWeights(const Rows& rows, unsigned number, bool first) {
-  Slot& slot = SlotAt(number);
-  if (first) {
-    slot.loaded = true;
-    slot.k_size = 0;
-    slot.type = rows.type;
+void SystolicArray::PushInputSide(const Rows& rows) {
+  const auto* bytes = static_cast<const uint8_t*>(rows.data);
+  input_scales_.assign(bytes, bytes + rows.count * config_.lanes);
+}
+
+const float* SystolicArray::Numbers(const Rows& rows, size_t depth, const RowFormat& format) {
+  if (rows.type == isa::ArrayType::kF32 && !format.has_scales()) return static_cast<const float*>(rows.data);
+  const size_t lanes = config_.lanes, width = lanes * NumbersPerElement(rows.type, format.input_bytes);
+  converted_.resize(rows.count * width);
+  ToFloats(converted_.data(), rows.data, rows.count * lanes, rows.type, format.input_bytes, simd_level_);
+  if (!format.has_scales()) return converted_.data();
+  if (input_scales_.size() != rows.count * lanes) Fail("each push of inputs needs a push of as many rows of scales");
+  for (size_t row = 0; row < rows.count; ++row) {
+    for (size_t k = 0; k < depth; ++k) {
+      converted_[row * width + k] *= format.Scale(input_scales_[row * lanes + k / format.block()]);
+    }
   }
-  if (!slot.loaded) Fail("the kernel's earliest weight push to slot %u is not marked first", number);
-  if (slot.type != rows.type) Fail("weight slot %u is given rows of two element types", number);
-  if (slot.k_size + rows.count > max_k_size_) {
-    Fail("weight slot %u is given %zu rows, and sa_rows is %zu", number, slot.k_size + rows.count, max_k_size_);
-  }
-  float* start = reinterpret_cast<float*>(slot.panels.get()) + slot.k_size * kPanelColumns;
-  kVariantsOf<PackPanels>[simd_level_](start, max_k_size_ * kPanelColumns, AsFloats(rows), rows.count, lanes_,
-                                       columns_);
-  slot.k_size += rows.count;
+  input_scales_.clear();
+  return converted_.data();
 }
 
 void SystolicArray::MakeRoom(size_t rows) {
   if (tail_ + rows <= capacity_) return;
-  const size_t queued = queued_rows(), row_bytes = pitch_ * sizeof(float), needed = queued + rows;
+  const size_t queued = tail_ - head_, row_bytes = pitch_ * sizeof(float), needed = queued + rows;
   if (needed * row_bytes > kMaxQueueBytes) Fail("%zu result rows are queued in one array and never popped", needed);
   if (2 * needed > capacity_) {
     AlignedBytes larger(2 * needed * row_bytes);
-    std::memcpy(larger.get(), QueueRow(head_), queued * row_bytes);
+    std::memcpy(larger.get(), QueueRow(head_), unpopped_rows() * row_bytes);
     queue_ = std::move(larger);
     capacity_ = 2 * needed;
   } else {
-    std::memmove(QueueRow(0), QueueRow(head_), queued * row_bytes);
+    std::memmove(QueueRow(0), QueueRow(head_), unpopped_rows() * row_bytes);
   }
   head_ = 0;
   tail_ = queued;
 }
 
-void SystolicArray::PushInputs(const Rows& rows, unsigned number) {
-  const Slot& slot = SlotAt(number);
-  if (!slot.loaded) Fail("inputs are pushed to weight slot %u, which this kernel has not loaded", number);
-  if (slot.type != rows.type) Fail("the inputs and the weights in slot %u differ in element type", number);
+void SystolicArray::Accumulate(const WeightSlot& slot, size_t first_k, GemmOperands operands, size_t first_row,
+                               bool integers) {
+  if (held_rows_ > 0 && integers != holds_integers_) Fail("it adds integers and floats to the same sums");
+  const size_t end_row = first_row + operands.rows, held = held_rows_, row_bytes = pitch_ * sizeof(float);
+  MakeRoom(end_row);
+  holds_integers_ = integers;
+  held_rows_ = std::max(held, end_row);
+  float* sums = QueueRow(tail_ + first_row);
+  if (!integers && first_row >= held) {
+    operands.results = sums;
+    return Gemm(slot.From(first_k, operands), simd_level_);
+  }
+  std::memset(QueueRow(tail_ + held), 0, (held_rows_ - held) * row_bytes);
+  if (operands.rows > product_rows_) products_ = AlignedBytes((product_rows_ = operands.rows) * row_bytes);
+  operands.results = reinterpret_cast<float*>(products_.get());
+  const size_t depth = operands.k_size, step = integers ? kExactDepth : depth;
+  for (size_t k = 0; k < depth; k += step, operands.inputs += step) {
+    operands.k_size = std::min(step, depth - k);
+    Gemm(slot.From(first_k + k, operands), simd_level_);
+    (integers ? kVariantsOf<AddIntegers> : kVariantsOf<AddFloats>)[simd_level_](sums, operands.results,
+                                                                                operands.rows * pitch_);
+  }
+}
+
+void SystolicArray::PushInputs(const Rows& rows, unsigned number, const RowFormat& format) {
+  const WeightSlot& slot = SlotAt(number);
+  const size_t depth = slot.PlaneDepth(rows.type, format);
   if (rows.count == 0) return;
-  MakeRoom(rows.count);
-  Gemm({.inputs = AsFloats(rows),
-        .input_pitch = lanes_,
-        .rows = rows.count,
-        .k_size = slot.k_size,
-        .weights = reinterpret_cast<const float*>(slot.panels.get()),
-        .panel_pitch = max_k_size_ * kPanelColumns,
-        .panels = panels_,
-        .results = QueueRow(tail_),
-        .result_pitch = pitch_},
-       simd_level_);
-  tail_ += rows.count;
-  if (queued_types_.empty() || queued_types_.back().type != rows.type) queued_types_.push_back({rows.type, 0});
-  queued_types_.back().rows += rows.count;
+  if (plane_ > 0 && (plane_ >= format.planes || rows.count != held_rows_)) {
+    Fail("the input pushes of one set of planes differ in their rows or their format");
+  }
+  if (config_.output_stationary && next_row_ + rows.count > static_cast<size_t>(config_.rows)) {
+    Fail("an array is given %zu rows of inputs for its sums, and sa_rows is %ld", next_row_ + rows.count, config_.rows);
+  }
+  const GemmOperands operands{.inputs = Numbers(rows, depth, format),
+                              .input_pitch = config_.lanes * NumbersPerElement(rows.type, format.input_bytes),
+                              .rows = rows.count,
+                              .k_size = depth,
+                              .result_pitch = pitch_};
+  Accumulate(slot, plane_ * depth, operands, next_row_,
+             slot.holds_integers() && AreIntegers(rows.type, format.input_bytes));
+  if (config_.output_stationary) {
+    next_row_ += rows.count;
+  } else if ((plane_ = (plane_ + 1) % format.planes) == 0) {
+    Release();
+  }
+}
+
+void SystolicArray::Compute() {
+  if (config_.output_stationary && held_rows_ > 0) Release();
+}
+
+void SystolicArray::Release() {
+  if (queued_.empty() || queued_.back().integers != holds_integers_) queued_.push_back({holds_integers_, 0});
+  queued_.back().rows += held_rows_;
+  tail_ += std::exchange(held_rows_, 0);
+  next_row_ = 0;
 }
 
 void SystolicArray::Pop(const Rows& rows) {
-  if (rows.count > queued_rows()) Fail("it pops %zu rows from an array that holds %zu", rows.count, queued_rows());
+  if (rows.count > tail_ - head_) Fail("it pops %zu rows from an array that holds %zu", rows.count, tail_ - head_);
   if (rows.count == 0) return;
-  ResultRows& oldest = queued_types_.front();
-  if (oldest.type != rows.type || oldest.rows < rows.count)
+  const bool integers = rows.type == isa::ArrayType::kI8;
+  ResultRows& oldest = queued_.front();
+  if (oldest.integers != integers || oldest.rows < rows.count)
     Fail("it pops rows that were pushed as another element type");
-  if ((oldest.rows -= rows.count) == 0) queued_types_.pop_front();
-  const auto& drain = rows.type == isa::ArrayType::kI8 ? kVariantsOf<Drain<int32_t>> : kVariantsOf<Drain<float>>;
-  drain[simd_level_](rows.data, QueueRow(head_), pitch_, rows.count, lanes_, columns_);
+  if ((oldest.rows -= rows.count) == 0) queued_.pop_front();
+  const auto& drain = integers ? kVariantsOf<Drain<int32_t>> : kVariantsOf<Drain<float>>;
+  drain[simd_level_](rows.data, QueueRow(head_), pitch_, rows.count, config_.lanes, config_.columns);
   head_ += rows.count;
-  if (head_ == tail_) head_ = tail_ = 0;
+  if (unpopped_rows() == 0) head_ = tail_ = 0;
 }
 
 }  // namespace togsim::spike

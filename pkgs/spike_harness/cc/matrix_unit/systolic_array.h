@@ -1,65 +1,65 @@
-// The values of one weight-stationary array: its weight slots and its queue of result rows.
+// The values of one array: its weight slots, the sums that it holds, and its queue of result rows.
 #pragma once
 
 #include <cstddef>
 #include <deque>
 #include <vector>
 
-#include "pkgs/isa_gemmini/isa.h"
 #include "pkgs/spike_harness/cc/common/fault.h"
-#include "pkgs/spike_harness/cc/common/memory.h"
-#include "pkgs/spike_harness/cc/common/simd.h"
+#include "pkgs/spike_harness/cc/matrix_unit/weight_slot.h"
 
 namespace togsim::spike {
 
-unsigned ElementBytes(isa::ArrayType type);
-
-// Whole rows of lanes in a register group.
-struct Rows {
-  void* data;
-  size_t count;
-  isa::ArrayType type;
-};
-
 struct ArrayConfig {
   int64_t lanes, rows, columns, weight_slots;
+  bool output_stationary = false;
 };
 
-// Everything is held as fp32. That is exact for int8 too: 1,024 products of two bytes sum to at most 2^24.
+// Sums and results are words, which hold an int32 if both operands are integers, and otherwise an fp32.
 class SystolicArray {
  public:
   SystolicArray(const ArrayConfig& config, SimdLevel simd_level);
 
   void Reset();
-  void PushWeights(const Rows& rows, unsigned slot, bool first);
-  void PushInputs(const Rows& rows, unsigned slot);
+  void PushWeightSide(const Rows& rows, unsigned slot, bool first) { SlotAt(slot).PushSide(rows, first); }
+  void PushWeights(const Rows& rows, unsigned slot, bool first, const RowFormat& format = {});
+  void PushInputSide(const Rows& rows);
+  void PushInputs(const Rows& rows, unsigned slot, const RowFormat& format = {});
+  // Ends a block of an output-stationary array.
+  void Compute();
   void Pop(const Rows& rows);
-  size_t queued_rows() const { return tail_ - head_; }
+
+  // Those that have yet to be popped, finished or not.
+  size_t unpopped_rows() const { return tail_ - head_ + held_rows_; }
 
  private:
-  struct Slot {
-    AlignedBytes panels;
-    bool loaded = false;
-    size_t k_size = 0;
-    isa::ArrayType type = {};
-  };
   struct ResultRows {
-    isa::ArrayType type;
+    bool integers;
     size_t rows;
   };
 
-  Slot& SlotAt(unsigned number);
-  const float* AsFloats(const Rows& rows);
+  WeightSlot& SlotAt(unsigned number);
+  // The numbers of input rows, of which the first `depth` of each count.
+  const float* Numbers(const Rows& rows, size_t depth, const RowFormat& format);
+  void Accumulate(const WeightSlot& slot, size_t first_k, GemmOperands operands, size_t first_row, bool integers);
+  // The sums become results.
+  void Release();
+  // Rows that the queue has room for, and that are not yet in it, hold the sums.
   float* QueueRow(size_t row) const { return reinterpret_cast<float*>(queue_.get()) + row * pitch_; }
   void MakeRoom(size_t rows);
 
+  ArrayConfig config_;
   SimdLevel simd_level_;
-  size_t lanes_, max_k_size_, columns_, panels_, pitch_;
-  std::vector<Slot> slots_;
+  size_t pitch_;
+  std::vector<WeightSlot> slots_;
   std::vector<float> converted_;
-  AlignedBytes queue_{0};
-  size_t capacity_ = 0, head_ = 0, tail_ = 0;
-  std::deque<ResultRows> queued_types_;
+  std::vector<uint8_t> input_scales_;
+  AlignedBytes queue_{0}, products_{0};
+  size_t capacity_ = 0, head_ = 0, tail_ = 0, product_rows_ = 0;
+  std::deque<ResultRows> queued_;
+  // The sums; the plane that the next inputs meet; and in an output-stationary array, the row that they add to.
+  size_t held_rows_ = 0, plane_ = 0, next_row_ = 0;
+  bool holds_integers_ = false;
 };
 
 }  // namespace togsim::spike

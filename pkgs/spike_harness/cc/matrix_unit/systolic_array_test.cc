@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "pkgs/spike_harness/cc/common/elements.h"
 #include "pkgs/spike_harness/cc/testing/random_data.h"
 
 namespace togsim::spike {

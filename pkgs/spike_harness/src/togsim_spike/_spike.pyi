@@ -66,6 +66,10 @@ class ArrayTraffic:
     @property
     def rows(self) -> int: ...
     @property
+    def element(self) -> int: ...
+    @property
+    def format(self) -> int: ...
+    @property
     def first_cycle(self) -> int: ...
     @property
     def last_cycle(self) -> int: ...
@@ -78,7 +82,6 @@ class TileEvents:
     scratchpad_bytes: int
     weight_bytes: int
     vector_elements: dict[tuple[str, bool, int], int]
-    input_rows: dict[int, int]
     added_elements: dict[int, int]
 
 class TileCost:

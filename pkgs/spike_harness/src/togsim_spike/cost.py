@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from togsim_isa_gemmini import AddedInstruction, ArrayType
+from togsim_isa_gemmini import AddedInstruction
 from togsim_spike import _spike
+from togsim_spike.array_traffic import macs_of, traffic_of
 from togsim_spike.executable import Executable
 from togsim_spike.settings import native_settings
-from togsim_target import ArrayPort, ArrayTraffic, DType, Error, Pipeline, TileCost
+from togsim_target import Error, Pipeline, TileCost
 
 # The engine takes a longer kernel's later events to cost what these did.
 _MOST_EVENTS = 1024
@@ -25,11 +26,12 @@ def cost_tiles(
     return tuple(
         TileCost(
             cost.cycles,
-            tuple(map(_traffic, cost.traffic)),
-            tuple(_events(cost.events, target, added)),
+            traffic_of(runs, target),
+            (*_events(cost.events, added), *macs_of(runs, target).items()),
             tuple(cost.causes.items()),
         )
         for cost in (_cost_tile(coster, executable, symbol) for symbol in symbols)
+        for runs in [cost.traffic]
     )
 
 
@@ -58,21 +60,12 @@ def _cost_tile(coster: _spike.TileCoster, executable: Executable, symbol: str) -
         raise Error(f"Tile {symbol} cannot be costed: {executable._describe_fault(fault, coster.pc)}") from None
 
 
-def _events(
-    events: _spike.TileEvents, target: Pipeline, added: Sequence[AddedInstruction]
-) -> Iterator[tuple[str, int]]:
-    """Every cell of an array works on each input row, whether it holds a weight or padding."""
+def _events(events: _spike.TileEvents, added: Sequence[AddedInstruction]) -> Iterator[tuple[str, int]]:
     yield "instruction", events.instructions
     yield "register_byte", events.register_bytes
     yield "scratchpad_byte", events.scratchpad_bytes
     yield "array_weight_byte", events.weight_bytes
-    for code, rows in events.input_rows.items():
-        yield f"mac_{DType[ArrayType(code).name].value}", rows * target.sa_rows * target.sa_cols
     for (unit, is_float, bits), elements in events.vector_elements.items():
         yield f"vector_{unit}_{'float' if is_float else 'int'}{bits}", elements
     for number, elements in events.added_elements.items():
         yield f"plugin_{added[number].name}", elements
-
-
-def _traffic(run: _spike.ArrayTraffic) -> ArrayTraffic:
-    return ArrayTraffic(ArrayPort(run.port), run.array, run.slot, run.rows, run.first_cycle, run.last_cycle)

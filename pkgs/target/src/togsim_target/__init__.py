@@ -1,7 +1,9 @@
 """The description of a chip and of how to compile for it, which every other package takes as an argument."""
 
+from togsim_target import float8
+from togsim_target.array_types import ARRAY_TYPE_OF, ARRAY_TYPES, BLOCK_SCALED, SPARSE, common_types
 from togsim_target.chip import Chip, Core, Pipeline, Technology
-from togsim_target.dtypes import DType, Number, signed
+from togsim_target.dtypes import ARITHMETIC_DTYPES, DType, Number, signed
 from togsim_target.error import Error
 from togsim_target.load import Variants, load_target, load_variants
 from togsim_target.measurements import measurement_of, provenance_of
@@ -18,7 +20,12 @@ from togsim_target.yaml_file import read_mapping, read_text
 VERSION = "0.1.0"
 
 __all__ = [
+    "ARITHMETIC_DTYPES",
+    "ARRAY_TYPES",
+    "ARRAY_TYPE_OF",
+    "BLOCK_SCALED",
     "PRESET_NAMES",
+    "SPARSE",
     "VERSION",
     "ArrayPort",
     "ArrayTraffic",
@@ -37,6 +44,8 @@ __all__ = [
     "Technology",
     "TileCost",
     "Variants",
+    "common_types",
+    "float8",
     "is_listed",
     "load_target",
     "load_variants",

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from attrs import frozen
 
+from togsim_target.array_types import common_types
 from togsim_target.cache_config import CacheConfig, parse_cache_config
 from togsim_target.network import Network, parse_network
 from togsim_target.settings import Bandwidth, Banks, Count, Cycles, Latency, Megahertz, Range, Settings
@@ -30,6 +31,9 @@ class Core(Settings):
     num_systolic_array_per_core: Annotated[int, Range(1, 32)] = 1
     sa_rows: Annotated[int, Range(1, 1024)]
     sa_cols: Annotated[int, Range(1, 1024)]
+    sa_dataflow: Literal["weight_stationary", "output_stationary"] = "weight_stationary"
+    sa_macs_per_cell: tuple[tuple[str, float], ...] = ()
+    sa_sparsity: Literal["none", "2:4"] = "none"
     sa_weight_buffer_depth: Count = 2
     sa_weight_rows_per_cycle: Count = 1
     sa_switch_cycles: Cycles = 0
@@ -42,6 +46,27 @@ class Core(Settings):
     @property
     def lanes(self) -> int:
         return self.vpu_num_lanes
+
+    @property
+    def is_output_stationary(self) -> bool:
+        return self.sa_dataflow == "output_stationary"
+
+    @property
+    def pass_depth(self) -> int:
+        """The most positions of K in one array pass. An output-stationary array streams a row of lanes."""
+        return self.lanes if self.is_output_stationary else self.sa_rows
+
+    def macs_per_cell(self, array_type: str) -> float:
+        """In a cycle, on dense operands. It is 0 for a type that the arrays lack."""
+        return next((rate for name, rate in self.sa_macs_per_cell if name == array_type), 1)
+
+    def weights_per_cell(self, array_type: str) -> float:
+        """A weight-stationary cell that makes several products a cycle holds as many weights. They load together."""
+        return max(1, self.macs_per_cell(array_type))
+
+    def array_type(self, inputs: str, weights: str) -> str | None:
+        """The type in which the arrays multiply operands of these two, if they can."""
+        return next((name for name in common_types(inputs, weights) if self.macs_per_cell(name)), None)
 
     @property
     def vlen_bits(self) -> int:
@@ -243,5 +268,5 @@ class Chip(Uncore, Pipeline):
 
     @property
     def peak_macs_per_cycle(self) -> int:
-        """Of all cores."""
+        """Of all cores, for a type of which a cell makes one a cycle."""
         return self.num_cores * self.num_systolic_array_per_core * self.sa_rows * self.sa_cols

@@ -6,6 +6,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from togsim_target import float8
+
 type Number = int | float | bool
 type Kind = Literal["bool", "signed", "unsigned", "float"]
 
@@ -30,6 +32,14 @@ class DType(Enum):
     BF16 = "bfloat16", "float", 16
     F32 = "float32", "float", 32
     F64 = "float64", "float", 64
+    E4M3 = "float8_e4m3fn", "float", 8
+    E5M2 = "float8_e5m2", "float", 8
+    # A power of two with no sign, which is the scale of an MX block.
+    E8M0 = "float8_e8m0fnu", "float", 8
+    # Pairs of 4-bit numbers, the first in the low bits. Only the arrays see them as numbers. PyTorch has just the last.
+    I4X2 = "int4x2", "unsigned", 8
+    U4X2 = "uint4x2", "unsigned", 8
+    E2M1X2 = "float4_e2m1fn_x2", "unsigned", 8
 
     def __new__(cls, name: str, *row: Any) -> Self:
         member = object.__new__(cls)
@@ -52,11 +62,21 @@ class DType(Enum):
     @property
     def significand_bits(self) -> int:
         """The precision of a float, with its implicit bit."""
+        if self.is_float8:
+            return float8.FORMATS[self.value].fraction_bits + 1
         return {DType.BF16: 8, DType.F16: 11, DType.F32: 24, DType.F64: 53}[self]
 
     @property
+    def is_float8(self) -> bool:
+        return self.is_float and self.bits == 8
+
+    @property
+    def is_pair(self) -> bool:
+        return self.name.endswith("X2")
+
+    @property
     def computed_as(self) -> "DType":
-        """The type of the arithmetic: 16-bit floats are widened as they are loaded."""
+        """The type of the arithmetic: narrower floats than fp32 are widened as they are loaded."""
         return DType.F32 if self.is_float and self.bits < 32 else self
 
     @property
@@ -75,11 +95,17 @@ class DType(Enum):
             return int(bool(value))
         if not self.is_float:
             return int(value) % (1 << self.bits)
+        if self.is_float8:
+            return int(float8.encode(np.array(float(value)), self.value))
         if self is DType.BF16:
             wide = DType.F32.bits_of(value)
             return 0x7FC0 if math.isnan(value) else (wide + 0x7FFF + ((wide >> 16) & 1)) >> 16
         with np.errstate(over="ignore"):
             return int.from_bytes(np.array(float(value)).astype(self.value).tobytes(), "little")
+
+
+# The types that PyTorch computes with. It only stores and converts the others.
+ARITHMETIC_DTYPES = tuple(dtype for dtype in DType if not dtype.is_float8 and not dtype.is_pair)
 
 
 def signed(bits: int, width_bytes: int) -> int:

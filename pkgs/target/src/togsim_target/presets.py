@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from togsim_target.array_types import ARRAY_TYPES, BLOCK_SCALED
+
 Settings = Mapping[str, object]
 
 _TIMINGS = "bl cl rcd_read rcd_write rp ras rc wr rtp cwl ccd_s ccd_l rrd_s rrd_l wtr_s wtr_l faw rfc refi"
@@ -48,10 +50,22 @@ DRAM_PRESETS: Mapping[str, Settings] = {
     "lpddr5": _LPDDR5,
 }
 
-_TPUV3: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 128, "dram_rows": 32768}
+
+def _rates(**rates: float) -> Settings:
+    """Of a chip that has no narrow type but those given."""
+    every = dict.fromkeys(("int4", "int8", "fp8", *BLOCK_SCALED), 0) | rates
+    return {"sa_macs_per_cell": tuple((name, every[name]) for name in ARRAY_TYPES if every.get(name, 1) != 1)}
+
+
+# A TPU makes a true fp32 product of six bf16 ones.
+_SIX_PASSES = 1 / 6
+_SMALL: Settings = {"num_systolic_array_per_core": 2, "vpu_spad_size_kb_per_lane": 32, "dram_rows": 32768}
+# Its fp32 stays at the bf16 rate, at which the real chip was measured.
+_TPUV3: Settings = {**_SMALL, **_rates(), "vpu_spad_size_kb_per_lane": 128}
 
 _TPUV4: Settings = {
     **_TPUV3,
+    **_rates(int8=1),
     "process_nm": 7,
     "core_freq_mhz": 1050,
     "num_systolic_array_per_core": 4,
@@ -62,6 +76,7 @@ _TPUV4: Settings = {
 # Their HBM2E has HBM2's timings in nanoseconds. Their address maps are not public, and are taken to be the TPUv6e's.
 # Nor are the nodes of the chips after the TPUv4, which are taken to be its own.
 _TPUV5: Settings = {
+    **_rates(int8=2, fp32=_SIX_PASSES),
     "process_nm": 7,
     "num_systolic_array_per_core": 4,
     "icnt_injection_ports_per_core": 32,
@@ -107,6 +122,7 @@ PRESETS: Mapping[str, Settings] = {
         **_timing(2, 26, 26, 21, 26, 60, 86, 29, 9, 9, 2, 4, 8, 8, 12, 16, 29, 630, 7020),
     },
     "tpuv6e": {
+        **_rates(int8=2, fp32=_SIX_PASSES),
         "process_nm": 7,
         "core_freq_mhz": 1751,
         "num_systolic_array_per_core": 4,
@@ -124,8 +140,8 @@ PRESETS: Mapping[str, Settings] = {
         "dram_bank_map": "hashed",
         **_timing(4, 52, 52, 28, 52, 96, 148, 48, 12, 16, 4, 8, 16, 16, 16, 24, 48, 1120, 12480),
     },
-    "small32": {**_TPUV3, "vpu_num_lanes": 32, "vpu_spad_size_kb_per_lane": 32},
-    "small8": {**_TPUV3, "vpu_num_lanes": 8, "vpu_spad_size_kb_per_lane": 32},
+    "small32": {**_SMALL, "vpu_num_lanes": 32},
+    "small8": {**_SMALL, "vpu_num_lanes": 8},
 }
 
 PRESET_NAMES = tuple(PRESETS)

@@ -42,4 +42,4 @@ class Settings:
 def _plain(key: str, value: object) -> object:
     if not isinstance(value, tuple):
         return value
-    return dict(value) if key == "partition" else list(value)
+    return dict(value) if key in ("partition", "sa_macs_per_cell") else list(value)

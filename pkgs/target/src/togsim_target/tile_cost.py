@@ -6,16 +6,20 @@ from attrs import frozen
 
 
 class ArrayPort(IntEnum):
-    """The three queues between the vector unit and one systolic array."""
+    """The three queues between the vector unit and one systolic array, and the command that ends a block of sums."""
 
     WEIGHTS = 0
     INPUTS = 1
     RESULTS = 2
+    DRAIN = 3
 
 
 @frozen
 class ArrayTraffic:
-    """A run of pushes or pops on one port. Cycles count from the tile's start, with no array ever making it wait."""
+    """A run of pushes or pops on one port. Cycles count from the tile's start, with no array ever making it wait.
+
+    The cells get through `rate` of these rows in a cycle, and add up each `planes` rows of inputs to one of results.
+    """
 
     port: ArrayPort
     array: int
@@ -23,6 +27,8 @@ class ArrayTraffic:
     rows: int
     first_cycle: int
     last_cycle: int
+    rate: float = 1
+    planes: int = 1
 
 
 @frozen

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import yaml
 from attrs import fields
 
+from togsim_target.array_types import ARRAY_TYPES
 from togsim_target.error import Error
 from togsim_target.network import parse_network
 from togsim_target.profile import Optimization
@@ -20,6 +21,10 @@ from togsim_target.vector_ops import ELEMENT_TYPES, VECTOR_OPS
 
 _TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Target)}
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# What YAML 1.1 makes of 2:4 without quotes.
+_SEXAGESIMAL_2_4 = 124
+_TYPE_ALIASES = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16", "float8": "fp8"}
+_LEAST_RATE, _MOST_RATE = 1 / 1024, 64
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -56,6 +61,10 @@ def _convert(key: str, value: object) -> object:
     kind = _TYPES[key]
     if key == "partition":
         return _partition(value)
+    if key == "sa_macs_per_cell":
+        return _rates(value)
+    if key == "sa_sparsity" and value in (None, False, _SEXAGESIMAL_2_4):
+        return "2:4" if value else "none"
     if key == "vpu_unsupported":
         return _unsupported(value)
     if key == "file_notes":
@@ -171,3 +180,29 @@ def _partition(value: object) -> tuple[tuple[str, int], ...]:
     if not isinstance(value, Mapping) or not all(re.fullmatch(r"core_(0|[1-9]\d*)", str(core)) for core in value):
         raise problem
     return tuple(sorted((core, int(_number(queue, int, Range(0, 1023)))) for core, queue in value.items()))
+
+
+def _rates(value: object) -> tuple[tuple[str, float], ...]:
+    """Rates of 1 are left out, so that equal chips have equal settings."""
+    if isinstance(value, str):
+        value = re.sub(r":\s*", ": ", value if value.strip().startswith("{") else f"{{{value}}}")
+    value = _written_out(value)
+    if value is None or value == ():
+        return ()
+    if not isinstance(value, Mapping):
+        raise Error("must map types to rates, as in {int8: 2, fp8: 2, fp32: 0.25}")
+    rates: dict[str, float] = {}
+    for given, rate in value.items():
+        try:
+            name = _choice(_TYPE_ALIASES.get(str(given).strip().lower(), given), ARRAY_TYPES)
+        except Error as error:
+            raise Error(f"the type {given!r} {error}") from None
+        if name in rates:
+            raise Error(f"it gives {name} twice")
+        try:
+            rates[name] = _number(rate, float, Range(0, _MOST_RATE))
+        except Error as error:
+            raise Error(f"the rate of {name} {error}") from None
+        if 0 < rates[name] < _LEAST_RATE:
+            raise Error(f"the rate of {name} must be at least 1/1024, or 0 for a type that the arrays lack")
+    return tuple((name, rates[name]) for name in ARRAY_TYPES if rates.get(name, 1) != 1)

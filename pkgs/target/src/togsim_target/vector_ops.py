@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from togsim_target.dtypes import DType
+from togsim_target.dtypes import ARITHMETIC_DTYPES
 
 VECTOR_OPS = (
     *("add", "sub", "mul", "div", "rem", "fma", "neg", "abs", "sqrt", "round", "maximum", "minimum"),
@@ -10,7 +10,7 @@ VECTOR_OPS = (
     *("erf", "erfc", "tanh", "sinh", "cosh", "asinh", "acosh", "atanh", "sin", "cos", "tan", "asin", "acos", "atan"),
     *("exp", "exp2", "expm1", "log", "log2", "log1p"),
 )
-ELEMENT_TYPES = tuple(dtype.value for dtype in DType)
+ELEMENT_TYPES = tuple(dtype.value for dtype in ARITHMETIC_DTYPES)
 
 
 def is_listed(unsupported: Sequence[str], op: str, element_type: str) -> bool:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from togsim_target import DType
+from togsim_target import ARITHMETIC_DTYPES, DType
 from togsim_tile.definition import Op, TypeRule, registry
 
-_ALL = frozenset(DType)
-_FLOATS = frozenset(dtype for dtype in DType if dtype.is_float)
+_ALL = frozenset(ARITHMETIC_DTYPES)
+_FLOATS = frozenset(dtype for dtype in ARITHMETIC_DTYPES if dtype.is_float)
 _WHOLE = _ALL - _FLOATS
 
 _ANY = TypeRule("any", _ALL)

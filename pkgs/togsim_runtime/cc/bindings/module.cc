@@ -53,7 +53,9 @@ void ReadTiles(nb::iterable tiles, LaunchInputs& inputs) {
                          .slot = Field(run, "slot"),
                          .rows = Field(run, "rows"),
                          .first_cycle = Field(run, "first_cycle"),
-                         .last_cycle = Field(run, "last_cycle")});
+                         .last_cycle = Field(run, "last_cycle"),
+                         .rate = nb::cast<double>(run.attr("rate")),
+                         .planes = Field(run, "planes")});
     }
     inputs.tiles.push_back({Field(tile, "cycles"), traffic});
   }

@@ -27,6 +27,7 @@ struct Error : std::runtime_error {
 
 struct ArrayConfig {
   Int count, rows, cols, slots, weight_rows_per_cycle, switch_cycles;
+  bool output_stationary = false;
 };
 
 struct DmaConfig {

@@ -5,6 +5,9 @@ engine_library(
     name = "matrix_unit",
     srcs = [
         "matrix_unit.cc",
+        "output_stationary_array.cc",
+        "output_stationary_array.h",
+        "result_queue.h",
         "weight_stationary_array.cc",
         "weight_stationary_array.h",
     ],

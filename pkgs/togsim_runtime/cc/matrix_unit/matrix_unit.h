@@ -9,9 +9,11 @@
 namespace togsim {
 
 // These two mirror togsim_target's ArrayPort and ArrayTraffic. The cycles count from the start of a tile.
-enum ArrayPort : Int { kWeights, kInputs, kResults };
+enum ArrayPort : Int { kWeights, kInputs, kResults, kDrain };
 struct ArrayTraffic {
   Int port, array, slot, rows, first_cycle, last_cycle;
+  double rate = 1;
+  Int planes = 1;
 };
 
 // The cycles up to the unit's last input row: `busy` taking rows; stalled with rows whose `weights` are still loading;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <vector>
 
 #include "pkgs/togsim_runtime/cc/matrix_unit/matrix_unit.h"
+#include "pkgs/togsim_runtime/cc/matrix_unit/result_queue.h"
 
 namespace togsim {
 
@@ -19,34 +19,25 @@ class WeightStationaryArray final : public MatrixUnit {
     memory_stall_ += std::max<Int>(0, end - std::max(begin, inputs_free_));
   }
 
-  Int unpopped_rows() const override { return unpopped_rows_; }
+  Int unpopped_rows() const override { return results_.size(); }
   const ArrayCycles& cycles() const override { return cycles_; }
   const Track& track() const override { return track_; }
 
  private:
-  // The cycles at which the first and the last of some rows can be popped.
-  struct Ready {
-    Int first, last;
-  };
   struct Slot {
     Int loaded = 0, released = 0;
     bool unused = false;  // no row has met its latest weights
   };
-  // Rows that become ready one a cycle.
-  struct Results {
-    Int ready, rows;
-  };
 
   // The core pushes the rows between the cycles `first` and `last`.
-  void PushWeights(Int slot, Int rows, Int first, Int last);
-  void PushInputs(Int slot, Int rows, Int first, Int last);
-  Ready Pop(Int rows);
+  void PushWeights(const ArrayTraffic& traffic, Int first, Int last);
+  void PushInputs(const ArrayTraffic& traffic, Int first, Int last);
   Slot& At(Int slot);
 
   ArrayConfig config_;
   std::vector<Slot> slots_;
-  Int weights_free_ = 0, inputs_free_, unpopped_rows_ = 0;
-  std::deque<Results> results_;
+  Int weights_free_ = 0, inputs_free_;
+  ResultQueue results_;
   Int memory_stall_ = 0;  // cycles since the last input row in which the core waited for memory
   ArrayCycles cycles_;
   Track track_;

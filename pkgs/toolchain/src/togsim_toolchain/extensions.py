@@ -14,12 +14,12 @@ from attrs import frozen
 from togsim_isa_gemmini import MOST_SOURCES, AddedInstruction, check_encodings
 from togsim_passes.patterns import Expression
 from togsim_passes.pipeline import PASSES, AddedPass
-from togsim_target import DType, Error, suggestion
+from togsim_target import ARITHMETIC_DTYPES, DType, Error, suggestion
 from togsim_tile import Tile
 from togsim_tile.host import Op, TypeRule, apply, vector_function
 
 # 16-bit floats are computed as fp32, and bools live in masks.
-_DTYPES = [dtype for dtype in DType if dtype.computed_as is dtype and dtype is not DType.BOOL]
+_DTYPES = [dtype for dtype in ARITHMETIC_DTYPES if dtype.computed_as is dtype and dtype is not DType.BOOL]
 _MOST_CYCLES = 1_000_000
 _MOST_COST = 1_000_000
 

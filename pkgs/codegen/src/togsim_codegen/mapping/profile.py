@@ -35,11 +35,10 @@ def _preloads(work: Contraction, computed: Collection[str], follows: bool, targe
     holds_inputs, holds_weights = can_hold(work, target)
     room, pins = target.spad_bytes - target.working_set_bytes, {}
     least = room // 2 if follows else 0
-    for name, can, operand, elements in (
-        ("HOLD_WEIGHTS", holds_weights, work.weights, columns * k * work.filter_size),
-        ("HOLD_INPUTS", holds_inputs, work.inputs, rows * k),
+    for name, can, operand, size_bytes in (
+        ("HOLD_WEIGHTS", holds_weights, work.weights, columns * k * work.filter_size * work.format.weights.bytes),
+        ("HOLD_INPUTS", holds_inputs, work.inputs, rows * k * work.dtype.bytes),
     ):
-        size_bytes = elements * work.dtype.bytes
         if can and rows > 1 and operand and operand.buffer not in computed and least <= size_bytes <= room:
             room -= size_bytes
             pins[name] = 1

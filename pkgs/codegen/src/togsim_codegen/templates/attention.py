@@ -177,7 +177,7 @@ class _Planner:
         scores, accumulator = (
             each.scratch("sums", DType.F32, frozenset(each.geometry.loops)) for each in (scope, final)
         )
-        probabilities = scope.scratch("probabilities", work.scoring.dtype, scores.dims)
+        probabilities = scope.scratch("probabilities", work.probabilities_dtype, scores.dims)
         kept = [scope.scratch(kind, DType.F32, frozenset(work.rows)) for kind in ("top", "old_top", "total", "decay")]
         softmax = _Softmax(scope, final, work, scores, probabilities, accumulator, *kept)
         multiply, weigh = (
@@ -256,7 +256,7 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
     along_rows = {first.windows[-1].dim, second.windows[-1].dim}
     cells: dict[Dim, int] = {}
     for matmul in (first, second):
-        for dim, side in ((matmul.k.dim, target.sa_rows), (matmul.n.dim, target.sa_cols)):
+        for dim, side in ((matmul.k.dim, target.pass_depth), (matmul.n.dim, target.sa_cols)):
             cells[dim] = min(side, cells.get(dim, side))
     heads = [dim for dim in work.rows if dim != work.queries]
     names = dict(zip(heads, tile_names(len(heads), "B"), strict=True))

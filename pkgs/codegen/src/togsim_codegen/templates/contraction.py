@@ -1,25 +1,29 @@
 """GEMM, BMM and convolution, with whatever is fused around them: one design, whose parameters are searched."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from attrs import evolve, frozen
 
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Appraisal, ArraySide, Parameter, Space, all_of, among, tile, tile_names
+from togsim_codegen.templates.digit_loads import digit_weights, load_by_digits, with_row_numbers
 from togsim_codegen.templates.operands import MatmulOperands
 from togsim_codegen.templates.overlap import Overlapped, overlapped
 from togsim_codegen.templates.priming import Primed
 from togsim_codegen.templates.routing import RoutingTable
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
-from togsim_graph_ir import Contraction, ContractionDim, Group, Window, const, padded
+from togsim_graph_ir import Contraction, Dim, Group, Reduce, const, padded
+from togsim_ir import Loop
 from togsim_ir.lanes import rows_of
 from togsim_loops.arguments import Arguments
 from togsim_loops.emission import Action, ScratchpadBuffer
+from togsim_loops.frame import Resident
 from togsim_loops.geometry import Geometry, VectorLayout, loop_over
 from togsim_loops.pipeline import OnTrip, Pipeline, Schedule, total_cost
-from togsim_loops.steps import MapStep
+from togsim_loops.steps import MapStep, ReduceStep
 from togsim_target import CompilerTarget, Error
 
 # The value of SUB_TILES at which the inputs arrive in pieces too, and not only the weights.
@@ -60,28 +64,35 @@ class _Planner:
         n, rows = loops[work.n.dim], [loops[window.dim] for window in work.windows]
         spatial = [n, *rows] if self.columns_outside else [*rows, n]
         batches = [loops[batch.dim] for batch in work.batches]
+        folded = [loops[dim] for dim in _folded(self.group) if loops[dim].moves]
+        batches = [loop for loop in batches if loop not in folded]
         # The tiles of one group follow each other, so its weights can stay.
         outer = [*batches[1:], n, batches[0], *rows] if work.routing else [*batches, *spatial]
-        pipeline = Pipeline([*outer, *summed], schedule, len(batches) if work.routing else len(outer), staggers=True)
+        independent = len(batches) if work.routing else len(outer)
+        pipeline = Pipeline([*outer, *folded, *summed], schedule, independent, staggers=True)
         epilogue: list[Action] = []
-        is_deep = loops[work.k.dim].tile * work.filter_size >= _DEEP_PASSES * self.target.sa_rows
+        is_deep = loops[work.k.dim].tile * work.filter_size >= _DEEP_PASSES * self.target.pass_depth
         scope = Scope(geometry, self.arguments, pipeline, epilogue, stores_seldom=is_deep)
         accumulator = scope.scratch("sums", work.accumulator_dtype, frozenset(work.output_dims))
+        table = RoutingTable.of(work, batches[0], scope) if work.routing else None
         if work.inputs:
             inputs = operands.load_inputs(scope, work.inputs, bool(hold_inputs), sub_tiles == _OF_BOTH)
         else:
-            inputs = self._prologue(scope, "inputs", operands)
+            inputs = self._prologue(scope, "inputs", operands, table)
         if work.weights:
             weights = operands.load_weights(scope, work.weights, bool(sub_tiles), bool(hold_weights))
         else:
-            weights = self._prologue(scope, "weights", operands)
-        if work.routing:
-            pipeline.limit = table = RoutingTable.of(work, batches[0], scope)
+            weights = self._prologue(scope, "weights", operands, table)
+        if table:
+            pipeline.limit = table
             pipeline.prologue.append(table)
+        if table and work.weights:
             pipeline.prefetched[-1] = table.steer(pipeline.prefetched[-1])
+        matmul = operands.matmul(inputs, weights, accumulator, operands.load_sides(scope, weights, inputs))
         scope.provide(self.group, [accumulator])
-        plan_values(scope, self.group)
-        matmul, finish = operands.matmul(inputs, weights, accumulator), OnTrip(summed, last=True, actions=epilogue)
+        load_by_digits(scope, (store.value for store in self.group.stores), self.group, table)
+        before, after = self._epilogue(scope, [*folded, *summed] if folded else ())
+        finish = OnTrip(summed, last=True, actions=epilogue)
         zero = const(0, work.accumulator_dtype), accumulator
         clearing: list[Action] = [OnTrip(summed, last=False, actions=[MapStep(geometry, {}, [zero])])]
         ways: list[tuple[list[Action], list[Action]] | None] = [
@@ -90,6 +101,7 @@ class _Planner:
         ]
         # Small blocks cost more in calls than they hide.
         clear, rest = min(filter(None, ways), key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
+        clear, rest = [*before, *clear], [*rest, *after]
         if primes and schedule.buffers > 1 and pipeline.trips > 1:
             at, first = next((at, each) for at, each in enumerate(rest) if isinstance(each, TileMatmul | Overlapped))
             rest[at] = Primed(first, rest[at + 1 :], pipeline.trips)
@@ -104,7 +116,24 @@ class _Planner:
         n, *rows = (loop_over(dim, sizes[dim]).moves for dim in (self.work.n.dim, *(w.dim for w in self.work.windows)))
         return *values, self.columns_outside and n and any(rows)
 
-    def _prologue(self, scope: Scope, role: str, operands: MatmulOperands) -> ScratchpadBuffer:
+    def _epilogue(self, scope: Scope, reducing: Sequence[Loop]) -> tuple[list[Action], list[Action]]:
+        """If the reduction goes on along these loops, also gives what comes before all of their trips, and after."""
+        if not reducing:
+            plan_values(scope, self.group)
+            return [], []
+        (node,), geometry = (each for each in self.group.nodes if isinstance(each, Reduce)), scope.geometry
+        results = {node: scope.scratch("partial", node.dtype, node.dims)}
+        scope.actions.append(
+            ReduceStep(geometry, scope.require(node.operands), results, resumes=True, accumulates=True)
+        )
+        scope.resident[node] = Resident(results[node])
+        last = evolve(scope, actions=[ReduceStep(geometry, {}, results, resumes=True, finishes=True)])
+        last.store(self.group.stores, self.group.parallel)
+        return [OnTrip(reducing, False, [ReduceStep(geometry, {}, results)])], [OnTrip(reducing, True, last.actions)]
+
+    def _prologue(
+        self, scope: Scope, role: str, operands: MatmulOperands, table: RoutingTable | None
+    ) -> ScratchpadBuffer:
         """Computes an operand's tile on the vector unit, each time that the tile moves."""
         work, k, loops = self.work, self.work.k.dim, operands.loops
         dims = [dim for dim, _ in work.strides_of(role)]
@@ -118,36 +147,36 @@ class _Planner:
         inner = evolve(
             scope, geometry=Geometry(layout, {dim: loops[dim] for dim in dims}), actions=actions, resident={}
         )
-        spad = inner.fill(role, padded(dict(self.group.feeds)[role], k, 0), frozenset(dims), work.dtype)
+        value = dict(self.group.feeds)[role]
+        if role == "weights" and digit_weights(self.group) and loops[k].tile % layout.shape.rows == 0:
+            value = with_row_numbers(value, k, layout.shape.rows)
+        load_by_digits(inner, [value], self.group, table)
+        spad = inner.fill(role, padded(value, k, 0), frozenset(dims), getattr(work.format, role))
         still = list(takewhile(lambda loop: loop not in spad.layout.loops, reversed(scope.pipeline.loops)))
         scope.pipeline.body.append(OnTrip(still, last=False, actions=actions))
         return spad
 
 
+@lru_cache(maxsize=256)
+def _folded(group: Group) -> Sequence[Dim]:
+    """The batches along which the epilogue's one reduction can go on from tile to tile, such as groups of K."""
+    work, reductions = group.template, [node for node in group.nodes if isinstance(node, Reduce)]
+    assert isinstance(work, Contraction)
+    if len(reductions) != 1 or any(store.index.dims.intersection(group.reduced) for store in group.stores):
+        return ()
+    return [batch.dim for batch in work.batches[bool(work.routing) :] if batch.dim in reductions[0].over]
+
+
 def _sides(work: Contraction, target: CompilerTarget) -> tuple[ArraySide, ArraySide]:
-    return ArraySide(work.n.dim, target.sa_cols, target.lanes), ArraySide(work.k.dim, target.sa_rows, target.lanes)
+    k = ArraySide(work.k.dim, target.pass_depth, target.lanes, work.format.side_step, target.is_output_stationary)
+    return ArraySide(work.n.dim, target.sa_cols, target.lanes), k
 
 
 def can_hold(work: Contraction, target: CompilerTarget) -> tuple[bool, bool]:
     """Whether a tile of the inputs, and of the weights, can be a part of one that holds all of them."""
-    full = target.sa_rows == target.sa_cols == target.lanes
+    full = target.sa_rows == target.sa_cols == target.lanes and work.format.is_plain and not target.is_output_stationary
     full &= not work.routing and not any(dim.dynamic for dim in work.dims)
     return full and bool(work.inputs) and all(each.is_plain for each in work.windows), full and bool(work.weights)
-
-
-def _transposed(work: Contraction) -> Contraction:
-    """The same matmul with its operands exchanged, so that M is on the lanes. Any other windows become batches."""
-
-    def exchanged(part: ContractionDim) -> ContractionDim:
-        return ContractionDim(part.dim, part.weight_stride, part.input_stride)
-
-    (*others, rows), n = work.windows, work.n
-    window = Window(n.dim, n.weight_stride, n.dim.extent)
-    batches = (*map(exchanged, work.batches), *(ContractionDim(each.dim, 0, each.input_stride) for each in others))
-    k = exchanged(work.k)
-    return Contraction(
-        work.weights, work.inputs, work.dtype, batches, (window,), ContractionDim(rows.dim, 0, rows.input_stride), k
-    )
 
 
 def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> Iterator[tuple[Group, Contraction, bool]]:
@@ -157,7 +186,7 @@ def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> It
     if longest is not last and last.dim.extent > 1:
         windows = (*(window for window in work.windows if window is not longest), longest)
         yield group, evolve(work, windows=windows), last.dim.extent < min(rows_of(8, target), longest.dim.extent)
-    is_matrix = not work.routing and all(window.is_plain for window in work.windows)
+    is_matrix = not work.routing and work.is_matrix and work.format.is_plain and not digit_weights(group)
     if (
         is_matrix
         and (len(work.windows) == 1 or not group.feeds)
@@ -167,7 +196,7 @@ def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> It
         feeds = tuple((_OTHER_OPERAND[name], value) for name, value in group.feeds)
         # A reduction along rows stays within its lanes, and few columns would leave most lanes idle.
         narrow = 2 * work.n.dim.extent <= min(target.sa_cols, last.dim.extent)
-        yield evolve(group, feeds=feeds), _transposed(work), narrow or work.n.dim in group.reduced
+        yield evolve(group, feeds=feeds), work.transposed(), narrow or work.n.dim in group.reduced
 
 
 def _parameters(
@@ -179,12 +208,16 @@ def _parameters(
     sizes = {dim: tile(dim, layout.span(dim)) for dim in work.dims}
     sizes |= {side.dim: side.tile for side in _sides(work, target)}
     sizes |= {work.batches[0].dim: among(1)} if work.routing else {}
-    # A reduction in the epilogue finds all of its dimensions in one accumulator tile.
-    parameters = {names[dim]: all_of(size) if dim in group.reduced else size for dim, size in sizes.items()}
+    if weights := digit_weights(group):
+        sizes[work.k.dim] = _sides(work, target)[1].nesting(weights, rows_of(1, target))
+    # A reduction in the epilogue finds all of its other dimensions in one accumulator tile.
+    whole = set(group.reduced).difference(_folded(group))
+    parameters = {names[dim]: all_of(size) if dim in whole else size for dim, size in sizes.items()}
     for window in work.windows:
         if window.filter_size > 1:
             parameters[f"ALL_TAPS_{named.windows.index(window) + 1}"] = among(0, 1)
-    parameters["SUB_TILES"] = among(0, _OF_BOTH, 1) if target.optimizes("subtile") else among(0, also=[1, _OF_BOTH])
+    cuts = [1] if len(work.sides) > 1 else [_OF_BOTH, 1]
+    parameters["SUB_TILES"] = among(0, *cuts) if target.optimizes("subtile") else among(0, also=cuts)
     for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
         parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
     # The next trip's operands must be there without any work of the vector unit's.
@@ -195,6 +228,8 @@ def _parameters(
 def contraction_spaces(
     group: Group, named: Contraction, arguments: Arguments, target: CompilerTarget
 ) -> Iterator[Space]:
+    if named.format.cell_type(target) is None:
+        raise Error(f"the arrays of {target.name} cannot multiply these types; run the pass legalize_matmuls first")
     most, k = widest(group), len(named.dims) - 1
     filter_positions = range(k + 1, k + 1 + sum(window.filter_size > 1 for window in named.windows))
     starts = [

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from togsim_codegen.packing import packed
 from togsim_codegen.planner import Scope
-from togsim_codegen.templates.tile_matmul import Level, TileMatmul
+from togsim_codegen.templates.tile_matmul import Level, PassShape, TileMatmul
 from togsim_codegen.templates.windows import Patch, slides_of
 from togsim_graph_ir import Contraction, ContractionDim, Dim, Operand
 from togsim_ir import Axis, Loop, build_tile
@@ -17,7 +17,7 @@ from togsim_ir.transfer import Direction
 from togsim_loops.emission import ScratchpadBuffer
 from togsim_loops.geometry import Geometry, axis_name
 from togsim_loops.moves import Move
-from togsim_target import CompilerTarget
+from togsim_target import CompilerTarget, DType
 
 
 @frozen(eq=False)
@@ -36,7 +36,7 @@ class MatmulOperands:
         work, loops = self.work, self.loops
         outputs, k = [loops[window.dim] for window in work.windows], loops[work.k.dim]
         slides = slides_of(work.windows, outputs, [loop.tile for loop in outputs], self.whole_filter)
-        folds = not k.moves and 1 < slides[-1].filter_loop.tile <= self.target.sa_rows // k.tile
+        folds = not k.moves and 1 < slides[-1].filter_loop.tile <= self.target.pass_depth // k.tile
         return Patch(
             self.target.lanes,
             work.inputs.offset if work.inputs else 0,
@@ -78,6 +78,8 @@ class MatmulOperands:
         }
 
     def _packed(self, move: Move, across: Dim) -> Move:
+        if not self.work.format.is_plain:
+            return move
         loops = (*self.loops.values(), *(slide.filter_loop for slide in self.patch.slides))
         return packed(move, {loop.name: loop for loop in loops}, self.loops[self.work.k.dim], self.loops[across])
 
@@ -130,7 +132,8 @@ class MatmulOperands:
                 axes[slide.filter_loop.name] = Axis(
                     slide.filter_loop.tile, slide.window.weight_stride, slide.filter_loop
                 )
-        axes[k] = Axis(depth_axis.size, work.k.weight_stride, depth_axis.loop)
+        step = work.format.weight_step
+        axes[k] = Axis(depth_axis.size // step, work.k.weight_stride, depth_axis.loop, divisor=step)
         name, lane = f"weights{len(scope.buffers)}", axis_name(work.n.dim)
         tile = build_tile(
             name, self.target.lanes, axes, list(axes), lane, 1, source.offset, self.geometry.layout.idle_lanes
@@ -138,20 +141,65 @@ class MatmulOperands:
         counts = {name: count for name, count in self._weight_tiles.items() if sub_tiles and name in axes}
         num_subtiles = math.prod(counts.values())
         spad = scope.pipeline.allocate(
-            tile, work.dtype, frozenset(), loaded=True, num_subtiles=num_subtiles, fully_resident=fully_resident
+            tile,
+            work.format.weights,
+            frozenset(),
+            loaded=True,
+            num_subtiles=num_subtiles,
+            fully_resident=fully_resident,
         )
         sub_tile = tuple(axis.size // counts.get(name, 1) for name, axis in axes.items()) if num_subtiles > 1 else None
         move = Move(Direction.LOAD, scope.arguments[source.buffer], tile, spad, channel=1, sub_tile=sub_tile)
         scope.pipeline.prefetched.append(self._packed(move, work.n.dim))
         return scope.keep(spad)
 
-    def matmul(self, inputs: ScratchpadBuffer, weights: ScratchpadBuffer, accumulator: ScratchpadBuffer) -> TileMatmul:
+    def load_sides(self, scope: Scope, weights: ScratchpadBuffer, inputs: ScratchpadBuffer) -> list[ScratchpadBuffer]:
+        """Each is laid out as its operand is, with less of K."""
+        work, (k, depth), lanes, step = self.work, self.patch.lane, self.target.lanes, self.work.format.side_step
+        buffers = []
+        for side, spad, across in zip(work.sides, (weights, inputs), work.side_dims, strict=False):
+            tile, name = spad.layout, axis_name(across)
+            axes = {
+                name: evolve(tile.axes[name], dram_stride=side.stride),
+                k: Axis(depth.size // step, side.k_stride, depth.loop, divisor=step),
+            }
+            idle = lanes - tile.active_lanes // step if tile.lane == k else tile.idle_lanes
+            order = [k, name] if tile.lane == k else [name, k]
+            own = build_tile(f"side{len(scope.buffers)}", lanes, axes, order, tile.lane, 1, side.operand.offset, idle)
+            kept = scope.pipeline.allocate(own, DType.U8, frozenset(), loaded=True, num_subtiles=spad.num_subtiles)
+            sub_tile = (axes[name].size // spad.num_subtiles, axes[k].size) if spad.num_subtiles > 1 else None
+            source = scope.arguments[side.operand.buffer]
+            scope.pipeline.prefetched.insert(0, Move(Direction.LOAD, source, own, kept, channel=2, sub_tile=sub_tile))
+            buffers.append(scope.keep(kept))
+        return buffers
+
+    def matmul(
+        self,
+        inputs: ScratchpadBuffer,
+        weights: ScratchpadBuffer,
+        accumulator: ScratchpadBuffer,
+        sides: Sequence[ScratchpadBuffer] = (),
+    ) -> TileMatmul:
         x, w, y = (spad.layout.slot_strides for spad in (inputs, weights, accumulator))
         outer = [Level(count, x.get(name, 0), w.get(name, 0), y[name]) for name, count in self._weight_tiles.items()]
         lanes, (name, axis) = self.target.lanes - self.idle_k_lanes, self.patch.lane
-        inner = [Level(ceil_div(axis.size, lanes), x[name], lanes, 0)]
+        kind, rounds = self.work.format, ceil_div(axis.size, lanes)
+        planes = next(count for count in range(kind.most_planes(self.target), 0, -1) if rounds % count == 0)
+        inner = [Level(rounds // planes, x[name] * planes, lanes * planes // kind.weight_step, 0)]
         k = axis.size * len(self.patch.tiles) if self.patch.folded else min(axis.size, lanes)
         within = {spad: self._loops_within(spad) for spad in (inputs, weights)}
         summed = (self.loops[self.work.k.dim], *(slide.filter_loop for slide in self.patch.slides))
         is_whole = not any(loop.moves for loop in summed)
-        return TileMatmul(self.patch, inputs, weights, accumulator, outer, inner, k, within, is_whole, self.target)
+        return TileMatmul(
+            self.patch,
+            inputs,
+            weights,
+            accumulator,
+            outer,
+            inner,
+            PassShape(kind, k, planes),
+            within,
+            is_whole,
+            self.target,
+            sides,
+        )

@@ -120,7 +120,7 @@ def _with_reduction(
     for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True):
         if count > 1 and (dim not in node.dims | node.over or extent % geometry.layout.span(dim)):
             return None
-    if math.prod(matmul.blocks) == 1 or step.resumes or not (step.accumulates and step.finishes):
+    if math.prod(matmul.blocks) == 1 or not step.accumulates or step.resumes == step.finishes:
         return None
     blockwise = evolve(step, geometry=evolve(geometry, block=block), resumes=True, finishes=False)
     start, end = (
@@ -128,6 +128,12 @@ def _with_reduction(
         ReduceStep(geometry, {}, step.results, resumes=True, finishes=True),
     )
     clear: list[Action] = [evolve(epilogue, last=False, actions=[MapStep(geometry, {}, [zero])])]
+    if step.resumes:
+        rest = [evolve(epilogue, actions=epilogue.actions[1:])]
+        return clear * (not matmul.overwrites), [
+            Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block),
+            *rest,
+        ]
     return clear * (not matmul.overwrites), [
         evolve(epilogue, actions=[start]),
         Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block),

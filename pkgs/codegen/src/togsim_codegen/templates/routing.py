@@ -1,5 +1,6 @@
 """A matmul whose weights are chosen by data, as the experts of a mixture are."""
 
+import math
 from typing import Self
 
 from attrs import evolve, frozen
@@ -19,8 +20,9 @@ from togsim_target import CompilerTarget, DType
 def _tiles_in_use(work: Contraction) -> tuple[int, int]:
     """If the useful rows are spread evenly: the groups that get any, and the tiles of each."""
     assert work.routing is not None
-    tiles, rows = work.batches[0].dim.extent, work.windows[-1].dim.extent
-    useful = max(1, round(work.useful * tiles * rows))
+    tiles, copies = work.batches[0].dim.extent, work.routing.copies
+    rows = max(1, math.prod(window.dim.extent for window in work.windows) // copies)
+    useful = max(1, round(work.useful * copies * tiles * rows))
     groups = min(work.routing.groups, useful, tiles)
     return groups, min(ceil_div(useful, groups * rows), tiles // groups)
 
@@ -43,6 +45,8 @@ class RoutingTable:
     work: Contraction
     loop: Loop
     load: Move
+    # The elements between two groups, in the tensor that it looks up.
+    stride: int
 
     @classmethod
     def of(cls, work: Contraction, loop: Loop, scope: Scope) -> Self:
@@ -51,7 +55,12 @@ class RoutingTable:
         axes = {"entries": Axis(1 + loop.extent, 1)}
         tile = build_tile("routing", lanes, axes, list(axes), "entries", dram_offset=table.offset)
         spad = scope.keep(ScratchpadBuffer(tile, DType.I32, loaded=True))
-        return cls(work, loop, Move(Direction.LOAD, scope.arguments[table.buffer], tile, spad, channel=2))
+        return cls(
+            work,
+            loop,
+            Move(Direction.LOAD, scope.arguments[table.buffer], tile, spad, channel=2),
+            work.batches[0].weight_stride,
+        )
 
     def cost(self, target: CompilerTarget) -> Cost:
         return self.load.cost(target) + Cost(latency_cycles(target))
@@ -77,9 +86,9 @@ class RoutingTable:
 
     def offset(self, here: Emission) -> Scalar:
         assert self.work.routing is not None
-        groups, stride = self.work.routing.groups, self.work.batches[0].weight_stride
+        groups, stride = self.work.routing.groups, self.stride
         group = self._entry(here, here.at[self.loop] + 1).at_least(0).at_most(here.shapes(groups - 1, "groups"))
-        return group * here.shapes(stride, "group stride")
+        return group * here.shapes(stride, "group stride", self)
 
     def steer(self, weights: Move) -> Move:
         """The load of the weights that the table names."""

@@ -13,10 +13,11 @@ from togsim_ir import Loop
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div
 from togsim_ir.lanes import rows_of
-from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
+from togsim_ir.matmul import Matmul, MatmulOperand, RowRun, SideBuffer, folded_level
+from togsim_ir.matmul_format import MatmulFormat
 from togsim_ir.scalars import Scalar
 from togsim_loops.emission import Emission, ScratchpadBuffer
-from togsim_target import CompilerTarget
+from togsim_target import BLOCK_SCALED, CompilerTarget
 
 # The most rows in one pass, which bounds what waits in an array's queues.
 MOST_ROWS = 512
@@ -59,33 +60,75 @@ def _cuts(sizes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
         yield from ((window, rows) for rows in range(min(size, room), 0, -1) if size % rows == 0)
 
 
-def _feeding_cycles(rows: int, run: int, k: int, summed: int, element_bytes: int, target: CompilerTarget) -> float:
-    """The core's time for one round. Loads go together, and so do the pops of short runs."""
-    arrays, most = target.num_systolic_array_per_core, rows_of(8, target)
-    vectors, share = rows // run * ceil_div(run, most), min(1, 2.0 ** math.ceil(math.log2(max(run, most / 4) / most)))
-    push = max(element_bytes, arrays * (element_bytes / 4 + 0.6))
-    turns = arrays // math.gcd(summed, arrays)
-    pop = (5 + arrays + 3 * turns) * max(share, 0.35)
-    return _ROUND_CYCLES + arrays * _ARRAY_CYCLES + ceil_div(k, most) * push + vectors * (push * max(share, 0.6) + pop)
+@frozen(cache_hash=True)
+class PassShape:
+    """An array pass covers so many `planes` of `k` positions of K."""
+
+    format: MatmulFormat
+    k: int
+    planes: int
+
+    def weight_pushes(self, target: CompilerTarget) -> float:
+        """The core's cycles for them, on all arrays."""
+        depth, most = self.k * self.planes, rows_of(8, target)
+        side = ceil_div(depth // self.format.side_step, most) * _push_cycles(1, target) if self.format.side else 0
+        return ceil_div(depth // self.format.weight_step, most) * _push_cycles(self.format.weights.bytes, target) + side
+
+    def input_pushes(self, rows: int, run: int, target: CompilerTarget) -> float:
+        vectors, share = _vectors(rows, run, target)
+        push = _push_cycles(self.format.inputs.bytes, target) * (2 if self.format.side in BLOCK_SCALED else 1)
+        return vectors * push * max(share, 0.6) * self.planes
+
+
+def _push_cycles(element_bytes: int, target: CompilerTarget) -> float:
+    """Loads go together."""
+    return max(element_bytes, target.num_systolic_array_per_core * (element_bytes / 4 + 0.6))
+
+
+def _vectors(rows: int, run: int, target: CompilerTarget) -> tuple[float, float]:
+    """How many there are in so many rows, and how wide they are beside the widest."""
+    most = rows_of(8, target)
+    return rows / run * ceil_div(run, most), min(1, 2.0 ** math.ceil(math.log2(max(run, most / 4) / most)))
+
+
+def _round_cycles(rows: int, run: int, turns: int, target: CompilerTarget) -> float:
+    """The core's time for one round, without its pushes. The pops of short runs go together."""
+    arrays, (vectors, share) = target.num_systolic_array_per_core, _vectors(rows, run, target)
+    return _ROUND_CYCLES + arrays * _ARRAY_CYCLES + vectors * (5 + arrays + 3 * turns) * max(share, 0.35)
 
 
 @cache
-def best_cut(
-    sizes: tuple[int, ...], blocks: int, summed: int, k: int, element_bytes: int, target: CompilerTarget
-) -> Cut:
+def best_cut(sizes: tuple[int, ...], blocks: int, summed: int, shape: PassShape, target: CompilerTarget) -> Cut:
     """Each row meets `summed` tiles of weights for each of so many `blocks` of the accumulator."""
-    arrays, loading = target.num_systolic_array_per_core, k / target.sa_weight_rows_per_cycle
+    arrays, rate = target.num_systolic_array_per_core, shape.format.rate(target)
+    loading, weights = shape.k * shape.planes / shape.format.loading_rate(target), shape.weight_pushes(target)
 
-    def timed(window: int, taken: int) -> Cut:
+    def weight_stationary(window: int, taken: int) -> Cut:
         rows = taken * math.prod(sizes[window + 1 :])
-        rounds = ceil_div(blocks * summed * math.prod(sizes) // rows, arrays)
-        streaming = max(rows, loading + _WEIGHT_DELAY) if target.sa_weight_buffer_depth > 1 else rows + loading
-        streaming = max(streaming, rows + target.sa_switch_cycles)
-        feeding = _feeding_cycles(rows, min(rows, sizes[-1]), k, summed, element_bytes, target)
+        rounds, busy = ceil_div(blocks * summed * math.prod(sizes) // rows, arrays), rows * shape.planes / rate
+        streaming = max(busy, loading + _WEIGHT_DELAY) if target.sa_weight_buffer_depth > 1 else busy + loading
+        streaming, run = max(streaming, busy + target.sa_switch_cycles), min(rows, sizes[-1])
+        feeding = weights + shape.input_pushes(rows, run, target)
+        feeding += _round_cycles(rows, run, arrays // math.gcd(summed, arrays), target)
         # The first round's pushes and the last one's pops overlap nothing else.
-        cycles = max(rounds * streaming + min(loading, feeding), rounds * feeding + min(streaming, loading + rows / 2))
+        cycles = max(rounds * streaming + min(loading, feeding), rounds * feeding + min(streaming, loading + busy / 2))
         return Cut(window, taken, cycles, rounds * feeding, rounds, streaming)
 
+    def output_stationary(window: int, taken: int) -> Cut:
+        counts = taken, *sizes[window + 1 :]
+        rows, (level, each) = math.prod(counts), folded_level(counts, target)
+        rounds = ceil_div(blocks * math.prod(sizes) // rows, arrays)
+        folds, run = math.prod(counts[:level]) * ceil_div(counts[level], each), min(rows, sizes[-1])
+        streaming = folds * (summed * shape.k / rate + target.sa_rows + target.sa_cols - 2)
+        feeding = summed * (
+            folds * (weights + _ARRAY_CYCLES) + shape.input_pushes(rows, min(run, target.sa_rows), target)
+        )
+        feeding += folds * _ROUND_CYCLES + _round_cycles(rows, run, arrays, target)
+        return Cut(
+            window, taken, rounds * max(streaming, feeding) - target.sa_cols, rounds * feeding, rounds, streaming
+        )
+
+    timed = output_stationary if target.is_output_stationary else weight_stationary
     return min((timed(*cut) for cut in _cuts(sizes)), key=lambda cut: cut.cycles + _FEEDING_WEIGHT * cut.feeding)
 
 
@@ -103,10 +146,11 @@ class TileMatmul:
     accumulator: ScratchpadBuffer
     outer: Sequence[Level]
     inner: Sequence[Level]
-    k: int
+    shape: PassShape
     within: Mapping[ScratchpadBuffer, Mapping[Loop, int]]
     is_whole: bool
     target: CompilerTarget
+    sides: Sequence[ScratchpadBuffer] = ()
 
     @property
     def _filter_sizes(self) -> list[int]:
@@ -120,12 +164,13 @@ class TileMatmul:
     @property
     def overwrites(self) -> bool:
         """Whether the accumulator needs no clearing, since each block is summed in registers."""
-        return self.is_whole and self.target.num_systolic_array_per_core % self.summed == 0
+        target = self.target
+        return self.is_whole and (target.is_output_stationary or target.num_systolic_array_per_core % self.summed == 0)
 
     @cached_property
     def cut(self) -> Cut:
         sizes, blocks = tuple(slide.size for slide in self.patch.slides), math.prod(level.count for level in self.outer)
-        return best_cut(sizes, blocks, self.summed, self.k, self.inputs.dtype.bytes, self.target)
+        return best_cut(sizes, blocks, self.summed, self.shape, self.target)
 
     def cost(self, target: CompilerTarget) -> Cost:
         return Cost(self.cut.cycles + target.sa_rows + target.sa_cols + _ROUND_CYCLES)
@@ -183,7 +228,11 @@ class TileMatmul:
             accumulator_start=affine_map([start([level.accumulator for level in levels], sympy.S.Zero)], symbols),
             passes=(*(level.count for level in levels), *(count for count in self._filter_sizes if count > 1)),
             rows=tuple(runs),
-            k=self.k,
+            k=self.shape.k,
+            format=self.shape.format,
+            sides=tuple(SideBuffer(here.place(spad).buffer, here.tag(spad).flags) for spad in self.sides),
+            planes=self.shape.planes,
+            plane_stride=self.inner[0].inputs // self.shape.planes if self.shape.planes > 1 else 0,
             summed=self.summed,
             overwrites=self.overwrites,
         )

@@ -111,6 +111,8 @@ def lowered(record: GraphRecord, lower_region: Callable[..., Any]) -> Iterator[L
         stack.enter_context(
             mock.patch.object(lowering, "use_scatter_fallback", lambda _, reduce, *rest: reduce not in (None, "sum"))
         )
+        # Triton has no arithmetic on e8m0 scales.
+        stack.enter_context(mock.patch.object(lowering, "unsupported_input_tensor", lambda x, _=None: x.is_complex()))
         # Other lowerings call this one by its name.
         stack.enter_context(mock.patch.object(lowering, "as_strided", LOWERINGS[torch.ops.aten.as_strided]))
         stack.enter_context(V.set_fake_mode(fake_mode))

@@ -24,10 +24,12 @@ from togsim_graph_ir import (
     random_integers,
     random_normal,
     random_uniform,
+    sparse_matmul,
 )
 from togsim_rules.common import aten, per_axis, prims
 from togsim_rules.convolution import WEIGHT_GRADIENT
 from togsim_rules.grouped import ROUTED_MATMUL, USEFUL_SHARE
+from togsim_rules.sparse import SPARSE_MATMUL
 
 # Inductor's tensors, whose classes change from one release to the next.
 type Box = Any
@@ -87,6 +89,13 @@ def _weight_gradient(image: Box, outputs: Box, *settings: Any) -> Box:
 
 def _routed_matmul(*operands: Box) -> Box:
     return operator_results(RoutedMatmulOp, operands, [(traced_result().shape, traced_result().dtype)])[0]
+
+
+def _view_as(x: Box, *arguments: Any) -> Box:
+    """Inductor cannot tell the width of a pair of 4-bit floats."""
+    if torch.float4_e2m1fn_x2 not in (x.get_dtype(), *arguments) or not isinstance(arguments[0], torch.dtype):
+        return NotImplemented
+    return ir.TensorBox(ir.DtypeView.create(x, arguments[0]))
 
 
 def _sliding(rank: int, filter_size: Any, stride: Any, padding: Any, dilation: Any) -> Sliding:
@@ -204,6 +213,8 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.convolution: _convolution,
     WEIGHT_GRADIENT: _weight_gradient,
     ROUTED_MATMUL: _routed_matmul,
+    SPARSE_MATMUL: partial(_like_traced, sparse_matmul),
+    aten.view: _view_as,
     prims._low_memory_max_pool_with_offsets: _max_pool,
     aten.avg_pool2d: partial(_average_pool, 2),
     aten.avg_pool3d: partial(_average_pool, 3),

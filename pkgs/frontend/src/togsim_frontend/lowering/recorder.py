@@ -200,7 +200,7 @@ class Recorder(DefaultHandler):
 
     def store(self, name: str, index: sympy.Expr, value: Expr, mode: str | None = None) -> None:
         home = self._locate(name)
-        if mode not in (None, "atomic_add") or (mode and home.dtype is DType.BOOL):
+        if mode not in (None, "atomic_add") or (mode and (home.dtype is DType.BOOL or home.dtype.is_float8)):
             raise refusal(
                 self._origin, f"the DMA engine adds numbers as it stores, and cannot do {mode} on {home.dtype.value}"
             )

@@ -8,7 +8,7 @@ from itertools import pairwise, product
 
 from attrs import evolve
 
-from togsim_graph_ir.algebra import apply, checked, const, linear, load, reduction, template_result, true
+from togsim_graph_ir.algebra import apply, cast, checked, const, linear, load, reduction, template_result, true
 from togsim_graph_ir.expr import Dim, Expr
 from togsim_graph_ir.group import Group
 from togsim_graph_ir.operators.sliding import (
@@ -21,33 +21,52 @@ from togsim_graph_ir.operators.sliding import (
 )
 from togsim_graph_ir.operators.workspace import Workspace
 from togsim_graph_ir.origin import Origin
-from togsim_graph_ir.templates import ARRAY_TYPES, Contraction, ContractionDim, Routing, Stencil, Window
+from togsim_graph_ir.templates import (
+    ARRAY_TYPES,
+    WIDE_INTEGERS,
+    Contraction,
+    ContractionDim,
+    Routing,
+    SideOperand,
+    Stencil,
+    Window,
+)
 from togsim_graph_ir.view import View
+from togsim_target import SPARSE, DType
 
 
 def as_reduction(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
     """The same sum as a reduction on the vector unit, and the dimensions that it runs over."""
-    assert work.inputs and work.weights
+    assert work.inputs and work.weights and work.format.is_plain
     filter_positions = [Dim.fresh(window.filter_size) for window in work.windows]
     shared = (*work.batches, work.k, work.n)
     rest = linear((part.dim, part.input_stride) for part in shared)
     x = window_load(work.inputs, work.dtype, work.windows, filter_positions, rest, 0)
-    steps = [(part.dim, part.weight_stride) for part in shared]
+    steps: list[tuple[Dim | Expr, int]] = [(part.dim, part.weight_stride) for part in shared]
+    if work.routing:
+        steps[0] = routed_group(work), steps[0][1]
     steps += [
         (filter_position, window.weight_stride)
         for filter_position, window in zip(filter_positions, work.windows, strict=True)
     ]
-    w = load(work.weights.buffer, work.dtype, linear(steps, work.weights.offset))
+    w = load(work.weights.buffer, work.format.weights, linear(steps, work.weights.offset))
     over = (work.k.dim, *filter_positions)
-    return reduction("add", apply("mul", x, w), over), over
+    return reduction("add", apply("mul", *(cast(each, work.accumulator_dtype) for each in (x, w))), over), over
+
+
+def routed_group(work: Contraction) -> Expr:
+    """The group whose weights a position of the first batch uses."""
+    assert work.routing
+    table = work.routing.table
+    return cast(load(table.buffer, DType.I32, linear([(work.batches[0].dim, 1)], table.offset + 1)), DType.I64)
 
 
 def _group(
     work: Contraction, out: View, positions: Sequence[Dim | Expr], bias: Expr | None, arrays: bool = True
 ) -> Group:
-    on_array = arrays and work.dtype in ARRAY_TYPES
+    on_array = arrays and work.dtype in (*ARRAY_TYPES, *WIDE_INTEGERS)
     value, reduced = (template_result(work.output_dims, work.accumulator_dtype), ()) if on_array else as_reduction(work)
-    value = value if bias is None else apply("add", value, bias)
+    value = value if bias is None else apply("add", value, cast(bias, value.dtype))
     return Group(
         work.output_dims,
         reduced,
@@ -71,6 +90,15 @@ def matmul(out: View, x: View, w: View, bias: View | None = None, useful: Fracti
         useful=useful,
     )
     return [_group(work, out, dims, bias.load(dims) if bias else None)]
+
+
+def sparse_matmul(out: View, x: View, kept: View, indices: View) -> list[Group]:
+    """`kept` has two of each four weights along K, and a byte of `indices` the positions of four of those."""
+    work = matmul(out, x, kept)[0].template
+    assert isinstance(work, Contraction)
+    side = SideOperand(indices.operand, indices.strides[1], indices.strides[0])
+    work = evolve(work, weight_dtype=None if kept.dtype is x.dtype else kept.dtype, side=SPARSE, sides=(side,))
+    return [_group(work, out, work.output_dims, None)]
 
 
 def _flattened(windows: Sequence[Window], out: View) -> tuple[list[Window], list[Dim | Expr]]:

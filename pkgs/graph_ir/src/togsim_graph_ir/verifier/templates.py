@@ -7,9 +7,10 @@ from togsim_graph_ir.expr import Dim, Expr, Load, Reduce, TemplateResult, postor
 from togsim_graph_ir.graph import Graph
 from togsim_graph_ir.group import Group
 from togsim_graph_ir.operators.sliding import MOST_UNROLLED_POSITIONS
-from togsim_graph_ir.templates import ARRAY_TYPES, Attention, Contraction, Scan, SortingNetwork, Stencil, Window
+from togsim_graph_ir.templates import WIDE_INTEGERS, Attention, Contraction, Scan, SortingNetwork, Stencil, Window
 from togsim_graph_ir.verifier.defect import MAX_ELEMENTS, Defect, check_access, check_span, require, within
-from togsim_target import DType
+from togsim_ir.matmul_format import SIDES
+from togsim_target import SPARSE, DType
 
 # By its number, the type of each result of a template and the dimensions that it varies with.
 type _Results = Mapping[int, tuple[DType, Sequence[Dim]]]
@@ -73,7 +74,18 @@ def _check_windows(windows: Sequence[Window]) -> None:
 
 
 def _check_operands(work: Contraction, graph: Graph) -> None:
-    require(work.dtype in ARRAY_TYPES, f"the systolic arrays do not multiply {work.dtype.value}")
+    kind = work.format
+    require(work.side is None or work.side in SIDES, f"a side is one of {', '.join(SIDES)}")
+    if kind.fault and not (kind.is_plain and kind.inputs is kind.weights and work.dtype in WIDE_INTEGERS):
+        raise Defect(kind.fault)
+    require(work.k.dim.extent % kind.side_step == 0, f"in this format, K must be a multiple of {kind.side_step}")
+    require(kind.is_plain or (work.is_matrix and work.inputs and work.weights), "only loaded matrices can be packed")
+    wanted = 0 if work.side is None else 1 if work.side == SPARSE else 2
+    require(len(work.sides) == wanted, f"this format has {wanted} side operands")
+    require(not wanted or (not work.batches and len(work.windows) == 1), "only a GEMM may have side operands")
+    for side, axes in work.side_axes:
+        check_access(side.buffer, DType.U8, graph)
+        check_span(side.buffer, side.offset, axes, graph)
     require(0 <= work.useful <= 1, "useful is a share, from 0 to 1")
     _check_windows(work.windows)
     if work.routing:
@@ -82,13 +94,13 @@ def _check_operands(work: Contraction, graph: Graph) -> None:
         )
         check_access(work.routing.table.buffer, DType.I32, graph)
         check_span(work.routing.table.buffer, work.routing.table.offset, [(1 + work.batches[0].dim.extent, 1)], graph)
-    for operand in filter(None, (work.inputs, work.weights)):
-        check_access(operand.buffer, work.dtype, graph)
     if work.inputs:
+        check_access(work.inputs.buffer, kind.inputs, graph)
         axes = [(each.dim.extent, each.input_stride) for each in (*work.batches, work.k)]
         axes += [(each.input_extent, each.input_stride) for each in work.windows]
         check_span(work.inputs.buffer, work.inputs.offset, axes, graph)
     if work.weights:
+        check_access(work.weights.buffer, kind.weights, graph)
         axes = work.weight_axes
         axes += [(each.filter_size, each.weight_stride) for each in work.windows]
         check_span(work.weights.buffer, work.weights.offset, axes, graph)
@@ -109,7 +121,8 @@ def _attention(work: Attention, group: Group, graph: Graph) -> _Results:
         require(all(window.is_plain for window in each.windows), "attention has no sliding windows")
         require(each.routing is None, "attention has no routing")
         require(len(set(each.dims)) == len(each.dims), "the template has a dimension twice")
-    require(scoring.dtype is weighing.dtype and scoring.dtype.is_float, "both matmuls take the same type of float")
+        require(each.format.is_plain and each.accumulator_dtype is DType.F32, "attention multiplies unpacked floats")
+    require(work.probabilities_dtype.is_float, "the probabilities are floats")
     require(len(scoring.operands) == 2 and len(weighing.operands) == 1, "scoring has two operands, and weighing one")
     probabilities = weighing.strides_of("weights" if weighing.inputs else "inputs")
     require(
