@@ -27,6 +27,18 @@ py_module(
     ],
 )
 
+py_module(
+    name = "random_workloads",
+    srcs = ["random_workloads.py"],
+    imports = [],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:attrs",
+        "//third_party:torch",
+    ],
+)
+
 # One target, so that the files of a shard share one import of torch and one cache of kernels. Pick some with --test_filter.
 pytest_test(
     name = "tests",
@@ -36,6 +48,7 @@ pytest_test(
         exclude = [
             "cache_edits.py",
             "manual.py",
+            "random_workloads.py",
         ],
     ),
     data = glob(["released/**"]),
@@ -43,6 +56,7 @@ pytest_test(
     deps = [
         ":cache_edits",
         ":manual",
+        ":random_workloads",
         "//pkgs/cli",
         "//pkgs/codegen",
         "//pkgs/driver",

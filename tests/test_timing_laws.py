@@ -7,6 +7,7 @@ import torch
 from support import assert_within_bounds, normal, whole
 
 import togsim
+from tests.random_workloads import check_laws
 
 
 def timed(function: Callable[..., torch.Tensor], *shapes: tuple[int, ...], **settings: object) -> togsim.Report:
@@ -114,3 +115,8 @@ def test_a_vector_bound_kernel_names_the_unit_that_it_waits_for() -> None:
     assert one.vector_limit == "div_units"
     assert four.vector_cycles.get("div_units", 0) < one.vector_cycles["div_units"] / 4
     assert 0.95 * one.timing.vector_busy_cycles < sum(one.vector_cycles.values()) <= one.timing.vector_busy_cycles
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_laws_of_a_sweep(seed: int) -> None:
+    check_laws(seed)

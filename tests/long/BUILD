@@ -31,6 +31,14 @@ pytest_test(
 )
 
 pytest_test(
+    name = "mapping_quality",
+    size = "enormous",
+    srcs = ["test_mapping_quality.py"],
+    tags = ["manual"],
+    deps = ["//tests:random_workloads"],
+)
+
+pytest_test(
     name = "real_sizes",
     size = "large",
     srcs = ["test_real_sizes.py"],

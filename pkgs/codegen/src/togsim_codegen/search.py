@@ -23,8 +23,11 @@ _FOOTPRINT_WEIGHT = 0.03
 _GROWTH_SLACK = 1.25
 # A second starting point is refined too if it is this close to the first.
 _RUNNER_UP_SLACK = 1.15
+# A kernel of so many cycles repays a longer search, from more starting points and from worse ones.
+_LONG_CYCLES, _LONG_STARTS, _LONG_SLACK = 200_000, 3, 1.6
 # A step that gains less than this share is within the estimate's error, and ends the descent.
 _LEAST_GAIN = 0.005
+_MOST_STEPS = 5
 
 
 def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
@@ -135,6 +138,12 @@ class Search:
             point = self._moved(point, {max(sizes, key=sizes.__getitem__): -2})
         return point
 
+    def _trades(self, point: Point, free: Sequence[int]) -> Iterator[Point]:
+        """A parameter that has no room to grow takes a step, and another gives way for as long as that needs."""
+        for grown, shrunk in permutations(free, 2):
+            trials = (self._moved(point, {grown: 1, shrunk: -step}) for step in range(1, _MOST_STEPS))
+            yield next((each for each in trials if math.isfinite(self._cycles(each))), point)
+
     def _descend(self, point: Point) -> Point:
         free = [axis for axis, each in enumerate(self._options.values()) if len(each) > 1]
         steps = [{axis: step} for axis in free for step in (1, -1)] + [{a: 1, b: -1} for a, b in permutations(free, 2)]
@@ -142,10 +151,8 @@ class Search:
         leaps = [{axis: step} for axis in free for step in (2, -2)]
         leaps += [dict.fromkeys(self.space.coupled, step) for step in (1, 2, -1, -2)]
         while True:
-            nearby = (
-                min((self._moved(point, step) for step in some), key=self._cycles, default=point)
-                for some in (steps, leaps)
-            )
+            tiers = (self._moved(point, step) for step in steps), (self._moved(point, step) for step in leaps)
+            nearby = (min(some, key=self._cycles, default=point) for some in (*tiers, self._trades(point, free)))
             enough = (1 - _LEAST_GAIN) * self._cycles(point)
             if (better := next((each for each in nearby if self._cycles(each) < enough), None)) is None:
                 return point
@@ -160,7 +167,8 @@ class Search:
         corners = dict.fromkeys(self._corner(origin, start) for start in self.space.starts)
         grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in corners})
         first, *others = sorted(grown, key=self._cycles)
-        close = [point for point in others[:1] if self._cycles(point) < _RUNNER_UP_SLACK * self._cycles(first)]
+        count, slack = (_LONG_STARTS, _LONG_SLACK) if self._cycles(first) > _LONG_CYCLES else (1, _RUNNER_UP_SLACK)
+        close = [point for point in others[:count] if self._cycles(point) < slack * self._cycles(first)]
         return self._tried[min(map(self._descend, [first, *close]), key=self._cycles)]
 
 
