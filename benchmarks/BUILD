@@ -6,7 +6,9 @@ py_tool(
     # buildifier: leave-alone
     srcs = [
         "speed.py",
+        "commands.py",
         "measuring.py",
+        "row.py",
         "rows.py",
         "scale_sim.py",
         "workloads.py",

@@ -103,9 +103,3 @@ def python(*arguments: str, environment: Mapping[str, str] | None = None) -> str
     if result.returncode:
         raise RuntimeError(f"python {' '.join(arguments)} failed:\n{result.stderr[-3000:]}")
     return result.stdout
-
-
-def wall_seconds(*arguments: str, environment: Mapping[str, str] | None = None) -> float:
-    start = time.perf_counter()
-    python(*arguments, environment=environment)
-    return time.perf_counter() - start

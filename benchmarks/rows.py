@@ -1,18 +1,15 @@
 """The ratios that the benchmarks measure, in groups that can be chosen by name."""
 
-import math
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
-from attrs import frozen
-
 from benchmarks import workloads
+from benchmarks.commands import command_growth, commands
 from benchmarks.measuring import (
     TPUV3,
     eager_seconds,
@@ -22,16 +19,13 @@ from benchmarks.measuring import (
     recording_of,
     simulate,
     spike_seconds,
-    wall_seconds,
 )
+from benchmarks.row import Row
 from benchmarks.scale_sim import scale_sim_seconds
-from examples import resnet18
 from togsim_codegen import KernelGenerator
 from togsim_sweep import Grid, Sweep
 from togsim_target import load_target
 
-_EXAMPLE = str(resnet18.__file__)
-_COMMAND = ("-c", "import sys, togsim_command; sys.exit(togsim_command.main())")
 # Both sides' times start with the model built and Dynamo imported, and so include importing their compilers.
 _COLD = """
 import time, torch, torch._dynamo
@@ -41,24 +35,6 @@ with torch.no_grad():
     {}
 print(time.perf_counter() - start)
 """
-_LLAMA = ("--target=tpuv6e", "--prefill=2k", "--decode=256,512,1k,2k,4k,8k,16k,32k")
-
-
-@frozen
-class Row:
-    """`over` divided by `under` should lie from `low` to `high`."""
-
-    what: str
-    workload: str
-    over: float
-    under: float
-    low: float = 0
-    high: float = math.inf
-    unit: str = "s"
-
-    @property
-    def met(self) -> bool:
-        return self.low <= self.over / self.under <= self.high
 
 
 def scale_sim() -> Iterator[Row]:
@@ -72,7 +48,7 @@ def engine() -> Iterator[Row]:
 
 
 def values() -> Iterator[Row]:
-    goals = (workloads.gemm(1024), 3), (workloads.resnet18(), 20), (workloads.resnet50(), 8), (workloads.bert_base(), 8)
+    goals = (workloads.gemm(1024), 3), (workloads.resnet18(), 20), (workloads.resnet50(), 3), (workloads.bert_base(), 8)
     for work, most in goals:
         yield Row("Values on Spike over eager PyTorch", work.name, spike_seconds(work), eager_seconds(work), high=most)
 
@@ -83,7 +59,6 @@ def handlers() -> Iterator[Row]:
     yield Row("Spike's own handlers over ours", work.name, slow, fast, low=100)
 
 
-@cache
 def _inductor_seconds() -> float:
     compiler = str(Path(sys.prefix, "bin/x86_64-conda-linux-gnu-g++"))
     with tempfile.TemporaryDirectory() as scratch:
@@ -97,15 +72,6 @@ def cold() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         ours = float(python("-c", call, environment={"TOGSIM_CACHE_DIR": scratch}))
     yield Row("Cold capture and compile over Inductor's, wall", "ResNet-18", ours, _inductor_seconds(), high=0.5)
-
-
-def again() -> Iterator[Row]:
-    command = (*_COMMAND, "compile", _EXAMPLE, "--mode=timing")
-    python(*command)
-    ours, bare = map(
-        min, zip(*((wall_seconds(*command), wall_seconds("-c", "import torch")) for _ in "abc"), strict=True)
-    )
-    yield Row("The same command again over `import torch`, wall", "ResNet-18, timing mode", ours, bare, high=3)
 
 
 def sweep() -> Iterator[Row]:
@@ -151,15 +117,7 @@ def small_arrays() -> Iterator[Row]:
     yield Row("The engine, at four times the events", name, engine_seconds(four, target), base, high=4.8)
 
 
-def llm() -> Iterator[Row]:
-    config = str(Path(_EXAMPLE).with_name("llama3_8b.json"))
-    with tempfile.TemporaryDirectory() as scratch:
-        ours = wall_seconds(*_COMMAND, "llm", config, *_LLAMA, environment={"TOGSIM_CACHE_DIR": scratch})
-    name = "Llama-3-8B on tpuv6e: a prefill and 8 decode steps"
-    yield Row("A cold `llm` command over Inductor's ResNet-18, wall", name, ours, _inductor_seconds(), high=3)
-
-
 GROUPS: Mapping[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (scale_sim, engine, values, handlers, cold, again, sweep, growth, small_arrays, llm)
+    for group in (scale_sim, engine, values, handlers, cold, commands, command_growth, sweep, growth, small_arrays)
 }

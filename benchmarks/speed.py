@@ -9,7 +9,8 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.rows import GROUPS, Row
+from benchmarks.row import Row
+from benchmarks.rows import GROUPS
 
 
 def line(row: Row) -> str:
