@@ -17,6 +17,7 @@ from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_codegen.widths import vector_shape, vector_shapes, widest
 from togsim_graph_ir import Contraction, Dim, Group, Reduce, const, padded
 from togsim_ir import Loop
+from togsim_ir.axis import round_up
 from togsim_ir.lanes import rows_of
 from togsim_loops.arguments import Arguments
 from togsim_loops.emission import Action, ScratchpadBuffer
@@ -30,6 +31,8 @@ from togsim_target import CompilerTarget, Error
 _OF_BOTH = 2
 # A block of so many array passes takes longer than storing a tile within the scratchpad.
 _DEEP_PASSES = 4
+# With less than this share of the lanes that M would fill, the search also tries M on the lanes in place of N.
+_MUCH_FEWER = 0.8
 _OTHER_OPERAND = {"inputs": "weights", "weights": "inputs"}
 
 
@@ -196,7 +199,13 @@ def _orientations(group: Group, work: Contraction, target: CompilerTarget) -> It
         feeds = tuple((_OTHER_OPERAND[name], value) for name, value in group.feeds)
         # A reduction along rows stays within its lanes, and few columns would leave most lanes idle.
         narrow = 2 * work.n.dim.extent <= min(target.sa_cols, last.dim.extent)
+        narrow |= _lanes_in_use(work.n.dim, target) < _MUCH_FEWER * _lanes_in_use(last.dim, target)
         yield evolve(group, feeds=feeds), work.transposed(), narrow or work.n.dim in group.reduced
+
+
+def _lanes_in_use(dim: Dim, target: CompilerTarget) -> float:
+    """The share of an array's columns, on average, if this dimension runs along them."""
+    return dim.extent / round_up(dim.extent, target.sa_cols)
 
 
 def _parameters(
