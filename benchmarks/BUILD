@@ -11,6 +11,7 @@ py_tool(
         "row.py",
         "rows.py",
         "scale_sim.py",
+        "serving.py",
         "workloads.py",
     ],
     data = ["//examples:llama3_8b.json"],

@@ -5,12 +5,14 @@ import os
 import platform
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from benchmarks.row import Row
 from benchmarks.rows import GROUPS
+from benchmarks.serving import serving
 
 
 def line(row: Row) -> str:
@@ -32,16 +34,21 @@ def processor() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bazel run //benchmarks --", description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)} (default: all)")
-    chosen = parser.parse_args().groups or list(GROUPS)
-    for name in set(chosen) - set(GROUPS):
-        parser.error(f"{name!r} is none of the groups {', '.join(GROUPS)}")
+    known = [*GROUPS, serving.__name__]
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(known)} (default: all)")
+    parser.add_argument("--trace", metavar="FILE.csv", help="Azure's trace, without which `serving` is left out")
+    options, groups = parser.parse_args(), dict(GROUPS)
+    if options.trace:
+        groups[serving.__name__] = partial(serving, Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), options.trace))
+    chosen = options.groups or list(groups)
+    for name in set(chosen) - set(groups):
+        parser.error(f"{name} needs --trace" if name in known else f"{name!r} is none of the groups {', '.join(known)}")
     torch.set_num_threads(1)
     torch.manual_seed(0)
     print(f"Host: {len(os.sched_getaffinity(0))} cores of {processor()}; PyTorch {torch.__version__}\n")
     print("| Ratio | Workload | Measured | Result | Goal |\n|---|---|---|---|---|", flush=True)
     met = True
-    for row in (row for name in chosen for row in GROUPS[name]()):
+    for row in (row for name in chosen for row in groups[name]()):
         print(line(row), flush=True)
         met &= row.met
     return 0 if met else 1

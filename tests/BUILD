@@ -66,6 +66,7 @@ pytest_test(
         "//pkgs/isa_gemmini",
         "//pkgs/llm",
         "//pkgs/report",
+        "//pkgs/serving",
         "//pkgs/spike_harness",
         "//pkgs/target",
         "//pkgs/tile_lang",

@@ -33,6 +33,7 @@ py_tool(
     "opt",
     "script",
     "sensitivity",
+    "serve",
     "sweep",
     "validate",
 ]]

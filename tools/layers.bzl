@@ -25,7 +25,8 @@ _MAY_USE = dict(
     sweep = ["target", "graph_ir", "toolchain", "energy", "report", "executor"],
     driver = ["target", "graph_ir", "rules", "device", "frontend", "tile_lang", "togsim_runtime", "toolchain", "report", "executor", "sweep"],
     debugging = ["target", "graph_ir", "device", "frontend", "tile_lang", "spike_harness", "togsim_runtime", "toolchain", "report", "executor", "driver"],
-    llm = ["target", "report", "executor", "driver"],
+    serving = ["target"],
+    llm = ["target", "frontend", "toolchain", "report", "executor", "driver", "serving"],
     validation = ["target", "driver"],
 )
 

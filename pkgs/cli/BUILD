@@ -13,6 +13,7 @@ py_package(
         "//pkgs/llm",
         "//pkgs/passes",
         "//pkgs/report",
+        "//pkgs/serving",
         "//pkgs/sweep",
         "//pkgs/target",
         "//pkgs/toolchain",

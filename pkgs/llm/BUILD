@@ -5,8 +5,11 @@ py_package(
     deps = [
         "//pkgs/driver",
         "//pkgs/executor",
+        "//pkgs/frontend",
         "//pkgs/report",
+        "//pkgs/serving",
         "//pkgs/target",
+        "//pkgs/toolchain",
         "//third_party:attrs",
         "//third_party:torch",
         "//third_party:transformers",
@@ -16,10 +19,33 @@ py_package(
 pytest_test(
     name = "llm_test",
     size = "large",
-    srcs = glob(["tests/*.py"]),
+    srcs = glob(
+        ["tests/*.py"],
+        exclude = ["tests/test_on_spike.py"],
+    ),
     deps = [
         ":llm",
         "//pkgs/driver",
+        "//pkgs/serving",
+        "//third_party:attrs",
+        "//third_party:torch",
+        "//third_party:transformers",
+    ],
+)
+
+# This takes minutes, so //... leaves it out.
+pytest_test(
+    name = "on_spike",
+    size = "enormous",
+    srcs = [
+        "tests/families.py",
+        "tests/test_on_spike.py",
+    ],
+    tags = ["manual"],
+    deps = [
+        ":llm",
+        "//pkgs/driver",
+        "//pkgs/serving",
         "//third_party:torch",
         "//third_party:transformers",
     ],

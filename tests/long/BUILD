@@ -89,3 +89,11 @@ pytest_test(
     ],
     tags = ["manual"],
 )
+
+pytest_test(
+    name = "serving",
+    size = "large",
+    srcs = ["test_serving.py"],
+    tags = ["manual"],
+    deps = ["//pkgs/cli"],
+)

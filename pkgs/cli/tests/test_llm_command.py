@@ -42,7 +42,7 @@ def test_the_command(tmp_path: Path, capfd: pytest.CaptureFixture[str]) -> None:
         ("{}", [], 'needs a "model_type"'),
         ('{"model_type": "lama"}', [], "cannot load this config"),
         ('{"model_type": "vit"}', [], "no causal language model"),
-        ('{"model_type": "mamba", "num_hidden_layers": 1}', [], "cannot be given a KV cache"),
+        ('{"model_type": "rwkv", "num_hidden_layers": 2}', [], "cannot be given a KV cache"),
         (json.dumps(SMALL | {"model_type": "llama"}), ["--page-tokens=4", "--block-table=t.json"], "1 lists of 512"),
     ],
 )

@@ -24,6 +24,7 @@ TOOLS = {
     ),
     "explore": ("togsim_command.explore", "search a large space of hardware settings for its Pareto front"),
     "llm": ("togsim_command.llm", "time a language model's prefill and decode steps, from its config"),
+    "serve": ("togsim_command.serve", "serve requests to a language model, for its latency and throughput under load"),
     "validate": ("togsim_command.validate", "compare simulated times with a table of measured ones"),
     "opt": ("togsim_command.opt", "run compiler passes on a file of kernel IR or graph IR"),
     "diff": ("togsim_command.diff", "show what differs between two reports"),

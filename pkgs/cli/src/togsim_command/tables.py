@@ -16,7 +16,7 @@ type Rows = Sequence[Mapping[str, Any]]
 # Output that goes to a file has no width, and its lines should stay whole.
 _FILE_COLUMNS = 400
 _MOST_LABELS = 12
-_TEXTS = ("model", "layer", "setting", "also_changes", "error", "host_ops", "notes")
+_TEXTS = ("figure", "model", "layer", "setting", "also_changes", "error", "host_ops", "notes")
 
 
 def _columns(rows: Rows) -> list[str]:
@@ -69,6 +69,7 @@ class Chart:
     x_label: str
     y_label: str
     lines: Mapping[str, Sequence[tuple[Any, float]]]
+    marker: str = "o"
 
 
 @contextmanager
@@ -89,7 +90,7 @@ def to_png(charts: Sequence[Chart]) -> bytes:
             numeric = all(type(x) in (int, float) for points in chart.lines.values() for x, _ in points)
             for label, points in chart.lines.items():
                 shown = sorted(points) if numeric else [(_text(x), y) for x, y in points]
-                axes.plot([x for x, _ in shown], [y for _, y in shown], marker="o", label=label)
+                axes.plot([x for x, _ in shown], [y for _, y in shown], marker=chart.marker, label=label)
             axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
             axes.set_ylim(0, 1.1 * max((y for points in chart.lines.values() for _, y in points), default=1) or 1)
             if not numeric:

@@ -1,8 +1,8 @@
 """Compiles PyTorch programs for an NPU, runs the machine code for its values, and simulates it for its cycles.
 
 Importing this package registers the `torch.compile` backend "togsim" and the device "npu". docs/usage.md describes the
-names for scripts. `Session`, `Inspector`, `TileCall`, `record_call`, `run_graph`, `serving_device` and `write_report`
-are for the applications.
+names for scripts. `Session`, `Inspector`, `InferenceCapture`, `TileCall`, `record_call`, `run_graph`, `serving_device`
+and `write_report` are for the applications.
 """
 
 try:
@@ -22,7 +22,7 @@ from togsim.backend import run_graph
 from togsim.inspector import Inspector
 from togsim.npu import register_device as _register_device
 from togsim.npu import serving_device
-from togsim.recording import record_call
+from togsim.recording import InferenceCapture, record_call
 from togsim.report_files import save_report, write_report
 from togsim.session import Session
 from togsim.sparsity import SparseLinear, mark_sparse
@@ -36,6 +36,7 @@ from togsim_toolchain import compiler_pass, instruction
 
 __all__ = [
     "Error",
+    "InferenceCapture",
     "Inspector",
     "Report",
     "Result",

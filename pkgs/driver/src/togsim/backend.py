@@ -13,11 +13,11 @@ _runner: ContextVar[GraphRunner] = ContextVar("runner")
 
 @contextmanager
 def running_graphs(
-    runner: GraphRunner, *, keep_graphs: bool, allow_host_ops: bool, is_ambient: bool = False
+    runner: GraphRunner, *, keep_graphs: bool, allow_host_ops: bool, is_ambient: bool = False, specialises: bool = False
 ) -> Iterator[None]:
     token = _runner.set(runner)
     try:
-        with capture_scope(keep_graphs, allow_host_ops, is_ambient):
+        with capture_scope(keep_graphs, allow_host_ops, is_ambient, specialises):
             yield
     finally:
         _runner.reset(token)

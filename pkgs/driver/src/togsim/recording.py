@@ -1,6 +1,6 @@
 """Captures a call once, without values, as a recording that can be timed on any target."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -24,6 +24,7 @@ from togsim_frontend import (
     compiled_model,
     has_integers,
     is_training_step,
+    mark_varying,
 )
 from togsim_graph_ir import Graph, View, parse_graph
 from togsim_target import Target, load_target
@@ -59,6 +60,34 @@ def record_call(
         return evolve(recording, calls=tuple(calls))
 
     return for_target
+
+
+class InferenceCapture:
+    """Records one call after another of a model without hand-written kernels. The calls share their traces.
+
+    A size that is marked with `vary` is traced once for all its values, and each call still gets static kernels.
+    """
+
+    def __init__(self, model: Callable[..., Any], place: tuple[str, int], allow_host_ops: bool) -> None:
+        self._model, self._compiled = model, compiled_model(model, BACKEND, place)
+        self._recorder = _Recorder(allow_host_ops, keeps_values=True)
+
+    @staticmethod
+    def vary(tensor: torch.Tensor, axis: int) -> None:
+        mark_varying(tensor, axis)
+
+    def record(self, inputs: Sequence[Any], state: Mapping[str, torch.Tensor]) -> Recording:
+        """`state` names the tensors that the model keeps beside its parameters and buffers."""
+        recorder = self._recorder
+        recorder.forget_calls()
+        with (
+            running_graphs(
+                recorder.execute, keep_graphs=True, allow_host_ops=recorder.allow_host_ops, specialises=True
+            ),
+            recorder.watch.watching(),
+        ):
+            call_captured(self._compiled, inputs)
+        return evolve(recorder.recording(self._model, inputs, state), host_reads=tuple(recorder.watch.reads))
 
 
 def _computer() -> GraphRunner:
@@ -156,8 +185,15 @@ class _Recorder:
         self.watch.after_call([*outputs, *updated])
         return outputs
 
-    def recording(self, model: object, inputs: Sequence[Any]) -> Recording:
-        names = {name: self._number(each) for name, each in self._allocations.named(model, inputs).items()}
+    def forget_calls(self) -> None:
+        for each in (self._calls, self._written, self._numbers, self.host_ops, self.watch.reads):
+            each.clear()
+
+    def recording(
+        self, model: object, inputs: Sequence[Any], state: Mapping[str, torch.Tensor] | None = None
+    ) -> Recording:
+        named = self._allocations.named(model, inputs) | {k: self._allocations.of(x) for k, x in (state or {}).items()}
+        names = {name: self._number(each) for name, each in named.items()}
         calls = (x if self.keeps_values or _is_computed(x) else _without_values(x) for x in self._calls)
         return Recording(tuple(calls), tuple(self.host_ops), names)
 

@@ -47,7 +47,9 @@ def joined(recording: Recording) -> Recording:
     for name, each in inputs.items():
         is_whole = each.data is not None and not each.offset_bytes and each.data.size == buffers[name].size_bytes
         bindings[name] = RecordedBinding(each.allocation, 0, each.data if is_whole else None)
-    return evolve(recording, calls=(evolve(recording.calls[0], graph=print_graph(whole), bindings=bindings),))
+    # Each step has its module's whole path.
+    first, site = recording.calls[0], evolve(recording.calls[0].site, module="")
+    return evolve(recording, calls=(evolve(first, graph=print_graph(whole), bindings=bindings, site=site),))
 
 
 def _name(binding: RecordedBinding) -> str:

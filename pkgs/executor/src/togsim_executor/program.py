@@ -116,6 +116,10 @@ class Program:
         address of the caller's choice.
         """
         launch, executable = self.graph.launches[index], self.binaries[index].executable
+        has_results = any(isinstance(each, Region) and each.writable for each in regions.values())
+        # A table that the scalar code reads as it was loaded needs no arithmetic, which would take far longer.
+        if launch.assumed and launch.address_sources == launch.assumed.keys() and not has_results:
+            executable = self.binaries[index].skeleton
         addresses = self.addresses_for(launch, self.addresses)
         addresses |= {name: each.address for name, each in regions.items() if moved}
         offsets = []

@@ -47,17 +47,20 @@ def work_of(
             scalar_cycles=builder.scalar_cycles(binary, launch),
         )
         under_way += (copy.size_bytes for copy in staging.prefetches)
+        # Invented offsets differ only by chance. Those of a routed matmul decide how much work it does.
+        is_seeded = index in found and found[index].seeded
+        telling = () if is_seeded and not launch.assumed else offsets or ()
         kind = (
             binary.key,
             index == 0 and target.graph_launch_cycles,
             (launch.scalars, launch.cores, staging.awaits, staging.drains),
             tuple(under_way),
             tuple(tensor.space for tensor in entry.tensors),
-            *(sha1(each.data).digest() for each in offsets or ()),
+            *(sha1(each.data).digest() for each in telling),
         )
         for _ in launch.awaits:
             under_way.popleft()
-        yield Work(evolve(entry, seeded_indices=index in found and found[index].seeded), job, kind)
+        yield Work(evolve(entry, seeded_indices=is_seeded), job, kind)
 
 
 def _staging(program: Program, launch: Launch, in_dram: Mapping[str, int]) -> Staging:

@@ -3,7 +3,9 @@
 from togsim_frontend.allocations import BeforeAllocating
 from togsim_frontend.capture.backend import Backend
 from togsim_frontend.capture.call_sites import CallSites
+from togsim_frontend.capture.calls import ATTENTION
 from togsim_frontend.capture.device import device_ops_on_host, install_device
+from togsim_frontend.capture.dynamic import mark_varying
 from togsim_frontend.capture.exported import exported_module
 from togsim_frontend.capture.scope import NO_SCOPE, call_captured, capture_scope, compiled_model
 from togsim_frontend.capture.training import is_training_step
@@ -19,6 +21,7 @@ from togsim_frontend.record import GraphRecord, record_graph
 from togsim_frontend.tensors import storage_bytes
 
 __all__ = [
+    "ATTENTION",
     "GRAPH_IMPORTS",
     "HOST_OPS_HINT",
     "NO_SCOPE",
@@ -43,6 +46,7 @@ __all__ = [
     "import_graph",
     "install_device",
     "is_training_step",
+    "mark_varying",
     "node_views",
     "record_graph",
     "split_for_host",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
+from types import FunctionType
 from typing import Any
 from unittest import mock
 
@@ -32,7 +33,9 @@ class Piecewise(nn.Module):
         super().__init__()
         self.model = model
         self._pieces = list(dict.fromkeys(_pieces(model, set(layers))))
-        self._compiled: Callable[..., Any] = torch.compile(_call, backend="togsim")
+        # Dynamo keeps its traces on the code object, so with a copy they last as long as this model does.
+        call = FunctionType(_call.__code__.replace(), globals())
+        self._compiled: Callable[..., Any] = torch.compile(call, backend="togsim")
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, *inputs: Any) -> Any:

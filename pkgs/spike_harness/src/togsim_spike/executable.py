@@ -1,6 +1,7 @@
 """A kernel's ELF, parsed once into what the simulator loads."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from elftools.common.exceptions import ELFError
@@ -12,17 +13,23 @@ from togsim_isa_gemmini import CODE_BASE, SPAD_BASE
 from togsim_spike import _spike
 from togsim_target import Error
 
+# jalr zero, 0(ra)
+_RETURN = np.array([0x67, 0x80, 0, 0], np.uint8)
+
 
 class Executable:
-    """A static RV64 ELF with code and data from CODE_BASE, and the symbols `__stack_top` and `__scratchpad_end`."""
+    """A static RV64 ELF with code and data from CODE_BASE, and the symbols `__stack_top` and `__scratchpad_end`.
 
-    def __init__(self, elf: bytes) -> None:
+    The `skipped` functions return at once.
+    """
+
+    def __init__(self, elf: bytes, skipped: Sequence[str] = ()) -> None:
         try:
-            self._parse(ELFFile(io.BytesIO(elf)))  # type: ignore[no-untyped-call]
+            self._parse(ELFFile(io.BytesIO(elf)), skipped)  # type: ignore[no-untyped-call]
         except (ELFError, OverflowError, ValueError) as error:
             raise Error(f"The kernel is not a valid ELF file: {error}") from error
 
-    def _parse(self, file: ELFFile) -> None:
+    def _parse(self, file: ELFFile, skipped: Sequence[str]) -> None:
         if (file["e_machine"], file["e_type"], file.elfclass) != ("EM_RISCV", "ET_EXEC", 64):
             raise Error(f"The kernel is an {file['e_type']} for {file['e_machine']}, not a linked RV64 executable.")
         sections = list(file.iter_sections())  # type: ignore[no-untyped-call]
@@ -39,7 +46,9 @@ class Executable:
                 f"they must lie in that order from {SPAD_BASE:#x}."
             )
         self.spad_bytes = end - SPAD_BASE
-        self._image = _spike.Image([_section_region(each) for each in sections if _is_loaded(each)], stack_top, end)
+        returns = [self.address_of(name) for name in skipped]
+        regions = [_section_region(each, returns) for each in sections if _is_loaded(each)]
+        self._image = _spike.Image(regions, stack_top, end)
 
     def address_of(self, symbol: str) -> int:
         """Returns the value of a symbol."""
@@ -57,8 +66,11 @@ class Executable:
         return f"{fault} (at {pc:#x})."
 
 
-def _section_region(section: Section) -> _spike.Region:
+def _section_region(section: Section, returns: Sequence[int]) -> _spike.Region:
     data, flags = np.frombuffer(section.data(), np.uint8), section["sh_flags"]  # type: ignore[no-untyped-call]
+    for offset in (address - section["sh_addr"] for address in returns):
+        if 0 <= offset < data.size:
+            data = np.concatenate([data[:offset], _RETURN, data[offset + len(_RETURN) :]])
     writable, executable = bool(flags & SH_FLAGS.SHF_WRITE), bool(flags & SH_FLAGS.SHF_EXECINSTR)
     return _spike.Region(section["sh_addr"], data.size, data, writable=writable, executable=executable)
 

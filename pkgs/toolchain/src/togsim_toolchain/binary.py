@@ -45,6 +45,11 @@ class Binary:
     def executable(self) -> Executable:
         return _executable(self.elf)
 
+    @cached_property
+    def skeleton(self) -> Executable:
+        """Its loops and transfers, without its compute tiles."""
+        return _executable(self.elf, self.tiles)
+
 
 def build_binary(mlir: str, core: Core, with_trace: bool) -> Binary:
     """What the cache keeps for a kernel's text. The builder gets the same from one `assemble` for many."""

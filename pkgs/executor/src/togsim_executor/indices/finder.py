@@ -15,6 +15,7 @@ from togsim_executor.program import Offsets, Program, failed_check
 from togsim_spike import Blank, IndexTrap, Machine, Region
 
 _REMEMBERED_BYTES = 64 << 20
+_LARGEST_RESULTS_BYTES = 4 << 20
 
 
 @frozen
@@ -40,7 +41,7 @@ class IndexFinder:
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
         self._random = np.random.default_rng(0)
-        self._remembered: dict[object, Offsets] = {}
+        self._remembered: dict[object, tuple[Offsets, list[Bytes]]] = {}
         self._remembered_bytes = 0
 
     def find(
@@ -107,16 +108,20 @@ class IndexFinder:
         return Found(offsets, seeded)
 
     def _launch(self, program: Program, index: int, live: Mapping[str, Bytes]) -> Offsets:
-        """A launch that writes nothing live runs once for the same contents, as in each layer of a model."""
+        """A launch runs once for the same contents, as in each layer of a model."""
         launch, key = program.graph.launches[index], None
-        if live.keys().isdisjoint(launch.writes):
+        results = [live[name] for name in launch.writes if name in live]
+        if sum(each.nbytes for each in results) <= _LARGEST_RESULTS_BYTES:
             digests = tuple(
                 (hashlib.sha1(live[each.buffer].data).digest(), each.offset) if each.buffer in live else None
                 for each in launch.arguments
             )
             key = program.binaries[index].key, launch.scalars, digests
         if key in self._remembered:
-            return self._remembered[key]
+            offsets, earlier = self._remembered[key]
+            for result, contents in zip(results, earlier, strict=True):
+                result[:] = contents
+            return offsets
         regions: dict[str, Region | Blank] = {}
         addresses = program.addresses_for(launch, program.addresses)
         for name in launch.reads:
@@ -127,8 +132,8 @@ class IndexFinder:
                 )
         offsets = program.run(index, self._machine(), regions, record=True)
         if key is not None:
-            self._remembered_bytes += sum(each.nbytes for each in offsets)
+            self._remembered_bytes += sum(each.nbytes for each in offsets) + sum(each.nbytes for each in results)
             if self._remembered_bytes > _REMEMBERED_BYTES:
                 self._remembered, self._remembered_bytes = {}, 0
-            self._remembered[key] = offsets
+            self._remembered[key] = offsets, [each.copy() for each in results]
         return offsets

@@ -105,12 +105,15 @@ class Backend:
     ) -> Callable[[list[Any]], list[Any]]:
         captured: SymbolicGraph | CapturedGraph
         order: Sequence[int] = range(len(example_inputs))
-        if is_symbolic(example_inputs):
+        scope = current_scope()
+        if is_symbolic(example_inputs) and not (scope and scope.specialises):
             captured = SymbolicGraph(module, tuple(example_inputs))
         else:
             order, static = (_order_inputs_by_use(module), set(_static_inputs())) if infers else (order, set())
             weights = tuple(place for place, number in enumerate(order) if number in static)
             captured = CapturedGraph(module, is_whole_model=is_whole_model, weights=weights)
+            if is_symbolic(example_inputs):
+                captured = SymbolicGraph(module, (), static=captured)
 
         def call(given: list[Any]) -> list[Any]:
             arguments = [given[number] for number in order]

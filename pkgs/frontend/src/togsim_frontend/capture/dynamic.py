@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import torch
-from attrs import define
+from attrs import define, evolve
 from torch._subclasses import FakeTensorMode
 
 from togsim_frontend.capture.globals import TRACING_LOCK
@@ -29,6 +29,11 @@ def _numbers(values: Sequence[Any]) -> Iterator[Any]:
         yield from (
             (*value.shape, *value.stride(), value.storage_offset()) if isinstance(value, torch.Tensor) else [value]
         )
+
+
+def mark_varying(tensor: torch.Tensor, axis: int) -> None:
+    """Dynamo traces that size as a symbol, unless the code depends on its value."""
+    torch._dynamo.maybe_mark_dynamic(tensor, axis)
 
 
 def is_symbolic(example_inputs: Sequence[Any]) -> bool:
@@ -58,8 +63,11 @@ def _specialised(module: torch.fx.GraphModule, described: Sequence[Any]) -> torc
 
 @define(eq=False, slots=False)
 class SymbolicGraph:
+    """With a `static` graph to copy the other fields from, its calls belong to no class of sizes."""
+
     module: torch.fx.GraphModule
     example_inputs: Sequence[Any]
+    static: CapturedGraph | None = None
 
     def graph_for(self, arguments: Sequence[Any]) -> CapturedGraph:
         return self._variant(tuple(map(_described, arguments)), tuple(_numbers(arguments)))
@@ -67,6 +75,8 @@ class SymbolicGraph:
     @cached_property
     def _variant(self) -> Callable[[tuple[Any, ...], tuple[Any, ...]], CapturedGraph]:
         def variant(described: tuple[Any, ...], numbers: tuple[Any, ...]) -> CapturedGraph:
+            if self.static:
+                return evolve(self.static, module=_specialised(self.module, described))
             return CapturedGraph(_specialised(self.module, described), partial(self._size_classes, numbers))
 
         return lru_cache(_SHAPES_KEPT)(variant)

@@ -36,9 +36,13 @@ _ENTRY = "<togsim model>"
 
 @frozen
 class Scope:
-    """`frames` is the code that Dynamo has compiled within the scope."""
+    """`frames` is the code that Dynamo has compiled within the scope.
+
+    If it `specialises`, a graph with symbolic sizes is lowered for each call as if it had been traced with static ones.
+    """
 
     allow_host_ops: bool
+    specialises: bool = False
     frames: list[CodeType] = field(factory=list)
 
     def note_compiled_frame(self) -> None:
@@ -58,13 +62,15 @@ def current_scope() -> Scope | None:
 
 
 @contextmanager
-def capture_scope(keep_graphs: bool, allow_host_ops: bool, is_ambient: bool = False) -> Iterator[None]:
+def capture_scope(
+    keep_graphs: bool, allow_host_ops: bool, is_ambient: bool = False, specialises: bool = False
+) -> Iterator[None]:
     """Within it shapes are static by default, meta tensors trace as CPU ones, and the recompile limit is an error.
 
     A scope that `is_ambient` surrounds one piece of the device's work, and what it compiles outlives it.
     """
     _trace_as_cpu()
-    scope = Scope(allow_host_ops)
+    scope = Scope(allow_host_ops, specialises)
     token = _scope.set(scope)
     try:
         with (

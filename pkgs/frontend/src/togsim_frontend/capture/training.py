@@ -65,7 +65,8 @@ def _held_by(value: Any, names: set[str]) -> Iterator[Any]:
 
 
 def _is_library(module: str) -> bool:
-    return module.partition(".")[0] in _LIBRARIES
+    """The search must not enter togsim's own packages either, whose names lead to every object of the process."""
+    return (package := module.partition(".")[0]) in _LIBRARIES or package.startswith("togsim_")
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -1,0 +1,63 @@
+"""Where the pages of a paged KV cache lie."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from attrs import frozen
+from torch import Tensor
+
+from togsim_target import Error
+
+ORDERS = ("shuffled", "sequential")
+
+
+@frozen
+class Paging:
+    """`source` is one of ORDERS, or the file that gave `table`, which has the page numbers of each sequence."""
+
+    page_tokens: int
+    source: str = ORDERS[0]
+    table: tuple[tuple[int, ...], ...] = ()
+
+    @classmethod
+    def read(cls, page_tokens: int, source: str) -> Self:
+        if source in ORDERS:
+            return cls(page_tokens, source)
+        table = read_json(Path(source), "--block-table", ", ".join(ORDERS))
+        lists = isinstance(table, list) and table and all(isinstance(pages, list) for pages in table)
+        if not lists or not all(type(page) is int and 0 <= page < 1 << 31 for pages in table for page in pages):
+            raise Error(f"{source}: a block table has a list of page numbers for each sequence, as in [[3, 0], [1, 2]]")
+        return cls(page_tokens, source, tuple(map(tuple, table)))
+
+    def require(self, batch: int, context: int) -> None:
+        count, shortest = -(-context // self.page_tokens), min(map(len, self.table), default=0)
+        if self.table and (len(self.table) != batch or shortest < count):
+            raise Error(
+                f"{self.source}: a batch of {batch} at context {context} needs {batch} lists of {count} pages, and the "
+                f"file has {len(self.table)}, the shortest of {shortest}"
+            )
+
+    def slots(self, batch: int, context: int, kept: int) -> Tensor:
+        """The place in the pool of each sequence's last `kept` tokens."""
+        self.require(batch, context)
+        (first, skipped), end = divmod(context - kept, self.page_tokens), -(-context // self.page_tokens)
+        if self.table:
+            pages = torch.tensor([pages[first:end] for pages in self.table])
+        elif self.source == "sequential":
+            pages = torch.arange(batch * (end - first))
+        else:
+            pages = torch.randperm(batch * (end - first), generator=torch.Generator().manual_seed(0))
+        slots = pages.view(batch, -1, 1) * self.page_tokens + torch.arange(self.page_tokens)
+        return slots.flatten(1)[:, skipped : skipped + kept].clone(memory_format=torch.contiguous_format)
+
+
+def read_json(path: Path, option: str, others: str) -> Any:
+    """The file that an option names, if it is none of the `others`."""
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise Error(f"{option} {path}: {error.strerror}; give {others} or a JSON file") from None
+    except (ValueError, RecursionError) as error:
+        raise Error(f"{path}: not valid JSON: {error}") from None
