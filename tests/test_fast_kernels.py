@@ -76,6 +76,12 @@ def test_attention_skips_the_tiles_that_a_mask_rules_out(case: str, cores: int) 
     assert masked.total.array_busy_cycles <= share * full.total.array_busy_cycles
 
 
+def test_the_xla_profile_computes_masked_tiles_too() -> None:
+    target = togsim.load_target(TIGHT, {"codegen_profile": "xla"})
+    masked, full = (check(model, *heads(131, 131), target=target) for model in (banded(17, 0), attend))
+    assert masked.total.array_busy_cycles >= 0.9 * full.total.array_busy_cycles
+
+
 def test_a_mask_that_is_data_is_read() -> None:
     mask = normal(45, 51) > 0
     assert kinds(check(attend, *heads(45, 51), mask))[-1] == "attention"

@@ -41,6 +41,8 @@ class Profile:
     has_tiled_inputs: bool = False
     # The attention op overlaps neither its sequences, nor its softmax and its matmuls. Nothing is prefetched for it.
     has_plain_attention: bool = False
+    # Attention neither fetches nor computes the tiles of keys that a mask of positions rules out.
+    skips_masked_keys: bool = True
     # Convolutions and the attention op have layouts of their own, to which the program's inputs and outputs are copied.
     copies_at_boundaries: bool = False
     # The scratchpad that is set aside for each kernel's tiles. Preloaded operands and intermediates have the rest.
@@ -58,6 +60,7 @@ PROFILES: Mapping[str, Profile] = {
         keeps_input_layouts=True,
         has_tiled_inputs=True,
         has_plain_attention=True,
+        skips_masked_keys=False,
         copies_at_boundaries=True,
         working_set_bytes=32 << 20,
     ),

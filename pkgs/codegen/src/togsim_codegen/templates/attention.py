@@ -170,7 +170,8 @@ class _Planner:
         keys, k = loops[work.keys], loops[work.scoring.k.dim]
         scoring, weighing = (self._operands(each, loops) for each in (work.scoring, work.weighing))
         band = KeyBand(work, loops[work.queries], keys, scoring.geometry.is_ragged(work.keys))
-        limit = band if keys.moves and (work.behind, work.ahead) != (None, None) else None
+        skips = keys.moves and (work.behind, work.ahead) != (None, None) and self.target.profile.skips_masked_keys
+        limit = band if skips else None
         pipeline = Pipeline(list(loops.values()), schedule, len(work.rows) + 1, limit=limit, staggers=True)
         scope = Scope(scoring.geometry, self.arguments, pipeline, [])
         final = evolve(scope, geometry=weighing.geometry, actions=[], resident={})
