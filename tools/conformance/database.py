@@ -18,6 +18,8 @@ SUITES = ("float32", "int32", GRADIENTS, "bfloat16", "float16", "float64", "int6
 _OTHER_FAMILIES = ("linalg", "fft", "special", "signal", "masked.", "sparse", "jiterator")
 # Which of several equal elements these point to is unspecified.
 _ORDER_STATISTICS = ("kthvalue", "topk", "median", "nanmedian")
+# Repeating makes ties for those. Eager PyTorch reads out of bounds if segments no longer add up to their tensor.
+_NOT_ENLARGED = (*_ORDER_STATISTICS, "mode", "_segment_reduce")
 
 _LARGE_ELEMENTS, _MOST_GROWTH = 1 << 17, 32
 
@@ -103,8 +105,7 @@ def entry(name: str, suite: str, samples: int, large: bool = False) -> Entry:
         first = _without_ties(each.input) if name in _ORDER_STATISTICS else each.input
         by_size[size].append(((first, *each.args), dict(each.kwargs)))
     if large:
-        # Repeating makes ties, among which such an op may point to any.
-        enlarged = (_enlarged(op, call) for call in by_size[2][::-1] if name not in (*_ORDER_STATISTICS, "mode"))
+        enlarged = (_enlarged(op, call) for call in by_size[2][::-1] if op.name not in _NOT_ENLARGED)
         return Entry(op.op, list(islice(filter(None, enlarged), samples)), defined="empty" not in name)
     calls = []
     for size, every in by_size.items():
