@@ -26,7 +26,7 @@ _MAY_USE = dict(
     driver = ["target", "graph_ir", "rules", "device", "frontend", "tile_lang", "togsim_runtime", "toolchain", "report", "executor", "sweep"],
     debugging = ["target", "graph_ir", "device", "frontend", "tile_lang", "spike_harness", "togsim_runtime", "toolchain", "report", "executor", "driver"],
     serving = ["target"],
-    llm = ["target", "frontend", "toolchain", "report", "executor", "driver", "serving"],
+    llm = ["target", "frontend", "toolchain", "report", "executor", "sweep", "driver", "serving"],
     validation = ["target", "driver"],
 )
 

@@ -8,6 +8,7 @@ py_package(
         "//pkgs/frontend",
         "//pkgs/report",
         "//pkgs/serving",
+        "//pkgs/sweep",
         "//pkgs/target",
         "//pkgs/toolchain",
         "//third_party:attrs",

@@ -1,15 +1,17 @@
 """A study as the model that a server runs: the costs of its steps, which the cache keeps."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 import transformers
 from attrs import evolve, field, frozen
 
-from togsim_executor import Design, time_recording
+from togsim_executor import Design, Recording, time_recording
 from togsim_llm.steps import Options, Study
 from togsim_serving import Cost, Request, StateLayout, Step
-from togsim_target import Error
+from togsim_sweep import Timer
+from togsim_target import Error, Target
 from togsim_toolchain import Cache
 
 # A point of the table may have more state than DRAM holds. The rows of a bank decide only the capacity and the energy.
@@ -77,6 +79,29 @@ class StepCosts:
         cost = _simulate(self._subject, step)
         return entry.store(cost) if is_pure else cost
 
+    def times_s(self, steps: Sequence[Step]) -> list[float]:
+        def recording(step: Step, _: Target) -> Recording:
+            self._progress(step)
+            return _recording(self._study, step)
+
+        with Timer(lambda _: _with_ample_dram(self._study.target), workers=None, scheduler=None) as timer:
+            rows = timer.figures([(partial(recording, step), {}) for step in steps], lambda _: None)
+        if errors := [
+            f"replaying a step of {step}: {row['error']}"
+            for step, row in zip(steps, rows, strict=True)
+            if "error" in row
+        ]:
+            raise Error(f"{errors[0]}\n  --replays 0 serves without replaying steps.")
+        return [row["time_ns"] / 1e9 for row in rows]
+
+
+def _with_ample_dram(target: Target) -> Target:
+    return evolve(target, dram_rows=max(target.dram_rows, _AMPLE_ROWS))
+
+
+def _recording(study: Study, step: Step) -> Recording:
+    return study.recording(step, (_positions(study) or 0) - 1 if _learns_positions(study) else None)
+
 
 def _positions(study: Study) -> int | None:
     return getattr(study.config.get_text_config(), "max_position_embeddings", None)
@@ -91,9 +116,8 @@ def _learns_positions(study: Study) -> bool:
 
 def _simulate(subject: _Subject, step: Step) -> Cost:
     study, target = subject.study, subject.design.target
-    ample = evolve(subject.design, target=evolve(target, dram_rows=max(target.dram_rows, _AMPLE_ROWS)))
-    recording = study.recording(step, (_positions(study) or 0) - 1 if _learns_positions(study) else None)
-    report = evolve(time_recording(recording, ample), target=target)
+    ample = evolve(subject.design, target=_with_ample_dram(target))
+    report = evolve(time_recording(_recording(study, step), ample), target=target)
     assert report.time_ns and report.energy and report.peak_dram_bytes
     seconds, held = report.time_ns / 1e9, study.server.weight_bytes + sum(x.nbytes for _, x in study.server.state())
     notes = (*report.notes, *(f"The host runs {op}, for no cycles." for op in report.host_ops))

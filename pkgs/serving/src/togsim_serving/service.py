@@ -8,7 +8,7 @@ from attrs import evolve, field, frozen
 from togsim_serving.batch import Limits
 from togsim_serving.grouping import MOST_WASTE
 from togsim_serving.policy import Policy
-from togsim_serving.replay import replayed
+from togsim_serving.replay import errors_of, sampled
 from togsim_serving.results import figures_of
 from togsim_serving.scheduler import Run, require_room, schedule
 from togsim_serving.state import StateLayout
@@ -41,6 +41,9 @@ class Model(Protocol):
     def simulate(self, step: Step) -> Cost:
         """Any step, even one whose state would not fit."""
 
+    def times_s(self, steps: Sequence[Step]) -> Sequence[float]:
+        """The seconds of several, which may be simulated side by side."""
+
 
 @frozen
 class Settings:
@@ -71,9 +74,13 @@ def serve(model: Model, workloads: Sequence[Sequence[Request]], settings: Settin
     prompts, longest = {each.prompt_tokens for each in requests}, max(each.longest_context for each in requests)
     table = StepTable(model.simulate, layout, prompts, longest)
     limits = _limits(model, table, workloads, settings)
+    table.step_tokens = limits.step_tokens
     runs = [schedule(workload, table.cost, layout, limits, settings.policy) for workload in workloads]
-    points = dict(table.simulated)
-    replay = replayed([each for run in runs for each in run.steps], table.exactly, settings.replays, settings.seed)
+    points = table.simulated
+    samples = sampled([record for run in runs for record in run.steps], settings.replays, settings.seed)
+    unknown = list(dict.fromkeys(record.step for record in samples if record.step not in points))
+    exact_s = {step: cost.seconds for step, cost in points.items()}
+    replay = errors_of(samples, exact_s | dict(zip(unknown, model.times_s(unknown), strict=True)))
     notes = [*notes, *_step_notes(points), *_notes(runs, replay, settings)]
     idle_w, shared = next(iter(points.values())).idle_w, {"table_points": len(points), "replay": replay, "notes": notes}
     return [Served(run, figures_of(run, idle_w) | shared) for run in runs]

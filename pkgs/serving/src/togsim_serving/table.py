@@ -14,7 +14,8 @@ from togsim_serving.step import Cost, Sequences, Step
 _LEAST = Sequences(1, (2,))
 _END = 32
 # Layers without state go from waiting for their weights to waiting for the arrays, which takes close points to follow.
-_STEP_TOKENS = [1 << power for power in range(_END)]
+# Large powers of two tile better than the sizes around them, so they stand only for themselves.
+_STEP_TOKENS = [*(1 << power for power in range(8)), *(int(2 ** (half / 2 + 0.25)) for half in range(15, 2 * _END))]
 # What a group adds for each of its tokens is nearly linear in all of these.
 _COUNTS = [1 << power for power in range(0, _END, 2)]
 _CHUNK_TOKENS = [1 << power for power in range(1, _END, 2)]
@@ -47,6 +48,8 @@ class StepTable:
         self, simulate: Callable[[Step], Cost], layout: StateLayout, prompts: Collection[int], longest_context: int
     ) -> None:
         self.simulated: dict[Step, Cost] = {}
+        # The most that a step takes, which a busy server's steps all do.
+        self.step_tokens = 0
         self._simulate, self._has_attention = simulate, bool(layout.token_bytes)
         exact = set(prompts) - {1} if len(set(prompts)) <= _MOST_EXACT_PROMPTS else set()
         windows = {reach.window for reach, _ in layout.token_bytes if reach.window}
@@ -84,7 +87,8 @@ class StepTable:
         return whole.seconds - padded.seconds, whole.joules - padded.joules
 
     def _interpolate_base(self, tokens: int) -> _Pair:
-        costs = [(self._padded(point), weight) for point, weight in _around(tokens, _STEP_TOKENS)]
+        points = [tokens] if tokens.bit_count() == 1 or tokens == self.step_tokens else _STEP_TOKENS
+        costs = [(self._padded(point), weight) for point, weight in _around(tokens, points)]
         return sum(cost.seconds * weight for cost, weight in costs), sum(cost.joules * weight for cost, weight in costs)
 
     def _interpolate_added(self, count: int, tokens: int, context: int) -> _Pair:
