@@ -77,7 +77,7 @@ def _fill(layer, format):
         numbers = table[torch.stack([codes % 16, codes // 16], -1).flatten(-2)]
     else:
         numbers = layer.codes.copy_(torch.randn(layer.codes.shape) * 4).float()
-    rows, groups = torch.arange(numbers.shape[-2])[:, None] // format.rows, torch.arange(numbers.shape[-1])
+    rows, groups = torch.arange(numbers.shape[-2])[:, None] // layer.rows, torch.arange(numbers.shape[-1])
     groups = groups // (format.group or len(groups))
     if format.has_zero_points:
         numbers = numbers + 8 - layer.zero_points.random_(6, 10)[..., rows, groups]

@@ -54,7 +54,7 @@ WIDE = 64 * 64 * 2, 2 * 64 * 128 * 2, 50 * 64 * 2, 2 * 2 * 32 * 2
 @pytest.mark.parametrize(
     ("quantisation", "options", "changed"),
     [
-        ({"quant_method": "fp8", "weight_block_size": [32, 32]}, {}, {0: 4096 + 4 * 4, 1: 16384 + 16 * 4}),
+        ({"quant_method": "fp8", "weight_block_size": [32, 32]}, {}, {0: 4096 + 4 * 4, 1: 16384 + 512 * 2}),
         ({"quant_method": "fp8", "ignored_layers": ["model.layers.0.self_attn.q_proj"]}, {}, {1: 16384 + 128 * 4}),
         (
             {"quant_method": "awq", "group_size": 32, "modules_to_not_convert": ["down"]},

@@ -38,14 +38,16 @@ class QuantisedLinear(nn.Module):
         super().__init__()
         *experts, outputs, inputs = like.shape
         self.dtype, self.bias, self.kind = like.dtype, bias, format.kind
-        self.rows, self.group = format.rows, min(inputs, format.group or inputs)
+        # Each row of an expert has its block's scale, or a step would spread the scales of all experts, used or not.
+        self.rows, self.group = 1 if experts else format.rows, min(inputs, format.group or inputs)
+        scale_dtype = like.dtype if self.rows < format.rows else _SCALES.get(format.kind, like.dtype)
         # Only one scale a row lets both operands go through the arrays narrow, and at their full depth.
         is_plain = not (format.is_packed or format.group or format.has_zero_points or experts)
         self.narrows_inputs = format.narrow_activations and is_plain
         codes = (*experts, outputs, inputs // 2 if format.is_packed else inputs)
         scales = (*experts, -(-outputs // self.rows), -(-inputs // self.group))
         self.register_buffer("codes", like.new_empty(codes, dtype=_CODES.get(format.kind, torch.uint8)))
-        self.register_buffer("scales", like.new_empty(scales, dtype=_SCALES.get(format.kind, like.dtype)))
+        self.register_buffer("scales", like.new_empty(scales, dtype=scale_dtype))
         self.register_buffer(
             "zero_points", like.new_empty(scales, dtype=torch.int8) if format.has_zero_points else None
         )

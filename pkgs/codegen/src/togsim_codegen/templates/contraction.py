@@ -93,7 +93,8 @@ class _Planner:
             pipeline.prefetched[-1] = table.steer(pipeline.prefetched[-1])
         matmul = operands.matmul(inputs, weights, accumulator, operands.load_sides(scope, weights, inputs))
         scope.provide(self.group, [accumulator])
-        load_by_digits(scope, (store.value for store in self.group.stores), self.group, table)
+        summands = (node.operands[0] for node in self.group.nodes if isinstance(node, Reduce))
+        load_by_digits(scope, [*(store.value for store in self.group.stores), *summands], self.group, table)
         before, after = self._epilogue(scope, [*folded, *summed] if folded else ())
         finish = OnTrip(summed, last=True, actions=epilogue)
         zero = const(0, work.accumulator_dtype), accumulator
