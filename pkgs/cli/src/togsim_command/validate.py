@@ -14,7 +14,7 @@ from togsim_toolchain import OutputFolder
 if TYPE_CHECKING:
     from togsim_validation import Outcome, Row
 
-_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
+_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -40,7 +40,8 @@ def _slice(text: str) -> slice:
 
 def _preset_for(table: Path) -> str:
     for name in sorted(PRESET_NAMES, key=len, reverse=True):
-        if name in table.stem.lower():
+        # Gemmini's tables need not say the size of its array.
+        if name.removesuffix("16") in table.stem.lower():
             return name
     raise Error(f"{table}: its name does not say which chip was measured; give --target")
 
@@ -52,6 +53,8 @@ def _simulate(row: "Row", target: Target, dtype: str, allow_host_ops: bool) -> "
     from togsim_validation import Outcome, build
 
     try:
+        if dtype == "int8" and row.op not in ("gemm", "conv"):
+            raise Error("only a gemm or a conv can be in int8; give --dtype")
         model, inputs = build(row.op, row.sizes, getattr(torch, dtype))
         report = run(model, *inputs, target=target, mode="timing", allow_host_ops=allow_host_ops).report
     except (Error, RuntimeError, OverflowError) as error:

@@ -22,6 +22,8 @@ class Measurement:
 _UNMEASURED = Measurement("xla", "fp32", {})
 _MEASURED: Mapping[str, Measurement] = {
     **dict.fromkeys(("tpuv3_chip", "tpuv4_chip", "tpuv5e", "tpuv5p"), Measurement("xla", "bf16", {})),
+    "edge64": Measurement("default", "int8", {}),
+    "gemmini16": Measurement("gemmini", "int8", {"GEMMs and convolutions": 0.145}),
     "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.147}),
     "tpuv6e": Measurement(
         "xla",

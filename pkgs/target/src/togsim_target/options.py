@@ -20,7 +20,7 @@ class CompilerOptions(Settings):
     codegen_autotune_template_topk: Count = 4
     codegen_autotune_seconds: Annotated[float, Range(0, 1e6)] = 60
     codegen_compiler_optimization: tuple[Optimization, ...] = get_args(Optimization)
-    codegen_profile: Literal["default", "xla"] = "default"
+    codegen_profile: Literal["default", "xla", "gemmini"] = "default"
 
     @property
     def autotunes(self) -> bool:

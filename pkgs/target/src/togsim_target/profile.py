@@ -45,6 +45,8 @@ class Profile:
     skips_masked_keys: bool = True
     # Convolutions and the attention op have layouts of their own, to which the program's inputs and outputs are copied.
     copies_at_boundaries: bool = False
+    # Matmuls and convolutions get the tiles of Gemmini's greedy rules, and a convolution keeps its spatial axes apart.
+    tiles_as_gemmini: bool = False
     # The scratchpad that is set aside for each kernel's tiles. Preloaded operands and intermediates have the rest.
     working_set_bytes: int | None = None
 
@@ -63,5 +65,9 @@ PROFILES: Mapping[str, Profile] = {
         skips_masked_keys=False,
         copies_at_boundaries=True,
         working_set_bytes=32 << 20,
+    ),
+    "gemmini": Profile(
+        lacks=("prologue", "multi_tile_conv", "memory_spaces", "prefetch", "weight_packing", "depth_first"),
+        tiles_as_gemmini=True,
     ),
 }

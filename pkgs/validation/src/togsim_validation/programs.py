@@ -1,7 +1,7 @@
 """The PyTorch program that each kind of measured row stands for. Its parameters are the row's columns."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -40,6 +40,19 @@ def _conv(batch: int, h: int, w: int, c_in: int, c_out: int, kernel: int, stride
         return functional.conv2d(x, weights, stride=stride, padding=pad)
 
     return convolve, (_images(batch, c_in, h, w), _images(c_out, c_in, kernel, kernel))
+
+
+def _conv_by_outputs(
+    batch: int, c_in: int, c_out: int, out_p: int, out_q: int, kernel_r: int, kernel_s: int, stride: int = 1
+) -> Case:
+    """Without padding. The weights have their output channels last, as Gemmini's do."""
+    sizes = ((outputs - 1) * stride + taps for outputs, taps in ((out_p, kernel_r), (out_q, kernel_s)))
+    weights = torch.empty(kernel_r, kernel_s, c_in, c_out).permute(3, 2, 0, 1)
+    return lambda x, w: functional.conv2d(x, w, stride=stride), (_images(batch, c_in, *sizes), weights)
+
+
+def _gemm_by_outputs(c_in: int, c_out: int, out_p: int, out_q: int = 1, batch: int = 1) -> Case:
+    return _gemm(batch * out_p * out_q, c_in, c_out)
 
 
 def _layernorm(rows: int, cols: int) -> Case:
@@ -99,13 +112,23 @@ PROGRAMS: Mapping[str, Callable[..., Case]] = {
 }
 
 
-def columns_of(op: str) -> dict[str, bool]:
-    """The columns that the op reads, and whether each is required."""
-    return {name: each.default is each.empty for name, each in inspect.signature(PROGRAMS[op]).parameters.items()}
+# A table may give these by the sizes of their outputs, as Timeloop does. It then has this column.
+_BY_OUTPUTS: Mapping[str, Callable[..., Case]] = {"gemm": _gemm_by_outputs, "conv": _conv_by_outputs}
+_OUTPUT_COLUMN = "out_p"
+
+
+def _program(op: str, given: Collection[str]) -> Callable[..., Case]:
+    return _BY_OUTPUTS[op] if _OUTPUT_COLUMN in given and op in _BY_OUTPUTS else PROGRAMS[op]
+
+
+def columns_of(op: str, given: Collection[str]) -> dict[str, bool]:
+    """The columns that the op reads in a row that has the `given` ones, and whether each is required."""
+    parameters = inspect.signature(_program(op, given)).parameters
+    return {name: each.default is each.empty for name, each in parameters.items()}
 
 
 def build(op: str, sizes: Mapping[str, int], dtype: torch.dtype) -> Case:
     """On the meta device."""
     with torch.device("meta"):
-        model, inputs = PROGRAMS[op](**sizes)
+        model, inputs = _program(op, sizes)(**sizes)
     return model.to(dtype) if isinstance(model, nn.Module) else model, tuple(each.to(dtype) for each in inputs)

@@ -101,7 +101,7 @@ def _row(place: str, cells: Mapping[str, str], separator: str) -> Row:
     op = cells.get("op", "gemm").lower()
     if op not in PROGRAMS:
         raise Error(f"{place}: the op {op[:40]!r} is none of {', '.join(PROGRAMS)}.{suggestion(op, PROGRAMS)}")
-    columns = columns_of(op)
+    columns = columns_of(op, [name for name, cell in cells.items() if cell])
     if missing := [name for name, required in columns.items() if required and not cells.get(name)]:
         raise Error(f"{place}: a row of op {op} needs a value in the columns {', '.join(missing)}")
     sizes = {name: int(_number(place, name, cells[name], separator, whole=True)) for name in columns if cells.get(name)}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 
+from togsim_codegen.mapping.gemmini_tiler import gemmini_pins
 from togsim_codegen.search import Pins
 from togsim_codegen.templates.contraction import can_hold
 from togsim_graph_ir import Contraction, Group
@@ -12,6 +13,8 @@ from togsim_target import CompilerTarget
 
 def profile_pins(group: Group, computed: Collection[str], target: CompilerTarget) -> Pins:
     """What the target's profile decides about a kernel's mapping. The graph writes the `computed` buffers."""
+    if isinstance(group.template, Contraction) and target.profile.tiles_as_gemmini:
+        return gemmini_pins(group.template, target)
     if isinstance(group.template, Contraction) and target.profile.preloads_operands:
         follows = not set(group.reads).isdisjoint(computed)
         return {} if group.template.batches else _preloads(group.template, computed, follows, target)

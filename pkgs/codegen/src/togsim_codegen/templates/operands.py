@@ -36,6 +36,7 @@ class MatmulOperands:
         work, loops = self.work, self.loops
         outputs, k = [loops[window.dim] for window in work.windows], loops[work.k.dim]
         slides = slides_of(work.windows, outputs, [loop.tile for loop in outputs], self.whole_filter)
+        slides = [evolve(slide, dense=True) for slide in slides] if self.target.profile.tiles_as_gemmini else slides
         folds = not k.moves and 1 < slides[-1].filter_loop.tile <= self.target.pass_depth // k.tile
         return Patch(
             self.target.lanes,

@@ -14,12 +14,16 @@ from togsim_loops.geometry import axis_name
 
 @frozen
 class Slide:
-    """A window with its loops over outputs and over the filter, and the outputs that a tile has room for."""
+    """A window with its loops over outputs and over the filter, and the outputs that a tile has room for.
+
+    One that is `dense` loads the positions that its stride skips too.
+    """
 
     window: Window
     outputs: Loop
     filter_loop: Loop
     size: int
+    dense: bool = False
 
     @property
     def name(self) -> str:
@@ -28,7 +32,7 @@ class Slide:
     @property
     def output_step(self) -> int:
         """Positions of the patch between two outputs. With a filter of one, those in between are not loaded."""
-        return self.window.stride if self.filter_loop.tile > 1 else 1
+        return self.window.stride if self.filter_loop.tile > 1 or self.dense else 1
 
     def axis(self, size: int, step: int, first_position: int = 0) -> Axis:
         window = self.window
@@ -77,6 +81,7 @@ class Patch:
         *outer, row = self.slides
         axes = {**self.batches, **{slide.name: slide.dense_axis() for slide in outer}, self.lane[0]: self.lane[1]}
         size = row.size + (0 if self.folded else (row.filter_loop.tile - 1) // self._period * self._shift)
+        phases = self._period if row.dense else min(row.filter_loop.tile, self._period)
         return [
             build_tile(
                 "inputs",
@@ -87,7 +92,7 @@ class Patch:
                 dram_offset=self.offset,
                 idle_lanes=self.idle_lanes,
             )
-            for phase in range(row.filter_loop.tile if self.folded else min(row.filter_loop.tile, self._period))
+            for phase in range(row.filter_loop.tile if self.folded else phases)
         ]
 
     @property

@@ -148,7 +148,9 @@ def convolution(
     image, group, n = Dim.fresh(out.sizes[0]), Dim.fresh(groups), Dim.fresh(out.sizes[1] // groups)
     k = Dim.fresh(w.sizes[1])
     spatial = sliding.windows([Dim.fresh(size) for size in out.sizes[2:]], x.sizes[2:], x.strides[2:], w.strides[2:])
-    spatial, places = _flattened(spatial, out)
+    places: list[Dim | Expr] = [window.dim for window in spatial]
+    if not space.target.profile.tiles_as_gemmini:
+        spatial, places = _flattened(spatial, out)
     work = Contraction(
         x.operand,
         w.operand,

@@ -13,7 +13,7 @@ from togsim_target.values import convert, suggestion
 from togsim_target.yaml_file import read_text
 
 _SRAMS = ("IfmapSramSzkB", "FilterSramSzkB", "OfmapSramSzkB")
-_LACKED_DATAFLOWS = {"os": "output stationary", "is": "input stationary"}
+_DATAFLOWS = {"ws": "weight_stationary", "os": "output_stationary"}
 _LACKED_SWITCHES = ("SparsitySupport", "UseRamulatorTrace", "IfmapCustomLayout", "FilterCustomLayout")
 # It counts cycles and has no clock. At this one, a cycle is a nanosecond and a byte a cycle is a GB/s.
 _CLOCK_MHZ = 1000
@@ -48,9 +48,9 @@ def _count(text: str, key: str) -> int:
 
 
 def _settings(config: Mapping[str, str]) -> dict[str, object]:
-    if (dataflow := _text(config, "Dataflow").lower()) != "ws":
-        named = f"{dataflow} ({_LACKED_DATAFLOWS[dataflow]})" if dataflow in _LACKED_DATAFLOWS else repr(dataflow)
-        raise Error(f"the Dataflow {named} is not modelled; use ws (weight stationary)")
+    if (dataflow := _text(config, "Dataflow").lower()) not in _DATAFLOWS:
+        named = "is (input stationary)" if dataflow == "is" else repr(dataflow)
+        raise Error(f"the Dataflow {named} is not modelled; use ws (weight stationary) or os (output stationary)")
     for key in _LACKED_SWITCHES:
         if config.get(key.lower(), "false").lower() not in ("false", "no", "off", "0"):
             raise Error(f"{key} is not modelled; set it to false")
@@ -63,6 +63,7 @@ def _settings(config: Mapping[str, str]) -> dict[str, object]:
     memory, bandwidth = _memory(config)
     return {
         "core_freq_mhz": _CLOCK_MHZ,
+        "sa_dataflow": _DATAFLOWS[dataflow],
         "sa_rows": rows,
         "sa_cols": columns,
         "vpu_num_lanes": lanes,
