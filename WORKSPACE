@@ -36,6 +36,11 @@ python_wheel(
 )
 
 python_wheel(
+    name = "torchao",
+    lock = "//third_party/pypi:torchao.lock",
+)
+
+python_wheel(
     name = "expecttest",
     lock = "//third_party/pypi:expecttest.lock",
 )

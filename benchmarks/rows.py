@@ -21,7 +21,7 @@ from benchmarks.measuring import (
     spike_seconds,
 )
 from benchmarks.row import Row
-from benchmarks.scale_sim import scale_sim_seconds
+from benchmarks.scale_sim import output_stationary, scale_sim_seconds
 from togsim_codegen import KernelGenerator
 from togsim_sweep import Grid, Sweep
 from togsim_target import load_target
@@ -119,5 +119,17 @@ def small_arrays() -> Iterator[Row]:
 
 GROUPS: Mapping[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (scale_sim, engine, values, handlers, cold, commands, command_growth, sweep, growth, small_arrays)
+    for group in (
+        scale_sim,
+        output_stationary,
+        engine,
+        values,
+        handlers,
+        cold,
+        commands,
+        command_growth,
+        sweep,
+        growth,
+        small_arrays,
+    )
 }

@@ -1,6 +1,7 @@
 """Measures the simulator's own speed as ratios between times of this one run, and prints a Markdown table."""
 
 import argparse
+import math
 import os
 import platform
 import re
@@ -22,7 +23,8 @@ def line(row: Row) -> str:
     def shown(value: float) -> str:
         return f"{figure(value * 1e3)} ms" if row.unit == "s" and value < 1 else f"{figure(value)} {row.unit}"
 
-    goal = f"at least {row.low:,g}" if row.low else f"at most {row.high:g}"
+    limits = {f"at least {row.low:,g}": row.low, f"at most {row.high:g}": row.high < math.inf}
+    goal = " and ".join(text for text, applies in limits.items() if applies)
     cells = (row.what, row.workload, f"{shown(row.over)}, {shown(row.under)}", figure(row.over / row.under))
     return f"| {' | '.join(cells)} | {goal}{'' if row.met else ': **missed**'} |"
 

@@ -28,6 +28,20 @@ py_module(
 )
 
 py_module(
+    name = "support",
+    srcs = [
+        "quantised.py",
+        "support.py",
+    ],
+    imports = ["."],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//pkgs/driver",
+        "//third_party:torch",
+    ],
+)
+
+py_module(
     name = "random_workloads",
     srcs = ["random_workloads.py"],
     imports = [],
@@ -48,7 +62,9 @@ pytest_test(
         exclude = [
             "cache_edits.py",
             "manual.py",
+            "quantised.py",
             "random_workloads.py",
+            "support.py",
         ],
     ),
     data = glob(["released/**"]),
@@ -57,6 +73,7 @@ pytest_test(
         ":cache_edits",
         ":manual",
         ":random_workloads",
+        ":support",
         "//pkgs/cli",
         "//pkgs/codegen",
         "//pkgs/driver",

@@ -46,7 +46,7 @@ def check(
 def assert_within_bounds(report: togsim.Report) -> None:
     for kernel in report.kernels:
         cycles, traffic = kernel.timing.cycles, kernel.timing.read_bytes + kernel.timing.write_bytes
-        assert kernel.macs <= cycles * report.target.peak_macs_per_cycle, kernel
+        assert kernel.utilisation(report.target).array <= 1, kernel
         assert traffic <= cycles * report.target.dram_bytes_per_cycle, kernel
     assert report.total.dram_bytes > 0
 

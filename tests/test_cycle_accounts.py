@@ -18,6 +18,7 @@ from togsim_target import ArrayPort
         {},
         {"kernel_launch_cycles": 7, "tile_call_cycles": 1, "dma_issue_cycles": 19, "dma_setup_cycles": 3},
         {"dram_latency": 211, "icnt_latency_cycles": 2, "icnt_injection_ports_per_core": 2},
+        {"sa_dataflow": "output_stationary"},
     ],
 )
 def test_a_tiny_product_on_ideal_memory_takes_the_formula_of_the_docs(settings: dict) -> None:
@@ -32,14 +33,17 @@ def test_a_tiny_product_on_ideal_memory_takes_the_formula_of_the_docs(settings: 
     session.call(torch.mm, (normal(n, n), normal(n, n, seed=1)), (__file__, 1))
     (binary,) = binaries
     *_, push, pop, write = cost_tiles(t, binary.executable, binary.tiles)
-    (weights, _), (results,) = push.traffic, pop.traffic
+    (weights, inputs, *_), (results,) = push.traffic, pop.traffic
     assert (weights.port, results.port, write.traffic) == (ArrayPort.WEIGHTS, ArrayPort.RESULTS, ())
 
     requests = n * n * 4 / t.dram_req_size_byte
     data = math.ceil(max(requests / t.icnt_injection_ports_per_core, n / t.dma_spad_rows_per_cycle))
     transfer = t.dma_setup_cycles + data + 2 * t.icnt_latency_cycles + t.dram_latency
     array = n // t.sa_weight_rows_per_cycle + (n - 1) + (t.sa_rows + t.sa_cols - 1)
-    code = 2 * t.tile_call_cycles + weights.first_cycle + (pop.cycles - results.last_cycle) + write.cycles
+    pushing = weights.first_cycle
+    if t.is_output_stationary:
+        array, pushing = n + (t.sa_rows + t.sa_cols - 2) + (n - 1), inputs.last_cycle + 1
+    code = 2 * t.tile_call_cycles + pushing + (pop.cycles - results.last_cycle) + write.cycles
     *before, _hidden_by_the_array, before_write, before_store = cost_scalar_code(
         t, binary.executable, binary.tiles, [0] * 3
     )

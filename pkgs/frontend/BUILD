@@ -6,6 +6,7 @@ py_package(
         "//pkgs/device",
         "//pkgs/graph_ir",
         "//pkgs/ir",
+        "//pkgs/quantisation",
         "//pkgs/rules",
         "//pkgs/target",
         "//third_party:attrs",

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "py_package")
+load("//tools:defs.bzl", "py_package", "pytest_test")
 
 py_package(
     name = "quantisation",
@@ -6,6 +6,18 @@ py_package(
         "//pkgs/graph_ir",
         "//pkgs/target",
         "//third_party:attrs",
+        "//third_party:numpy",
+    ],
+)
+
+pytest_test(
+    name = "quantisation_test",
+    size = "small",
+    srcs = glob(["tests/*.py"]),
+    deps = [
+        ":quantisation",
+        "//pkgs/graph_ir",
+        "//pkgs/target",
         "//third_party:numpy",
     ],
 )

@@ -97,3 +97,18 @@ pytest_test(
     tags = ["manual"],
     deps = ["//pkgs/cli"],
 )
+
+pytest_test(
+    name = "matrix_unit",
+    size = "enormous",
+    srcs = ["test_matrix_unit.py"],
+    tags = ["manual"],
+    deps = [
+        "//pkgs/driver",
+        "//tests:support",
+        "//third_party:torch",
+        "//third_party:torchao",
+        "//third_party:torchvision",
+        "//third_party:transformers",
+    ],
+)

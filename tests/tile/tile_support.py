@@ -44,5 +44,5 @@ def run(kernel: Any, *arguments: Any, target: Any = "small8", **constants: Any) 
     for parameter, got, want in zip(meant.graph.parameters, given, meant.tensors, strict=True):
         assert_same(got, want, parameter.name)
     (timed,) = sim.report.kernels
-    assert timed.macs <= timed.timing.cycles * sim.report.target.peak_macs_per_cycle
+    assert timed.utilisation(sim.report.target).array <= 1
     return sim.report

@@ -8,8 +8,8 @@ from contextlib import suppress
 import torch
 from attrs import evolve, frozen
 
-from togsim_target import Target, load_target
-from tools.fuzz import arithmetic, movement
+from togsim_target import ARRAY_TYPES, Target, load_target
+from tools.fuzz import arithmetic, movement, narrow
 from tools.fuzz.conditioning import Unfit, Value
 from tools.fuzz.draft import Draft
 
@@ -42,10 +42,14 @@ RULES: Mapping[Rule, int] = {
     movement.scatter: 2,
     movement.accumulate: 3,
     movement.overwrite: 1,
+    narrow.round_to_float8: 2,
+    narrow.quantised_matmul: 5,
+    narrow.sparse_matmul: 2,
 }
 # A network is a long program, of many kernels that pass results to one another.
 _NETWORK_RULES = {**RULES, arithmetic.matmul: 40, arithmetic.convolve: 20, arithmetic.rescale: 40, arithmetic.join: 35}
 _REAL_CHIP: dict[str, object] = {"vpu_num_lanes": 128, SCRATCHPAD: 128}
+_RATES = 0, 0.25, 1, 2, 2, 3, 4
 _NETWORK_SHARE, _LARGE_SHARE = 0.2, 0.08
 _LONGEST, _USUAL_ELEMENTS = 257, 20_000
 
@@ -184,7 +188,13 @@ def _random_settings(choices: random.Random) -> dict[str, object]:
     if choices.random() < 0.25:
         settings["num_cores"] = choices.choice((2, 3, 4))
     if choices.random() < 0.15:
-        settings["codegen_profile"] = "xla"
+        settings["codegen_profile"] = choices.choice(("xla", "xla", "gemmini"))
+    if choices.random() < 0.25:
+        settings["sa_dataflow"] = "output_stationary"
+    if choices.random() < 0.5:
+        settings["sa_sparsity"] = "2:4"
+    if choices.random() < 0.4:
+        settings["sa_macs_per_cell"] = ",".join(f"{name}:{choices.choice(_RATES)}" for name in ARRAY_TYPES)
     if choices.random() < 0.6:
         # A few KiB beyond the stack force several tiles, and reductions that stream.
         stack_kb = math.ceil(load_target(PRESET, settings).stack_bytes / lanes / 1024)

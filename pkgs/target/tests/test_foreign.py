@@ -210,6 +210,7 @@ def test_a_scalesim_configuration(tmp_path):
     assert "100, 100 and 56 KB" in target.file_notes[0] and "10 words a cycle" in target.file_notes[1]
     (tmp_path / "chip.cfg").write_bytes(SCALESIM.upper().replace("\n", ",\r\n\r\n  ").encode("utf-8-sig"))
     assert load_target(tmp_path / "chip.cfg") == target
+    assert load_target(written(tmp_path, SCALESIM.replace(": ws", ": os"), "chip.cfg")).is_output_stationary
     assert load_target(written(tmp_path, SCALESIM.replace("USER", "CALC"), "chip.cfg")).dram_bytes_per_cycle > 1e9
 
 

@@ -25,8 +25,15 @@ def saved(text: str) -> Path:
 
 @pytest.mark.parametrize("op", [op for op in PROGRAMS if op == "resnet18" or not op.startswith("resnet")])
 def test_every_kind_of_row_is_a_program(op: str) -> None:
-    model, inputs = build(op, {name: 32 for name, required in columns_of(op).items() if required}, torch.bfloat16)
+    model, inputs = build(op, {name: 32 for name, required in columns_of(op, ()).items() if required}, torch.bfloat16)
     assert {each.dtype for each in torch.utils._pytree.tree_leaves(model(*inputs))} == {torch.bfloat16}
+
+
+def test_a_row_may_give_the_sizes_of_its_outputs() -> None:
+    header = "op,batch,c_in,c_out,out_p,out_q,kernel_r,kernel_s,stride,cycles\n"
+    rows = read_table(saved(header + "gemm,1,6,7,5,1,1,1,1,10\nconv,2,3,8,5,4,3,2,2,10\n"))
+    cases = (build(row.op, row.sizes, torch.int8) for row in rows)
+    assert [model(*inputs).shape for model, inputs in cases] == [(5, 7), (2, 8, 5, 4)]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from togsim_command.topology_file import DTYPES, Convolution, Gemm, Layer
 from togsim_executor import require_memory
-from togsim_report import Report, Timing, Utilisation
+from togsim_report import Report, Timing, Utilisation, cell_cycles
 
 
 class _Layer(nn.Module):
@@ -76,7 +76,7 @@ def layer_rows(layers: Sequence[Layer], report: Report) -> list[dict[str, Any]]:
         row: dict[str, Any] = {"layer": layer.name, "macs": macs}
         if timings := [kernel.timing for kernel in kernels if kernel.timing]:
             total = Timing.total(timings, sum(timing.cycles for timing in timings))
-            used = Utilisation.of(total, macs, report.target)
+            used = Utilisation.of(total, cell_cycles(kernels, report.target), report.target)
             row |= {
                 "cycles": total.cycles,
                 "time_ns": total.cycles * 1000 / report.target.core_freq_mhz,

@@ -25,8 +25,12 @@ def _codes(value: Expr, dtype: DType) -> Expr | None:
 
 def _bitcast(node: Expr) -> Expr:
     if isinstance(node, Cast) and node.bitwise and node.source.is_float8:
-        codes = _codes(node.operands[0], node.source)
-        return bitcast(codes, DType.U8, node.to) if codes else node
+        (inner,) = node.operands
+        if codes := _codes(inner, node.source):
+            return bitcast(codes, DType.U8, node.to)
+        # The bitcast rounds anyway.
+        if isinstance(inner, Cast) and not inner.bitwise and inner.to is node.source and inner.source is DType.F32:
+            return bitcast(inner.operands[0], node.source, node.to)
     return node
 
 

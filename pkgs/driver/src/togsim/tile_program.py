@@ -19,10 +19,10 @@ def operand_of(tensor: Any, what: str) -> Operand:
     if not isinstance(tensor, torch.Tensor):
         raise Error(f"{what} must be a torch tensor, and is a {type(tensor).__name__}")
     name = str(tensor.dtype).removeprefix("torch.")
-    if name not in DType or tensor.layout != torch.strided or tensor.is_neg():
+    if name not in DType or DType(name).is_pair or tensor.layout != torch.strided or tensor.is_neg():
         raise Error(
             f"{what} is a {tensor.layout} tensor of {name}; a kernel takes dense tensors of "
-            f"{', '.join(dtype.value for dtype in DType)}"
+            f"{', '.join(dtype.value for dtype in DType if not dtype.is_pair)}"
         )
     return Operand(DType(name), tuple(tensor.shape), tensor.stride())
 
@@ -51,7 +51,7 @@ def launch_of(graph: Graph, compiled: Compiled, buffers: Sequence[str]) -> Launc
         ),
         arguments=tuple(map(graph_ir.Operand, buffers)),
         writes=tuple(dict.fromkeys(buffer for parameter, buffer in named.items() if parameter.is_output)),
-        origin=Origin((graph.name,), graph.source),
+        origin=Origin((graph.name,), graph.source, notes=compiled.notes),
         cores=compiled.cores,
         macs=compiled.macs,
         gathers=compiled.address_sources is not None,

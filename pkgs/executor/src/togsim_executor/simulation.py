@@ -16,7 +16,7 @@ from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
 from togsim_report import Kernel, Report, busiest_links, network_notes
-from togsim_target import Error, Optimization, Target, provenance_of
+from togsim_target import Error, Optimization, Target, fp32_provenance, provenance_of
 from togsim_toolchain import Builder, Cache, load_plugins
 
 _LINES_NAMED = 3
@@ -108,7 +108,11 @@ class Simulation:
             links=busiest_links(kernels, self._design.target, self.runner.cycles),
             peak_dram_bytes=self.runner.occupancy.peak_bytes,
             notes=(*_notes(kernels, list(self.host_reads), self._design.target), *self.runner.occupancy.notes),
-            provenance=(*provenance_of(self._design.target), *prices.provenance(self._design.target)),
+            provenance=(
+                *provenance_of(self._design.target),
+                fp32_provenance(self._design.target),
+                *prices.provenance(self._design.target),
+            ),
             prices=prices,
             reused=(reuse,) if copied else (),
         )

@@ -57,7 +57,7 @@ from togsim_graph_ir.operators import (
     WeightGradientOp,
 )
 from togsim_graph_ir.operators.attention import attention_template
-from togsim_graph_ir.operators.contractions import as_reduction, matmul, routed_group, sparse_matmul
+from togsim_graph_ir.operators.contractions import as_reduction, matmul, routed_group
 from togsim_graph_ir.operators.pooling import average_pool, max_pool
 from togsim_graph_ir.operators.random import random_integers, random_normal, random_uniform
 from togsim_graph_ir.operators.sliding import Sliding, position, window_load
@@ -181,7 +181,6 @@ __all__ = [
     "rewrite",
     "routed_group",
     "row_major",
-    "sparse_matmul",
     "template_result",
     "true",
     "unsimplified",

@@ -28,7 +28,7 @@ from togsim_graph_ir import (
 )
 from togsim_graph_passes.base import GraphPass
 from togsim_graph_passes.reshape import simplified
-from togsim_target import ARRAY_TYPE_OF, ARRAY_TYPES, BLOCK_SCALED, CompilerTarget, DType
+from togsim_target import CompilerTarget, DType
 
 
 @frozen
@@ -49,7 +49,7 @@ class LegalizeMatmuls(GraphPass):
                 steps.append(step)
                 continue
             matmuls = [work] if isinstance(work, Contraction) else [work.scoring, work.weighing]
-            if notes := tuple(dict.fromkeys(note for each in matmuls for note in self._notes(each))):
+            if notes := tuple(dict.fromkeys(note for each in matmuls for note in each.format.notes(self.target))):
                 step = evolve(step, origin=step.origin + Origin(notes=notes))
             if all(each.format.cell_type(self.target) for each in matmuls) or (work is matmuls[0] and step.feeds):
                 steps.append(step)
@@ -60,20 +60,10 @@ class LegalizeMatmuls(GraphPass):
                 )
         return evolve(graph, buffers=space.buffers, steps=tuple(steps))
 
-    def _notes(self, work: Contraction) -> Iterator[str]:
-        cells, kind = work.format.cell_type(self.target), work.format
-        for name in (
-            () if kind.side in BLOCK_SCALED else filter(None, map(ARRAY_TYPE_OF.get, (kind.inputs, kind.weights)))
-        ):
-            if name not in ARRAY_TYPES or not self.target.macs_per_cell(name):
-                instead = f"it is widened to {cells} on its way in, and multiplied at that type's rate"
-                instead = instead if cells else "the vector unit multiplies it"
-                yield f"The arrays have no {name} (sa_macs_per_cell), so {instead}."
-
 
 def _with_results(group: Group, results: Sequence[Expr]) -> Group:
-    rewritten = group.rewritten({}, lambda node: results[node.number] if isinstance(node, TemplateResult) else node)
-    return evolve(rewritten, template=None, feeds=())
+    bare = evolve(group, template=None, feeds=())
+    return bare.rewritten({}, lambda node: results[node.number] if isinstance(node, TemplateResult) else node)
 
 
 def _summed(group: Group, work: Contraction) -> Group:

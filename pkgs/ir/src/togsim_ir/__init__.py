@@ -65,6 +65,7 @@ __all__ = [
     "find",
     "lanes",
     "matmul",
+    "matmul_format",
     "mlir_context",
     "op_table",
     "operands_of",

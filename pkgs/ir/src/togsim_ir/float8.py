@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 from togsim_target import DType, float8
@@ -28,7 +27,9 @@ def widened(codes: Vec) -> Vec:
     if codes.dtype is DType.E5M2:
         return shifted.bitcast(DType.F16).cast(DType.F32)
     number = (shifted & ~0x4000).bitcast(DType.F16).cast(DType.F32) * 2.0 ** (_HALF_BIAS - kind.bias)
-    return (codes.bits() & kind.nan).compare("ne", kind.nan).select(number, math.nan)
+    return (
+        (codes.bits() & kind.nan).compare("ne", kind.nan).select(number, (number.bits() | _INFINITY).bitcast(DType.F32))
+    )
 
 
 def narrowed(numbers: Vec, dtype: DType) -> Vec:

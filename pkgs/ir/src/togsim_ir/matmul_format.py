@@ -1,10 +1,11 @@
 """What the operands of a matmul hold, and what follows from that on a target's arrays."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from attrs import frozen
 
-from togsim_target import ARRAY_TYPE_OF, BLOCK_SCALED, SPARSE, Core, DType, common_types
+from togsim_target import ARRAY_TYPE_OF, ARRAY_TYPES, BLOCK_SCALED, SPARSE, Core, DType, common_types
 
 SIDES = (SPARSE, *BLOCK_SCALED)
 MOST_PLANES = 4
@@ -72,6 +73,15 @@ class MatmulFormat:
             # A cell of a wider type could not take both numbers of a lane.
             names = [name for name in names if name == "int4" or not self.inputs.is_pair]
         return next((name for name in names if target.macs_per_cell(name)), None)
+
+    def notes(self, target: Core) -> Iterator[str]:
+        """A sentence for each of the operands' types that the arrays lack."""
+        cells, names = self.cell_type(target), filter(None, map(ARRAY_TYPE_OF.get, (self.inputs, self.weights)))
+        widened = f"it is widened to {cells} on its way in, and multiplied at that type's rate"
+        for name in () if self.side in BLOCK_SCALED else names:
+            if name not in ARRAY_TYPES or not target.macs_per_cell(name):
+                instead = widened if cells else "the vector unit multiplies it"
+                yield f"The arrays have no {name} (sa_macs_per_cell), so {instead}."
 
     def rate(self, target: Core) -> float:
         """The positions of K that a cell gets through in a cycle."""

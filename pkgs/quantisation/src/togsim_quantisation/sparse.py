@@ -1,14 +1,38 @@
-"""2:4 sparse weights on arrays that have no sparsity."""
+"""Matmuls with 2:4 sparse weights, on arrays with and without sparsity."""
 
 from attrs import evolve
 
-from togsim_graph_ir import Contraction, Dim, Group, Origin, Workspace, apply, as_index, cast, const, linear, load
-from togsim_target import DType
+from togsim_graph_ir import (
+    Contraction,
+    Dim,
+    Group,
+    Origin,
+    SideOperand,
+    View,
+    Workspace,
+    apply,
+    as_index,
+    cast,
+    const,
+    linear,
+    load,
+    matmul,
+)
+from togsim_target import SPARSE, DType
 
 _NOTE = (
     "The arrays take no 2:4 sparse weights (sa_sparsity), so the vector unit expands them, and they are multiplied as "
     "dense ones."
 )
+
+
+def sparse_matmul(out: View, x: View, kept: View, indices: View) -> list[Group]:
+    """`kept` has two of each four weights along K, and a byte of `indices` the positions of four of those."""
+    (group,) = matmul(out, x, kept)
+    assert isinstance(group.template, Contraction)
+    side = SideOperand(indices.operand, indices.strides[1], indices.strides[0])
+    weight_dtype = None if kept.dtype is x.dtype else kept.dtype
+    return [evolve(group, template=evolve(group.template, weight_dtype=weight_dtype, side=SPARSE, sides=(side,)))]
 
 
 def expanded(group: Group, space: Workspace) -> list[Group]:

@@ -1,7 +1,7 @@
 """What a simulation found: the data model, and its views."""
 
 from togsim_report.diff import Summary, print_diff
-from togsim_report.kernel import Kernel
+from togsim_report.kernel import Kernel, cell_cycles
 from togsim_report.kernel_table import to_csv
 from togsim_report.links import LinkUse, busiest_links, network_notes
 from togsim_report.model import HostSeconds, Report
@@ -33,6 +33,7 @@ __all__ = [
     "Utilisation",
     "Verdict",
     "busiest_links",
+    "cell_cycles",
     "front_to_html",
     "network_notes",
     "print_diff",

@@ -1,6 +1,6 @@
 """One launch in a report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from attrs import asdict, field, fields_dict, frozen
@@ -8,7 +8,7 @@ from attrs import asdict, field, fields_dict, frozen
 from togsim_report.limits import busy_shares
 from togsim_report.placement import ScratchpadUse, Tensor
 from togsim_report.timing import Timing, Track, UnitTime, Utilisation
-from togsim_target import Target
+from togsim_target import MAC_EVENTS, Target
 
 # A kernel that keeps no unit busy for this share of its time is mostly waiting.
 _BUSY_SHARE = 0.5
@@ -50,8 +50,18 @@ class Kernel:
     notes: tuple[str, ...] = field(default=(), eq=False, repr=False)
     link_flits: tuple[float, ...] = field(default=(), eq=False, repr=False)
 
+    @property
+    def array_macs(self) -> dict[str, int]:
+        """What the cells did, padding included, by their type. It is empty unless the kernel was timed."""
+        return {name: self.counts[event] for name, event in MAC_EVENTS.items() if self.counts.get(event)}
+
+    def macs_per_cell(self, target: Target) -> float:
+        """The rate of the types that it multiplies in, or 1 if there are none."""
+        cycles = sum(macs / (target.macs_per_cell(name) or 1) for name, macs in self.array_macs.items())
+        return sum(self.array_macs.values()) / cycles if cycles else 1
+
     def utilisation(self, target: Target) -> Utilisation | None:
-        return None if self.timing is None else Utilisation.of(self.timing, self.macs, target)
+        return None if self.timing is None else Utilisation.of(self.timing, cell_cycles([self], target), target)
 
     def bound(self, target: Target) -> str | None:
         """The resource that is nearest to its limit, or `latency` if each idles for over half of the kernel."""
@@ -77,6 +87,8 @@ class Kernel:
                 name: timing and getattr(timing, name) for name in (*fields_dict(Timing), "row_hit_rate", "l2_hit_rate")
             },
             "utilisation": utilisation and asdict(utilisation),
+            "array_types": list(self.array_macs),
+            "peak_macs_per_cycle": timing and target.peak_macs_per_cycle * self.macs_per_cell(target),
             "bound": self.bound(target),
             "vector_limit": self.vector_limit,
             "vector_cycles": dict(self.vector_cycles) or None,
@@ -107,3 +119,8 @@ class Kernel:
             vector_cycles=dict(data.get("vector_cycles") or {}),
             **{name: data[name] for name in _PLAIN if name in data},
         )
+
+
+def cell_cycles(kernels: Iterable[Kernel], target: Target) -> float:
+    """What their useful multiply-accumulates take, each at the rate of its type."""
+    return sum(kernel.macs / kernel.macs_per_cell(target) for kernel in kernels)

@@ -10,7 +10,7 @@ from typing import Any, Self
 from attrs import asdict, evolve, fields_dict, frozen
 
 from togsim_energy import Area, Counts, Energy, Meter, Prices, read_replacements
-from togsim_report.kernel import Kernel
+from togsim_report.kernel import Kernel, cell_cycles
 from togsim_report.links import LinkUse
 from togsim_report.requests import Request, Stream
 from togsim_report.subtotals import Subtotal, by_module, by_phase
@@ -84,7 +84,7 @@ class Report:
     @property
     def utilisation(self) -> Utilisation | None:
         total = self.total
-        return None if total is None else Utilisation.of(total, self.macs, self.target)
+        return None if total is None else Utilisation.of(total, cell_cycles(self.kernels, self.target), self.target)
 
     @property
     def units(self) -> tuple[UnitTime, ...]:

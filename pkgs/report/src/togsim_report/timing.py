@@ -61,8 +61,8 @@ class Timing:
 class Utilisation:
     """Shares of the whole chip's peak, from 0 to 1.
 
-    `array` counts useful multiply-accumulates. `array_occupancy` counts the cycles in which an array takes an input
-    row, however much of that row or of the weights is padding.
+    `array` counts useful multiply-accumulates, against the peak of their type. `array_occupancy` counts the cycles in
+    which an array takes an input row, however much of that row or of the weights is padding.
     """
 
     array: float
@@ -71,10 +71,10 @@ class Utilisation:
     array_occupancy: float
 
     @classmethod
-    def of(cls, timing: Timing, macs: int, target: Target) -> Self:
+    def of(cls, timing: Timing, cell_cycles: float, target: Target) -> Self:
         cycles = max(timing.cycles, 1)
         return cls(
-            array=macs / (cycles * target.peak_macs_per_cycle),
+            array=cell_cycles / (cycles * target.peak_macs_per_cycle),
             vector=timing.vector_busy_cycles / (cycles * target.num_cores),
             dram=timing.dram_bytes / (cycles * target.dram_bytes_per_cycle),
             array_occupancy=timing.array_busy_cycles / (cycles * target.num_cores * target.num_systolic_array_per_core),

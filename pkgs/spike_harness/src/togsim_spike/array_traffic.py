@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 from togsim_isa_gemmini import ArrayFormat, ArrayType, Side
 from togsim_spike import _spike
-from togsim_target import ARRAY_TYPE_OF, ArrayPort, ArrayTraffic, Core, DType, Error
-
-_EVENT_TYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+from togsim_target import ARRAY_TYPE_OF, MAC_EVENTS, ArrayPort, ArrayTraffic, Core, DType, Error
 
 
 def _cell_type(run: _spike.ArrayTraffic, target: Core) -> str:
@@ -50,8 +48,7 @@ def macs_of(runs: Sequence[_spike.ArrayTraffic], target: Core) -> Counter[str]:
     """By their events' names. Every cell works on each row that streams by, whether it has useful work or padding."""
     streamed, macs = ArrayPort.WEIGHTS if target.is_output_stationary else ArrayPort.INPUTS, Counter[str]()
     for run in (run for run in runs if run.port == streamed):
-        name = _cell_type(run, target)
-        macs[f"mac_{_EVENT_TYPES.get(name, name)}"] += int(
+        macs[MAC_EVENTS[_cell_type(run, target)]] += int(
             run.rows * _macs_per_row(run) * target.sa_rows * target.sa_cols
         )
     return macs

@@ -1,12 +1,12 @@
 """The description of a chip and of how to compile for it, which every other package takes as an argument."""
 
 from togsim_target import float8
-from togsim_target.array_types import ARRAY_TYPE_OF, ARRAY_TYPES, BLOCK_SCALED, SPARSE, common_types
+from togsim_target.array_types import ARRAY_TYPE_OF, ARRAY_TYPES, BLOCK_SCALED, MAC_EVENTS, SPARSE, common_types
 from togsim_target.chip import Chip, Core, Pipeline, Technology
 from togsim_target.dtypes import ARITHMETIC_DTYPES, DType, Number, signed
 from togsim_target.error import Error
 from togsim_target.load import Variants, load_target, load_variants
-from togsim_target.measurements import measurement_of, provenance_of
+from togsim_target.measurements import fp32_provenance, measurement_of, provenance_of
 from togsim_target.network import Network
 from togsim_target.options import CompilerOptions, SimulatorOptions
 from togsim_target.presets import PRESET_NAMES
@@ -24,6 +24,7 @@ __all__ = [
     "ARRAY_TYPES",
     "ARRAY_TYPE_OF",
     "BLOCK_SCALED",
+    "MAC_EVENTS",
     "PRESET_NAMES",
     "SPARSE",
     "VERSION",
@@ -46,6 +47,7 @@ __all__ = [
     "Variants",
     "common_types",
     "float8",
+    "fp32_provenance",
     "is_listed",
     "load_target",
     "load_variants",

@@ -26,6 +26,12 @@ BLOCK_SCALED: Mapping[str, BlockScaling] = {
 }
 ARRAY_TYPES = (*_PLAIN, *BLOCK_SCALED)
 SPARSE = "2:4"
+# What a report's counts call a multiply-accumulate in each.
+MAC_EVENTS: Mapping[str, str] = {name: f"mac_{name}" for name in ARRAY_TYPES} | {
+    "bf16": "mac_bfloat16",
+    "fp16": "mac_float16",
+    "fp32": "mac_float32",
+}
 
 _FLOATS = ("bf16", "fp16", "fp32")
 _HOLDERS: Mapping[str, Sequence[str]] = {

@@ -34,6 +34,7 @@ bool = _DType.BOOL
 i8, i16, i32, i64 = _DType.I8, _DType.I16, _DType.I32, _DType.I64
 u8, u16, u32, u64 = _DType.U8, _DType.U16, _DType.U32, _DType.U64
 f16, bf16, f32, f64 = _DType.F16, _DType.BF16, _DType.F32, _DType.F64
+e4m3, e5m2, e8m0 = _DType.E4M3, _DType.E5M2, _DType.E8M0
 
 __all__ = [
     "Out",
@@ -43,6 +44,9 @@ __all__ = [
     "bf16",
     "bool",
     "cos",
+    "e4m3",
+    "e5m2",
+    "e8m0",
     "erf",
     "exp",
     "f16",

@@ -40,6 +40,7 @@ class Compiled:
     overlaps: bool
     spad_bytes: int
     cores: int
+    notes: tuple[str, ...]
 
 
 def compile_kernel(call: Call, graph: Graph, target: Target) -> Compiled:
@@ -62,7 +63,8 @@ def compile_kernel(call: Call, graph: Graph, target: Target) -> Compiled:
     offsets = facts.offsets_of(analysis)
     sources = frozenset(facts.sources_of(offsets, analysis)) if offsets else None
     macs, overlaps = facts.count_macs(analysis), chosen.schedule.overlaps
-    return Compiled(*texts, workspaces, macs, tuple(checks), sources, overlaps, chosen.size_bytes, chosen.cores)
+    notes = facts.widening_notes(analysis, target)
+    return Compiled(*texts, workspaces, macs, tuple(checks), sources, overlaps, chosen.size_bytes, chosen.cores, notes)
 
 
 def _halvings(constants: Mapping[str, Any]) -> Iterator[dict[str, int]]:

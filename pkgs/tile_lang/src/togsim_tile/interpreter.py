@@ -8,7 +8,7 @@ from attrs import define, field
 from numpy.typing import NDArray
 
 from togsim_ir import Loop
-from togsim_target import DType, Error
+from togsim_target import DType, Error, float8
 from togsim_tile import graph
 from togsim_tile.shapes import Shape, position_at
 
@@ -16,7 +16,7 @@ type Array = NDArray[Any]
 
 
 def numpy_type(dtype: DType) -> np.dtype[Any]:
-    """NumPy has no bf16, so 16-bit floats are held as fp32."""
+    """NumPy has no bf16, so narrower floats are held as fp32."""
     return np.dtype(str(dtype.computed_as.value))
 
 
@@ -25,6 +25,8 @@ def converted(values: Any, dtype: DType) -> Array:
     if array.dtype.kind == "f" and not dtype.is_float and dtype not in (DType.BOOL, DType.U64):
         array = array.astype(np.int64)
     array = array.astype(numpy_type(dtype))
+    if dtype.is_float8:
+        return float8.decode(float8.encode(array, dtype.value), dtype.value)
     if dtype is DType.BF16:
         bits = array.view(np.uint32)
         nearest = np.asarray((bits + np.uint32(0x7FFF) + (bits >> 16 & 1)) & np.uint32(0xFFFF0000))

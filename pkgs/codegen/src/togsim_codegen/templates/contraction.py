@@ -227,11 +227,15 @@ def _parameters(
         if window.filter_size > 1:
             parameters[f"ALL_TAPS_{named.windows.index(window) + 1}"] = among(0, 1)
     cuts = [1] if len(work.sides) > 1 else [_OF_BOTH, 1]
-    parameters["SUB_TILES"] = among(0, *cuts) if target.optimizes("subtile") else among(0, also=cuts)
+    # A sub-tile for each group of K would cut DRAM's runs short.
+    pieces = target.optimizes("subtile") and not _folded(group)
+    parameters["SUB_TILES"] = among(0, *cuts) if pieces else among(0, also=cuts)
     for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
         parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
     # The next trip's operands must be there without any work of the vector unit's.
-    parameters["PRIME"] = among(0, 1) if work.inputs and work.weights and not work.routing else among(0)
+    can_prime = [1] if work.inputs and work.weights and not work.routing else []
+    # Priming holds the next loads back, and partial sums are chosen where those set the pace.
+    parameters["PRIME"] = among(0, also=can_prime) if _folded(group) else among(0, *can_prime)
     return parameters
 
 

@@ -20,6 +20,7 @@ from togsim_frontend.capture.calls import replace_calls
 from togsim_frontend.capture.complex_numbers import run_on_real_pairs
 from togsim_frontend.capture.device_graphs import compile_for_device, uses_npu
 from togsim_frontend.capture.dynamic import SymbolicGraph, is_symbolic
+from togsim_frontend.capture.int4_weights import int4_arguments, packed, take_packed_weights
 from togsim_frontend.capture.scope import NO_SCOPE, current_scope
 from togsim_frontend.captured_graph import CapturedGraph, GraphRunner
 from togsim_frontend.regions import inline_regions, keep_origins_in_regions
@@ -73,7 +74,8 @@ class Backend:
     def compile(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], is_whole_model: bool = False) -> Any:
         """A function that does what the module does, by handing graphs of ATen ops to the runner."""
         on_device = uses_npu(module, example_inputs)
-        trace = partial(self._trace, module, example_inputs, partial(self._defer, is_whole_model, on_device))
+        defer = partial(self._defer, is_whole_model, on_device, int4_arguments(example_inputs))
+        trace = partial(self._trace, module, example_inputs, defer)
         return compile_for_device(module, example_inputs, trace) if on_device else trace()
 
     def _trace(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], defer: Callable[..., Any]) -> Any:
@@ -99,10 +101,13 @@ class Backend:
         self,
         is_whole_model: bool,
         on_device: bool,
+        int4: frozenset[int],
         infers: bool,
         module: torch.fx.GraphModule,
         example_inputs: Sequence[Any],
     ) -> Callable[[list[Any]], list[Any]]:
+        halved = take_packed_weights(module, int4) if infers else {}
+        example_inputs = [halved.get(number, each) for number, each in enumerate(example_inputs)]
         captured: SymbolicGraph | CapturedGraph
         order: Sequence[int] = range(len(example_inputs))
         scope = current_scope()
@@ -116,9 +121,9 @@ class Backend:
                 captured = SymbolicGraph(module, (), static=captured)
 
         def call(given: list[Any]) -> list[Any]:
-            arguments = [given[number] for number in order]
             # The runner uses tensors as plain memory, which is no business of a dispatch mode.
             with _disable_current_modes(), torch.no_grad():
+                arguments = [packed(given[number]) if number in halved else given[number] for number in order]
                 graph = captured if isinstance(captured, CapturedGraph) else captured.graph_for(arguments)
                 # Autograd copies a gradient that anything else refers to, so each result is an object of its own.
                 return [

@@ -24,8 +24,8 @@ from togsim_graph_ir import (
     random_integers,
     random_normal,
     random_uniform,
-    sparse_matmul,
 )
+from togsim_quantisation import sparse_matmul
 from togsim_rules.common import aten, per_axis, prims
 from togsim_rules.convolution import WEIGHT_GRADIENT
 from togsim_rules.grouped import ROUTED_MATMUL, USEFUL_SHARE

@@ -27,12 +27,11 @@ from togsim_graph_ir.templates import (
     Contraction,
     ContractionDim,
     Routing,
-    SideOperand,
     Stencil,
     Window,
 )
 from togsim_graph_ir.view import View
-from togsim_target import SPARSE, DType
+from togsim_target import DType
 
 
 def as_reduction(work: Contraction) -> tuple[Expr, tuple[Dim, ...]]:
@@ -90,15 +89,6 @@ def matmul(out: View, x: View, w: View, bias: View | None = None, useful: Fracti
         useful=useful,
     )
     return [_group(work, out, dims, bias.load(dims) if bias else None)]
-
-
-def sparse_matmul(out: View, x: View, kept: View, indices: View) -> list[Group]:
-    """`kept` has two of each four weights along K, and a byte of `indices` the positions of four of those."""
-    work = matmul(out, x, kept)[0].template
-    assert isinstance(work, Contraction)
-    side = SideOperand(indices.operand, indices.strides[1], indices.strides[0])
-    work = evolve(work, weight_dtype=None if kept.dtype is x.dtype else kept.dtype, side=SPARSE, sides=(side,))
-    return [_group(work, out, work.output_dims, None)]
 
 
 def _flattened(windows: Sequence[Window], out: View) -> tuple[list[Window], list[Dim | Expr]]:

@@ -51,10 +51,18 @@ function drawRoofline() {
     .filter((group) => group.macs && group.bytes)
     .slice(0, MOST_MARKS);
   const intensities = groups.map((group) => group.macs / group.bytes);
-  const ridge = page.peakBytes ? page.peakMacs / page.peakBytes : 1;
-  const [least, most] = [Math.min(ridge, ...intensities) / 3, Math.max(ridge, ...intensities) * 3];
-  const roof = [least, ridge, most].map((intensity) => Math.min(page.peakMacs, intensity * (page.peakBytes ?? Infinity)));
-  const traces = [{ x: [least, ridge, most], y: roof, name: "roof", mode: "lines", line: { color: "#1c2430" }, hoverinfo: "skip" }];
+  // A roof for each rate at which the arrays multiply.
+  const roofs = new Map(groups.filter((group) => group.first.array_types.length === 1)
+    .map((group) => [group.first.peak_macs_per_cycle, `${group.first.array_types[0]} roof`]));
+  if (!roofs.size) roofs.set(page.peakMacs, "roof");
+  const ridge = (peak) => (page.peakBytes ? peak / page.peakBytes : 1);
+  const shown = [...intensities, ...[...roofs.keys()].map(ridge)];
+  const [least, most] = [Math.min(...shown) / 3, Math.max(...shown) * 3];
+  const traces = [...roofs].map(([peak, name], number) => {
+    const x = [least, ridge(peak), most];
+    const y = x.map((intensity) => Math.min(peak, intensity * (page.peakBytes ?? Infinity)));
+    return { x, y, name, mode: "lines", line: { color: "#1c2430", dash: ["solid", "dash", "dot"][number % 3] }, hoverinfo: "skip" };
+  });
   for (const [bound, color] of Object.entries(COLOURS)) {
     const own = groups.filter((group) => group.first.bound === bound);
     traces.push({

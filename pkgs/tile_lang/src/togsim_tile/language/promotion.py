@@ -18,9 +18,10 @@ def spelled(dtype: DType) -> str:
 def as_dtype(dtype: object) -> DType:
     """One of ours, or PyTorch's of the same name."""
     if type(dtype).__module__ == "torch" and (name := str(dtype).removeprefix("torch.")) in DType:
-        return DType(name)
-    if not isinstance(dtype, DType):
-        raise refusal(f"{dtype!r:.60} is no element type; use one of {', '.join(map(spelled, DType))}")
+        dtype = DType(name)
+    if not isinstance(dtype, DType) or dtype.is_pair:
+        listed = ", ".join(spelled(each) for each in DType if not each.is_pair)
+        raise refusal(f"{dtype!r:.60} is no element type; use one of {listed}")
     return dtype
 
 
@@ -66,6 +67,10 @@ def _joined(one: DType, other: DType) -> DType:
 def working_type(op: Op, tiles: Sequence[DType], numbers: Sequence[Number]) -> DType:
     """A number takes the tiles' type, unless it is of a higher kind: a float among integers, say."""
     naturals = [natural_type(number) for number in numbers]
+    for each in (each for each in tiles if each.is_float8):
+        raise refusal(
+            f"{op.name} ({op.spelling}) does not take {each.value}, which is for storage. Cast with .astype(tl.f32)"
+        )
     dtype = reduce(_joined, tiles or naturals)
     for natural in naturals:
         if _kind(natural) > _kind(dtype):

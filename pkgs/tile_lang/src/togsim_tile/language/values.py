@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from togsim_ir.matmul_format import MatmulFormat
 from togsim_target import DType, Number
 from togsim_tile.definition import Op
 from togsim_tile.graph import Apply, Cast, Const, Load, Node, Product, Reduce, View, Zeroed
@@ -12,7 +13,6 @@ from togsim_tile.shapes import Ragged, Shape, broadcast, describe, long_axes
 
 type Value = Node | Number
 
-_SUMS = {DType.F32: DType.F32, DType.BF16: DType.F32, DType.F16: DType.F32, DType.I8: DType.I32}
 # A number that overflows the type gives these the result that it would in a wider one, wrapped.
 _MODULAR = ("add", "sub", "mul", "and", "or", "xor")
 
@@ -123,10 +123,13 @@ def _zeroed(factor: Node, axis: int) -> Node:
 
 def product(left: Node, right: Node) -> Node:
     """NumPy's matmul: a factor of one axis is a row on the left and a column on the right."""
-    if left.dtype is not right.dtype or left.dtype not in _SUMS:
+    kind = MatmulFormat(left.dtype, right.dtype)
+    # A byte is widened on its way in.
+    if kind.fault or (left.dtype is not right.dtype and min(left.dtype.bytes, right.dtype.bytes) > 1):
         raise refusal(
             f"the arrays do not multiply {left.dtype.value} by {right.dtype.value}; both factors must be one of "
-            f"{', '.join(dtype.value for dtype in _SUMS)}. Cast with .astype(tl.f32)"
+            "float32, bfloat16, float16, int8, uint8, e4m3 and e5m2, and the same unless one is a byte. "
+            "Cast with .astype(tl.f32)"
         )
     if not (left.shape and right.shape):
         raise _disagreement("a factor needs at least one axis", left.shape, right.shape)
@@ -137,6 +140,6 @@ def product(left: Node, right: Node) -> Node:
         what = "a product needs as many columns on the left as rows on the right, and batch axes that broadcast"
         raise _disagreement(what, left.shape, right.shape)
     factors = _zeroed(x, rank - 1), _zeroed(w, rank - 2)
-    sums = make(Product, shape=(*batch, x.shape[-2], w.shape[-1]), dtype=_SUMS[left.dtype], operands=factors)
+    sums = make(Product, shape=(*batch, x.shape[-2], w.shape[-1]), dtype=kind.accumulator, operands=factors)
     added = {rank - 2: len(left.shape) == 1, rank - 1: len(right.shape) == 1}
     return view(sums, [axis for axis in range(rank) if not added.get(axis)])

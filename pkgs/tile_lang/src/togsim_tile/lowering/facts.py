@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from togsim_ir.matmul_format import MatmulFormat
+from togsim_target import Core
 from togsim_tile.graph import Load, Nest, Node, Parameter, Product, Read, Step, Store, Write
 from togsim_tile.lowering.analysis import Analysis
 from togsim_tile.shapes import Ragged, position_at
@@ -18,6 +20,12 @@ def _macs(product: Product, nest: Nest) -> int:
     valid = math.prod(np.clip(length.stop - position_at(length.start, trips), 0, length.size) for length in ragged)
     fixed = [length for length in lengths if isinstance(length, int)]
     return int(np.sum(valid)) * math.prod(fixed) * math.prod(each.loop.trips for each in nest if each.loop not in trips)
+
+
+def widening_notes(analysis: Analysis, target: Core) -> tuple[str, ...]:
+    products = (node for node in analysis.kept if isinstance(node, Product))
+    formats = {MatmulFormat(each.operands[0].dtype, each.operands[1].dtype) for each in products}
+    return tuple(sorted({note for each in formats for note in each.notes(target)}))
 
 
 def count_macs(analysis: Analysis) -> int:

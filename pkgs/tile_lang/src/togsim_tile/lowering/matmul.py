@@ -10,6 +10,7 @@ from togsim_cost_model.cost import Cost
 from togsim_ir.affine import affine_map
 from togsim_ir.axis import ceil_div, round_up
 from togsim_ir.matmul import Matmul, MatmulOperand, RowRun
+from togsim_ir.matmul_format import MatmulFormat
 from togsim_loops.emission import Emission
 from togsim_loops.geometry import axis_name
 from togsim_loops.priming import emit_priming, first_step
@@ -36,6 +37,10 @@ class Multiply:
     def buffers(self) -> Sequence[Buffer]:
         return [self.inputs.buffer, self.weights.buffer, self.sums]
 
+    @property
+    def format(self) -> MatmulFormat:
+        return MatmulFormat(self.inputs.buffer.dtype, self.weights.buffer.dtype)
+
     def lowered(self, placement: Placement) -> "Products":
         active = placement.vectors.active_lanes
         whole, rest = divmod(self.depth, active)
@@ -61,8 +66,19 @@ class Passes:
             pitches.append(tile.slot_strides[axis_name(own[axis])] * tile.lanes if axis in own else 0)
         return pitches
 
-    def _round_cycles(self, rows: int) -> int:
-        return max(rows, _ROUND_CYCLES, self.depth // self.placement.target.sa_weight_rows_per_cycle)
+    @property
+    def _planes(self) -> int:
+        most = self.work.format.most_planes(self.placement.target)
+        return next(count for count in range(most, 0, -1) if self.count % count == 0)
+
+    def _round_cycles(self, rows: int) -> float:
+        """For each pass. The verifier refuses a type that has no rate."""
+        kind, target = self.work.format, self.placement.target
+        rate = kind.rate(target) if kind.cell_type(target) else 1
+        if target.is_output_stationary:
+            crossing = (target.sa_rows + target.sa_cols) / self.count
+            return max(_ROUND_CYCLES, ceil_div(rows, target.sa_rows) * (self.depth / rate + crossing))
+        return max(_ROUND_CYCLES, self._planes * max(rows / rate, self.depth // kind.loading_rate(target)))
 
     def _rows(self, weight_tiles: int) -> tuple[int, int]:
         """Into how many runs the rows are cut, so that every array has work; and the rows of each."""
@@ -81,8 +97,14 @@ class Passes:
         levels = [(size_of(length), *self._pitches(axis)) for axis, length in enumerate(shape[:-2])]
         along_k, *along_n = self._pitches(len(shape) - 1)
         levels.append((ceil_div(size_of(shape[-1]), active), 0, *along_n))
-        runs, rows = self._rows(self.count * math.prod(level[0] for level in levels))
-        return [*levels, (runs, rows * lanes, 0, rows * lanes), (self.count, along_k, active * lanes, 0)], rows
+        planes = self._planes
+        dealt = 1 if self.placement.target.is_output_stationary else self.count // planes
+        runs, rows = self._rows(dealt * math.prod(level[0] for level in levels))
+        return [
+            *levels,
+            (runs, rows * lanes, 0, rows * lanes),
+            (self.count // planes, along_k * planes, active * lanes * planes, 0),
+        ], rows
 
     def cost(self, target: CompilerTarget) -> Cost:
         levels, rows = self._nest()
@@ -108,7 +130,10 @@ class Passes:
             passes=tuple(level[0] for level in levels),
             rows=(RowRun(rows, 1, 1),),
             k=self.depth,
-            summed=self.count,
+            summed=self.count // self._planes,
+            format=self.work.format,
+            planes=self._planes,
+            plane_stride=nest[-1][1] // self._planes // self.placement.target.lanes,
         )
 
 

@@ -38,7 +38,7 @@ class Plan:
 def _idle_lanes(schedule: Schedule, target: CompilerTarget) -> int:
     """A factor that is larger than a narrow array lies in the lanes that the array reaches, and so all tiles do."""
     products = [action for action in actions_of(schedule.body) if isinstance(action, Multiply)]
-    sides = [(each.depth, target.sa_rows) for each in products]
+    sides = [(each.depth, target.pass_depth) for each in products]
     sides += [(size_of(each.sums.shape[-1]), target.sa_cols) for each in products]
     return target.lanes - min((side for size, side in sides if size > side), default=target.lanes)
 
