@@ -223,7 +223,14 @@ class Pipeline:
             share = 1 / move.spad.num_subtiles
             pieces = max(pieces, sum((each for _, each, _ in others), cost * share).dma - trip * share)
         ends = max(pieces, first - trip) + leaving
-        late = _burst_stalls([(cost.dma, times) for _, cost, times in loads if times < trips], total, trips)
+        bursts = [(cost.dma, times) for _, cost, times in loads if times < trips]
+        # The next loads queue behind a result that leaves only every few trips.
+        bursts += [
+            (each.cost(target).dma / each.share, max(1, trips * each.share))
+            for each in self.body
+            if isinstance(each, OnTrip) and each.last and each.share < 1
+        ]
+        late = _burst_stalls(bursts, total, trips)
         busy = max(total.core + late, total.dma - ends + (trip if ends < total.dma else 0))
         stalls = 0 if trips == 1 else max(0, latency - busy / trips) * trips
         stores += (move for each in actions if isinstance(each, BlockStores) for move in each.moves)
