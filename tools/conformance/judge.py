@@ -51,7 +51,10 @@ def _on_the_npu(model: Model, calls: Sequence[Call], target: str, backward: bool
 
 
 def _is_exact(got: Any, want: Any, eager: Model, calls: Sequence[Call]) -> bool:
-    """Where PyTorch's own rounding error is above the tolerance, its result in float64 decides."""
+    """Where PyTorch's own rounding error is above the tolerance, its result in float64 decides.
+
+    An element is right if it is within the tolerance of that, or at least nearer to it than PyTorch's own is.
+    """
 
     def widened(x: torch.Tensor) -> torch.Tensor:
         return x.detach().double().requires_grad_(x.requires_grad) if x.is_floating_point() else x
@@ -60,8 +63,18 @@ def _is_exact(got: Any, want: Any, eager: Model, calls: Sequence[Call]) -> bool:
         exact = tree_leaves(eager(tree_map_only(torch.Tensor, widened, _copied(calls))))
     except RuntimeError:
         return False
-    pairs = zip(exact, tree_leaves(want), strict=True)
-    return not difference(got, [x.to(like.dtype) if isinstance(x, torch.Tensor) else x for x, like in pairs])
+    mine, theirs = tree_leaves(got), tree_leaves(want)
+    if difference(mine, theirs, defined=False):
+        return False
+    return not difference(mine, [_reference(*each) for each in zip(exact, mine, theirs, strict=True)])
+
+
+def _reference(exact: Any, mine: Any, theirs: Any) -> Any:
+    if not isinstance(exact, torch.Tensor):
+        return exact
+    if not (exact.is_floating_point() and exact.layout is torch.strided):
+        return exact.to(theirs.dtype)
+    return torch.where((mine - exact).abs() < (theirs - exact).abs(), mine, exact.to(theirs.dtype))
 
 
 def _attempt(entry: Entry, calls: Sequence[Call], target: str, backward: bool) -> Outcome:
