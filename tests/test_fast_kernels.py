@@ -201,6 +201,7 @@ def test_a_matrix_times_a_vector_is_right_on_either_unit() -> None:
     one_array = togsim.load_target("small32", {"num_systolic_array_per_core": 1})
     report = check(torch.mm, normal(1, 1030), normal(1030, 1027), target=one_array)
     assert report.total.array_busy_cycles == 0 and report.macs == 1030 * 1027
+    assert report.utilisation.array == report.kernels[0].utilisation(one_array).array == 0
 
 
 def appended_sink(scores, sinks):

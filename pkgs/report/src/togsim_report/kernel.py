@@ -122,5 +122,9 @@ class Kernel:
 
 
 def cell_cycles(kernels: Iterable[Kernel], target: Target) -> float:
-    """What their useful multiply-accumulates take, each at the rate of its type."""
-    return sum(kernel.macs / kernel.macs_per_cell(target) for kernel in kernels)
+    """What their useful multiply-accumulates take, each at the rate of its type.
+
+    A kernel that multiplies on the vector unit, as a depthwise convolution does, takes none of the arrays' time.
+    """
+    on_arrays = (kernel for kernel in kernels if kernel.timing and kernel.timing.array_busy_cycles)
+    return sum(kernel.macs / kernel.macs_per_cell(target) for kernel in on_arrays)
