@@ -13,6 +13,7 @@ from togsim_command.progress import Progress
 from togsim_command.tables import Chart, print_table, to_csv, to_png
 from togsim_serving import Step
 
+_MOST_SEQUENCES = 1 << 20
 _TITLES = {"prefill": ("Time to first token", "prompt, tokens"), "decode": ("Time per token", "context, tokens")}
 
 
@@ -27,6 +28,8 @@ def main(arguments: Sequence[str]) -> ExitStatus:
     add("--json", action="store_true", help="print the rows as JSON, and nothing else, on standard output")
     options = parser.parse_args(arguments)
     check_model_options(parser, options)
+    if options.batch > _MOST_SEQUENCES:
+        parser.error(f"--batch may be at most {_MOST_SEQUENCES:,}")
     if not options.prefill and not options.decode:
         options.prefill, options.decode = [512], [512, 1024, 2048]
     return status_of(lambda: _command(options))

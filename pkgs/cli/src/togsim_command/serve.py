@@ -28,8 +28,7 @@ from togsim_serving import (
 )
 
 _SIZES = ("requests", "prompt_tokens", "output_tokens")
-# Times are doubles, which beyond this would no longer resolve a step.
-_LEAST_RATE = 1e-6
+_MOST_REQUESTS = 10**7
 
 
 def main(arguments: Sequence[str]) -> ExitStatus:
@@ -61,6 +60,8 @@ def main(arguments: Sequence[str]) -> ExitStatus:
         parser.error("a trace has its own lengths, so it takes neither --prompt-tokens nor --output-tokens")
     if not options.trace and not all(getattr(options, name) for name in ("rate", *_SIZES)):
         parser.error("give --trace, or all of --rate, --requests, --prompt-tokens and --output-tokens")
+    if not options.trace and options.requests > _MOST_REQUESTS:
+        parser.error(f"--requests may be at most {_MOST_REQUESTS:,}")
     return status_of(lambda: _command(options))
 
 
@@ -69,8 +70,8 @@ def _rates(text: str) -> list[float]:
         rates = [float(word) for word in text.split(",")]
     except ValueError:
         rates = [math.nan]
-    if not all(_LEAST_RATE <= rate < math.inf for rate in rates):
-        raise argparse.ArgumentTypeError(f"{text!r} must be requests a second from {_LEAST_RATE:f}, as in 2.5 or 1,2,4")
+    if not all(0 < rate < math.inf for rate in rates):
+        raise argparse.ArgumentTypeError(f"{text!r} must be requests a second above 0, as in 2.5 or 1,2,4")
     return rates
 
 

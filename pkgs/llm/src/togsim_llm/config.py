@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ _LIKENESS = 0.8
 _TEXT_KEYS = ("text_config", "llm_config", "language_config")
 _QUANTISATION_KEYS = ("quantization_config", "quantization", "compression_config")
 _MODELOPT_FILE = "hf_quant_config.json"
+_FORMAT_IN_NAME = re.compile(r"\b((nv|mx)?fp[48]|int[48]|awq|gptq|w[48]a(4|8|16))\b", re.IGNORECASE)
 
 
 def load_config(name: str) -> Any:
@@ -27,22 +29,32 @@ def load_config(name: str) -> Any:
         raise Error(f"{path}: no such file; give a config.json, its folder, or a model's name on the hub")
     try:
         if path.exists():
-            config = _from_settings(str(path), json.loads(path.read_bytes()), path.with_name(_MODELOPT_FILE))
+            beside = path.with_name(_MODELOPT_FILE) if path.name == "config.json" else None
+            config = _from_settings(str(path), json.loads(path.read_bytes()), beside)
         else:
-            config = _from_settings(name, transformers.PreTrainedConfig.get_config_dict(name)[0])
+            config = _from_settings(name, transformers.PreTrainedConfig.get_config_dict(name)[0], _on_hub(name))
     except Error:
         raise
     except json.JSONDecodeError as error:
         raise Error(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     except Exception as error:
         raise Error(f"{name}: cannot load this config: {brief(error)}") from error
+    claim = _FORMAT_IN_NAME.search(path.parent.name if path.name == "config.json" else path.name)
+    config.named_format = claim[0] if claim and not config.shipped_quantisation else None
     return config
 
 
-def _from_settings(name: str, settings: Any, beside: Path | None = None) -> Any:
+def _on_hub(name: str) -> Path | None:
+    try:
+        return Path(transformers.utils.cached_file(name, _MODELOPT_FILE) or "")
+    except OSError:
+        return None
+
+
+def _from_settings(name: str, settings: Any, beside: Path | None) -> Any:
     if not isinstance(settings, dict) or not isinstance(settings.get("model_type"), str):
         raise Error(f'{name}: a config needs a "model_type", such as "llama"')
-    quantisation = _quantisation(name, settings, beside if name.endswith("config.json") else None)
+    quantisation = _quantisation(name, settings, beside)
     settings = _in_transformers_terms(name, {key: settings[key] for key in settings if key not in _QUANTISATION_KEYS})
     # The loader takes only UTF-8 without a byte order mark.
     with tempfile.TemporaryDirectory() as folder:

@@ -119,7 +119,8 @@ def _simulate(subject: _Subject, step: Step) -> Cost:
     ample = evolve(subject.design, target=_with_ample_dram(target))
     report = evolve(time_recording(_recording(study, step), ample), target=target)
     assert report.time_ns and report.energy and report.peak_dram_bytes
-    seconds, held = report.time_ns / 1e9, study.server.weight_bytes + sum(x.nbytes for _, x in study.server.state())
+    state = {tensor for _, tensor in study.server.state()}
+    seconds, held = report.time_ns / 1e9, study.server.weight_bytes + sum(tensor.nbytes for tensor in state)
     notes = (*report.notes, *(f"The host runs {op}, for no cycles." for op in report.host_ops))
     workspace = max(0, report.peak_dram_bytes - held)
     return Cost(seconds, report.energy.total_j, report.energy.static_j / seconds, workspace, notes)

@@ -60,9 +60,16 @@ class Study:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        server, is_narrow = self.server, self._kv_dtype in ("fp8", "int8") and self.server.caches
-        cache = [f"The KV cache is in {self._kv_dtype}, with one scale for a tensor."] if is_narrow else []
-        return (*config_notes(self.config), *server.notes, *cache, *([server.routing.note] if server.routing else []))
+        server, options = self.server, self.options
+        notes = [*config_notes(self.config), *server.notes]
+        if (named := getattr(self.config, "named_format", None)) and not options.weights:
+            notes.append(
+                f"The config's name says {named}, but it has no quantization_config, so the weights are "
+                f"{options.dtype}. --weights gives them another format."
+            )
+        if self._kv_dtype in ("fp8", "int8") and server.caches:
+            notes.append(f"The KV cache is in {self._kv_dtype}, with one scale for a tensor.")
+        return (*notes, server.routing.note) if server.routing else tuple(notes)
 
     def state_bytes(self, step: Step) -> int:
         layout = self.server.layout

@@ -16,6 +16,8 @@ from togsim_target import Error
 
 # So many preemptions with no token produced mean that a policy goes round in circles.
 _MOST_FRUITLESS = 10_000
+# Up to here, a double resolves a fraction of a microsecond.
+_LATEST_S = 2e9
 
 
 class StepRecord(NamedTuple):
@@ -40,6 +42,10 @@ class Run:
 
 def require_room(requests: Sequence[Request], layout: StateLayout, limits: Limits) -> None:
     for request in requests:
+        if request.arrival_s > _LATEST_S:
+            raise Error(
+                f"{request.source}: it arrives at {request.arrival_s:g} s, and the clock ends at {_LATEST_S:g} s"
+            )
         needed = layout.most_bytes(limits.step_tokens, request.longest_context, limits.page_tokens)
         if needed > limits.cache_bytes:
             raise Error(
