@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from support import TIGHT, check, normal, tensors_in, without
+from support import TIGHT, check, normal, tensors_in, whole, without
 
 import togsim
 
@@ -26,6 +26,13 @@ NARROW = {
     "gemm": (lambda a, b, c: torch.addmm(c, a, b).relu(), normal(37, 45), normal(45, 29), normal(29)),
     "convolution": (lambda x, w: F.conv2d(x, w, padding=1), normal(2, 11, 6, 7), normal(13, 11, 3, 3)),
     "attention": (lambda *qkv: attend(*qkv, is_causal=True), *heads(29, 29, width=12)),
+    "checked index": (
+        lambda a, b, rows, at: a @ b + rows[at],
+        normal(9, 45),
+        normal(45, 29),
+        normal(4, 29),
+        whole(0, 4, 9),
+    ),
     "fused reduction": (lambda a, b: (a @ b).amax(1), normal(2, 40, 19), normal(2, 19, 21)),
 }
 
@@ -34,7 +41,7 @@ NARROW = {
 @pytest.mark.parametrize("case", NARROW)
 def test_an_array_may_be_narrower_than_the_lanes(case: str, rows: int, columns: int) -> None:
     report = check(*NARROW[case], target=togsim.load_target(SMALL, {"sa_rows": rows, "sa_cols": columns}))
-    tiles = report.kernels[0].mapping["parameters"]
+    (tiles,) = (each.mapping["parameters"] for each in report.kernels if each.macs)
     assert tiles["TILE_K"] > rows or tiles["TILE_N"] > columns
 
 

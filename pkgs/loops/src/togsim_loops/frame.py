@@ -249,6 +249,12 @@ class Frame:
         failed = (wrapped.bitcast(DType.U64) >= limit.bitcast(DType.U64)) & guard
         if (inside := self.inside(node.dims)) is not None:
             failed &= inside
+        layout = self.geometry.layout
+        if layout.idle_lanes and layout.lane not in node.dims:
+            # A load repeats such an index only across the lanes that are in use.
+            failed &= self._steps(layout.lane, DType.I32) < Vec.constant(
+                layout.span(layout.lane), DType.I32, self.width
+            )
         trap_if(failed, index, bound, site=len(self.here.checks))
         self.here.checks.append(Check(node.user, node.complaint))
         return wrapped
