@@ -140,3 +140,16 @@ def test_policies_that_go_wrong(tmp_path):
     (tmp_path / "p.py").write_text("policy = 3")
     with pytest.raises(Error, match="must set `policy`"):
         load_policy(str(tmp_path / "p.py"))
+
+
+def test_a_policy_from_a_file(tmp_path):
+    (tmp_path / "p.py").write_text(
+        "from togsim_serving import Policy\n"
+        "class Shortest(Policy):\n"
+        "    def fill(self, batch, running, waiting):\n"
+        "        super().fill(batch, running, sorted(waiting, key=lambda job: job.pending))\n"
+        "policy = Shortest()\n"
+    )
+    requests = [Request(0, 8, 1), Request(0, 3, 1)]
+    served = one(Formula(), requests, max_batch=1, policy=load_policy(str(tmp_path / "p.py")))
+    assert shapes(served) == [[(3, (3,))], [(8, (8,))]]
