@@ -25,7 +25,7 @@ FAMILIES = {"llama": {}, "gemma2": {"sliding_window": 4, "attn_logit_softcapping
 def test_layers_that_do_the_same_are_one_region_and_take_the_cycles_of_one_graph(family: str) -> None:
     config = transformers.AutoConfig.for_model(family, **SIZES, **FAMILIES[family])
     target = togsim.load_target("small8")
-    study = Study(config, target, Options("float32"))
+    study = Study(config, target, Options(dtype="float32"))
     # The trace that this leaves serves the other length.
     study.recording(Step.alike(1, 1, 24))
     (call,) = study.recording(Step.alike(1, 1, 16)).calls
@@ -36,7 +36,7 @@ def test_layers_that_do_the_same_are_one_region_and_take_the_cycles_of_one_graph
     products = [kernel.module for kernel in report.kernels if kernel.module.endswith("down_proj")]
     assert products == [f"model.model.layers.{number}.mlp.down_proj" for number in range(4)]
     if family == "llama":
-        server = Study(config, target, Options("float32")).server
+        server = Study(config, target, Options(dtype="float32")).server
         server.allocate(Step.alike(1, 1, 16))
         whole = togsim.run(server, torch.zeros(1, 1, dtype=torch.int64), target=target, mode="timing").report
         assert report.macs == whole.macs and not report.notes

@@ -22,7 +22,7 @@ def test_a_paged_cache_is_timed_by_its_block_table() -> None:
     target = togsim.load_target("small32", {"dram_channels": 1})
 
     def read(order: str) -> togsim.Report:
-        server = Study(config_of("llama"), target, Options("float32", Paging(2, order))).server
+        server = Study(config_of("llama"), target, Options(dtype="float32", paging=Paging(2, order))).server
         server.allocate(Step.alike(1, 1, 4096))
         (group,) = next(iter(server.caches.values())).groups
         return togsim.run(lambda: group.read()[0].sum(2), target=target, mode="timing").report

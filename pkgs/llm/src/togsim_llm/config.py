@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from transformers.utils.hub import cached_file
 
 from togsim_target import Error
 
@@ -46,7 +47,7 @@ def load_config(name: str) -> Any:
 
 def _on_hub(name: str) -> Path | None:
     try:
-        return Path(transformers.utils.cached_file(name, _MODELOPT_FILE) or "")
+        return Path(cached_file(name, _MODELOPT_FILE) or "")
     except OSError:
         return None
 

@@ -25,7 +25,7 @@ _STEPS_A_CAPTURE = 64
 _CACHE_TYPES = {"bf16": torch.bfloat16, "fp8": torch.float8_e4m3fn, "int8": torch.int8}
 
 
-@frozen
+@frozen(kw_only=True)
 class Options:
     """How a model is served. `dtype` is PyTorch's name for the type of the activations.
 
