@@ -21,9 +21,10 @@ def print_summary(results: Sequence[Mapping[str, Any]], file: TextIO) -> None:
         [{"figure": key} | dict(zip(heads, (each[key] for each in columns), strict=True)) for key in columns[0]], file
     )
     replay, points = results[0]["replay"], results[0]["table_points"]
-    if steps := len(replay["steps"]):
+    if count := len(replay["steps"]):
+        steps = f"{count} step{'s' * (count > 1)}"
         print(
-            f"Step costs come from {points} simulations. On {steps} steps replayed exactly, they are off by "
+            f"Step costs come from {points} simulations. On an exact replay of {steps}, they are off by "
             f"{replay['mean_error']:.1%} on average, and {replay['largest_error']:.1%} at most.",
             file=file,
         )
