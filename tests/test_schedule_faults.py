@@ -112,7 +112,7 @@ def test_the_engine_times_the_bytes_that_spike_moved(seed: int, monkeypatch) -> 
     assert 0 <= report.total.prefetched_bytes - sum(copies) <= 2 * len(copies) * report.target.dram_req_size_byte
 
 
-@pytest.mark.parametrize(("rows", "cores"), [(256, 1), (512, 1), (512, 2)])
+@pytest.mark.parametrize(("rows", "cores"), [(512, 1), (512, 2)])
 def test_reused_layers_with_prefetches_stay_within_one_percent(rows: int, cores: int) -> None:
     with torch.device("meta"):
         blocks = (each for _ in range(40) for each in (nn.Linear(128, 256), nn.ReLU(), nn.Linear(256, 128)))

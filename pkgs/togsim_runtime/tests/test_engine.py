@@ -58,7 +58,7 @@ def test_a_stream_comes_near_its_bound_and_repeats_exactly(trace, preset):
     bound = timing.read_bytes / min(target.dram_bytes_per_cycle, ports, scratchpad)
     assert timing.read_bytes == timing.useful_bytes == timing.fetched_bytes == 128 * 65536
     assert 0.75 < bound / (timing.cycles - target.kernel_launch_cycles) < 1
-    assert timing.row_hits > 0.9 * timing.row_requests > 0
+    assert timing.row_requests == 0 if target.dram_type == "simple" else timing.row_hits > 0.9 * timing.row_requests > 0
     assert run(trace, STREAM, 128, preset) == timing
 
 

@@ -227,7 +227,7 @@ class KernelGenerator:
         canonical = group.numbered(kernel.dynamic) if kernel else group.canonical
         key = canonical, tuple(arguments.values()), kernel is not None
         if key not in self._memo.spaces:
-            self._memo.spaces[key] = spaces_of(canonical, arguments, self.target)
+            self._memo.spaces[key] = spaces_of(canonical, arguments, self.target, kernel is not None)
         return key, self._memo.spaces[key]
 
     def _problem(self, group: Group, graph: Graph, spad_bytes: int) -> TilingProblem:

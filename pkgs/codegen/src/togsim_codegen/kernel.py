@@ -32,8 +32,8 @@ class KernelText:
     scalars: tuple[int, ...]
 
 
-def spaces_of(group: Group, arguments: Arguments, target: CompilerTarget) -> list[Space]:
-    group = with_peepholes(with_float8_as_bytes(group))
+def spaces_of(group: Group, arguments: Arguments, target: CompilerTarget, generic: bool) -> list[Space]:
+    group = with_peepholes(with_float8_as_bytes(group), generic)
     match group.template:
         case Contraction() as work:
             return list(contraction_spaces(group, work, arguments, target))

@@ -11,8 +11,10 @@ from togsim_target import DType
 _CLAMPS = ("relu", "maximum", "minimum")
 
 
-def with_peepholes(group: Group) -> Group:
-    group = group.rewritten({}, lambda node: _without_division(_with_one_scale(fill_for_select(node))))
+def with_peepholes(group: Group, generic: bool) -> Group:
+    """The constants of a `generic` kernel are arguments, so their values may not change its code."""
+    group = group.rewritten({}, lambda node: _with_one_scale(fill_for_select(node)))
+    group = group if generic else group.rewritten({}, _without_division)
     stores = (evolve(store, value=_unrounded(store.value, store.dtype)) for store in group.stores)
     return evolve(group, stores=tuple(stores))
 
@@ -29,16 +31,17 @@ def _with_one_scale(node: Expr) -> Expr:
 
 
 def _without_division(node: Expr) -> Expr:
-    """A 16-bit float is multiplied by the reciprocal of a constant that is itself rounded, such as a square root.
+    """Multiplies by the reciprocal of a power of two, which is exact.
 
-    That is within a rounding of the quotient in fp32. Any other constant can give a whole number, so it has to divide.
+    A 16-bit float is also multiplied by that of a constant that is itself rounded, such as a square root, which is
+    within a rounding of the quotient in fp32. Any other constant can give a whole number, so it has to divide.
     """
     match node:
-        case Apply(primitive="truediv", dtype=DType.F32, operands=(x, Const(value=divisor))):
+        case Apply(primitive="truediv", operands=(x, Const(value=divisor))) if 1e-30 < abs(divisor) < 1e30:
+            fraction = abs(math.frexp(divisor)[0])
             held = x.stored if isinstance(x, Load) else x.to if isinstance(x, Cast) else None
-            is_rounded = 1e-30 < abs(divisor) < 1e30 and not math.ldexp(math.frexp(divisor)[0], 16).is_integer()
-            if held in (DType.BF16, DType.F16) and is_rounded:
-                return apply("mul", x, const(1 / divisor, DType.F32))
+            if fraction == 0.5 or (held in (DType.BF16, DType.F16) and not math.ldexp(fraction, 16).is_integer()):
+                return apply("mul", x, const(1 / divisor, node.dtype))
     return node
 
 

@@ -46,10 +46,6 @@ def of_rounding(source: DType, to: DType) -> str:
 def stages_of(node: Expr) -> Sequence[str]:
     """Of a value that is no leaf, in the runs between which other work can be placed."""
     match node:
-        case Apply(primitive="truediv", operands=(_, Const(value=by))) if (
-            float(by).hex().startswith("0x1.0000000000000")
-        ):
-            return ["m"]
         case Apply(primitive="maximum" | "minimum", operands=(_, Const())):
             return ["aa"]
         case Apply(primitive="sigmoid"):

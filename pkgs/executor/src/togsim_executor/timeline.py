@@ -75,7 +75,7 @@ class Timeline:
             for run in find_runs([each.kind for each in work], LEAST_SAMPLES + 1) if reuses else [Run(0, len(work), 1)]:
                 start, length, repeats = run.start, run.length, run.repeats
                 cycles: list[int] = []
-                while len(cycles) < repeats and not is_settled(cycles):
+                while len(cycles) < repeats and not is_settled(cycles, repeats):
                     began, block = self.engine.cycle, work[start + len(cycles) * length :][:length]
                     ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in block)})
                     for each, (_, timing) in zip(block, ended, strict=True):

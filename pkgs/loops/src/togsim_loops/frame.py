@@ -201,10 +201,6 @@ class Frame:
         bits = self.here.shapes(signed(node.dtype.bits_of(node.value), node.dtype.bytes), "constant", node)
         return Vec.splat(bits, INTEGER_OF_BYTES[node.dtype.bytes], self.width).bitcast(node.dtype)
 
-    def _has_exact_reciprocal(self, number: float) -> bool:
-        fraction, exponent = math.frexp(number)
-        return abs(fraction) == 0.5 and abs(exponent) < 100 and not self.here.shapes.generic
-
     def _evaluate(self, node: Expr) -> Vec:
         operands = [self.values[operand] for operand in node.operands]
         match node:
@@ -216,8 +212,6 @@ class Frame:
                 return reduce(Vec.__add__, [*products, self._affine(node, DType.I64)])
             case Apply(dtype=DType.BOOL, operands=(Index() as x, Index() as y)) if _is_small(x) and _is_small(y):
                 return PRIMITIVES[node.primitive](self._affine(x, DType.I32), self._affine(y, DType.I32))
-            case Apply(primitive="truediv", operands=(_, Const(value=by))) if self._has_exact_reciprocal(by):
-                return operands[0] * (1 / by)
             case Apply(primitive="maximum" | "minimum", operands=(_, Const(dtype=DType.F32, value=limit))) if (
                 not math.isnan(limit)
             ):

@@ -116,6 +116,15 @@ class Pipeline:
     def trips(self) -> int:
         return math.prod(loop.trips for loop in self.loops)
 
+    @property
+    def moves(self) -> bool:
+        """Whether it can have several trips."""
+        return bool(self._moving)
+
+    @cached_property
+    def is_dynamic(self) -> bool:
+        return any(loop.dynamic for loop in self.loops)
+
     @cached_property
     def _moving(self) -> Sequence[Loop]:
         return [loop for loop in self.loops if loop.moves]
@@ -238,7 +247,7 @@ class Pipeline:
         return evolve(total, core=total_cost(self.prologue, target).core + ends + busy + stalls + latency + last)
 
     def _number(self, here: Emission, value: int, *role: Hashable) -> Scalar:
-        return here.shapes(value, self, *role) if any(loop.dynamic for loop in self.loops) else Scalar(value)
+        return here.shapes(value, self, *role) if self.is_dynamic else Scalar(value)
 
     def _period(self, here: Emission, spad: ScratchpadBuffer) -> Scalar:
         return self._number(here, self._periods[spad], "period", spad)

@@ -198,7 +198,7 @@ class _Planner:
         clear = OnTrip([k], last=False, actions=[_assign(scope, (const(0, DType.F32), scores))])
         overlapped = Overlapped(multiply, due, block, together=together)
         matmuls: list[Action] = [*([overlapped] if by_blocks else [multiply, due]), OnTrip([k], True, [weigh])]
-        if by_blocks and overlaps == _ACROSS_TRIPS and schedule.buffers > 1 and not k.moves and pipeline.trips > 1:
+        if by_blocks and overlaps == _ACROSS_TRIPS and schedule.buffers > 1 and not k.moves and pipeline.moves:
             matmuls = [PrimedPair(overlapped, weigh, pipeline.trips)]
         needs_top = any(node.number == _TOP for node in self.group.results)
         final.actions.append(softmax.finish(scale if needs_top else 1))

@@ -103,10 +103,11 @@ class _Planner:
             overlapped(matmul, work, pipeline, finish, zero),
             (clearing * (not matmul.overwrites), [matmul, finish]),
         ]
-        # Small blocks cost more in calls than they hide.
-        clear, rest = min(filter(None, ways), key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
+        # Small blocks cost more in calls than they hide. But a call's sizes may not decide a generic kernel's code.
+        possible = [way for way in ways if way][: 1 if pipeline.is_dynamic else None]
+        clear, rest = min(possible, key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
         clear, rest = [*before, *clear], [*rest, *after]
-        if primes and schedule.buffers > 1 and pipeline.trips > 1:
+        if primes and schedule.buffers > 1 and pipeline.moves:
             at, first = next((at, each) for at, each in enumerate(rest) if isinstance(each, TileMatmul | Overlapped))
             rest[at] = Primed(first, rest[at + 1 :], pipeline.trips)
         pipeline.body = [*clear, *pipeline.body, *rest]

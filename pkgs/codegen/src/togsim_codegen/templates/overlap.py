@@ -102,7 +102,7 @@ def overlapped(
     early, target = BlockStores([each for each in stores if isinstance(each, Move)], cut), matmul.target
     # The next block's step waits for this one's store, so that has to be quick.
     block_cycles = matmul.cut.cycles / math.prod(matmul.blocks)
-    is_direct = not work.routing and not any(move.offsets for move in early.moves)
+    is_direct = not (work.routing or pipeline.is_dynamic) and not any(move.offsets for move in early.moves)
     if (
         is_direct
         and early.block_cost(target).dma + latency_cycles(target, early.moves[0].buffer.on_chip) < block_cycles / 2

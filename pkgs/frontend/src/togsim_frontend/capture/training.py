@@ -65,8 +65,13 @@ def _held_by(value: Any, names: set[str]) -> Iterator[Any]:
 
 
 def _is_library(module: str) -> bool:
-    """The search must not enter togsim's own packages either, whose names lead to every object of the process."""
-    return (package := module.partition(".")[0]) in _LIBRARIES or package.startswith("togsim_")
+    """The search must not enter togsim's own packages either, whose names lead to every object of the process.
+
+    A user's file may have a name like theirs, but is no package.
+    """
+    package = module.partition(".")[0]
+    is_ours = package.partition("_")[0] == "togsim" and hasattr(sys.modules.get(package), "__path__")
+    return is_ours or package in _LIBRARIES
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
