@@ -41,8 +41,8 @@ def run_page(page: str, patch: pytest.MonkeyPatch) -> int:
     Path("examples").symlink_to(ROOT / "examples")
     for name, text in _GIVEN.items():
         Path(name).write_text(text)
-    module, ran = ModuleType("page"), 0
-    patch.setitem(sys.modules, "page", module)
+    module, ran = ModuleType(f"page_{Path(page).stem}"), 0
+    patch.setitem(sys.modules, module.__name__, module)
     patch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
     for number, (language, fragment, text) in enumerate(blocks(page)):
         if language in ("python", "yaml") and (file := _FILE.match(text)):
