@@ -26,16 +26,16 @@ _MEASURED: Mapping[str, Measurement] = {
     **dict.fromkeys(("tpuv3_chip", "tpuv4_chip", "tpuv5e", "tpuv5p"), Measurement("xla", "bf16", {})),
     "edge64": Measurement("default", "int8", {}),
     "gemmini16": Measurement("gemmini", "int8", {"GEMMs and convolutions": 0.145}, "Gemmini's RTL"),
-    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.147}),
+    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.135}),
     "tpuv6e": Measurement(
         "xla",
         "bf16",
         {
-            "GEMMs": 0.040,
-            "feed-forward layers": 0.094,
-            "decoder layers": 0.096,
-            "fused attention": 0.370,
-            "written-out attention": 0.609,
+            "GEMMs": 0.045,
+            "feed-forward layers": 0.078,
+            "decoder layers": 0.094,
+            "fused attention": 0.339,
+            "written-out attention": 0.451,
         },
     ),
 }
