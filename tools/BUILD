@@ -73,3 +73,10 @@ pytest_test(
     srcs = ["test_count_tests.py"],
     deps = [":count_tests"],
 )
+
+pytest_test(
+    name = "invocation_test",
+    size = "small",
+    srcs = ["test_invocation.py"],
+    data = [":python"],
+)

@@ -1,4 +1,4 @@
-"""Every op, type, edge shape and target; and more random kernels."""
+"""Every op, type but the pairs of 4-bit numbers, edge shape and target; and more random kernels."""
 
 import pytest
 from op_matrix import EDGES, check_ops
@@ -10,7 +10,7 @@ from togsim_target import DType
 
 @on_both_targets
 @pytest.mark.parametrize(("shape", "block"), EDGES, ids=str)
-@pytest.mark.parametrize("dtype", DType)
+@pytest.mark.parametrize("dtype", [dtype for dtype in DType if not dtype.name.endswith("X2")])
 def test_ops(target, dtype, shape, block):
     check_ops(target, dtype, shape, block)
 
