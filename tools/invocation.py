@@ -6,13 +6,13 @@ from pathlib import Path
 
 
 def _holds_packages(path: str) -> bool:
-    """Among Bazel's runfiles, those are the sources of togsim's packages, and the pinned wheels beside the workspace."""
+    """Among Bazel's runfiles, those are togsim's own packages, and the pinned wheels beside the workspace."""
     _, is_runfile, within = path.partition(".runfiles")
     return not is_runfile or path.endswith("/src") or Path(within).parts[1:2] not in ((), ("togsim",))
 
 
 def enter_user_directory() -> None:
-    """Afterwards relative paths start where the user stands, and only pkgs/*/src of the workspace is importable.
+    """Afterwards relative paths start where the user stands, and of the workspace only pkgs/*/src is importable.
 
     Bazel also puts the workspace's root on the path, where `tools`, `tests` and `examples` would pose as packages.
     """
