@@ -112,14 +112,15 @@ def test_the_engine_times_the_bytes_that_spike_moved(seed: int, monkeypatch) -> 
     assert 0 <= report.total.prefetched_bytes - sum(copies) <= 2 * len(copies) * report.target.dram_req_size_byte
 
 
-@pytest.mark.parametrize(("rows", "cores"), [(512, 1), (512, 2)])
-def test_reused_layers_with_prefetches_stay_within_one_percent(rows: int, cores: int) -> None:
+@pytest.mark.parametrize(("rows", "cores", "copies"), [(256, 1, False), (512, 1, True), (512, 2, True)])
+def test_reused_layers_with_prefetches_stay_within_one_percent(rows: int, cores: int, copies: bool) -> None:
+    """DRAM's refreshes make the shortest layers too uneven for a few to stand for the rest."""
     with torch.device("meta"):
         blocks = (each for _ in range(40) for each in (nn.Linear(128, 256), nn.ReLU(), nn.Linear(256, 128)))
         model, x = nn.Sequential(*blocks), torch.ones(rows, 128)
     targets = (togsim.load_target("small32", {"reuse_layers": on, "num_cores": cores}) for on in (True, False))
     reused, simulated = (togsim.run(model, x, target=target, mode="timing").report for target in targets)
-    assert any(kernel.reused_from is not None for kernel in reused.kernels)
+    assert any(kernel.reused_from is not None for kernel in reused.kernels) == copies
     assert tensors_in("prefetched", reused) and tensors_in("scratchpad", reused)
     assert reused.cycles == pytest.approx(simulated.cycles, rel=0.01)
     assert reused.total.dram_bytes == pytest.approx(simulated.total.dram_bytes, rel=0.01)

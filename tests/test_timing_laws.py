@@ -31,7 +31,8 @@ def test_a_stream_moves_every_byte_and_is_bound_by_dram(channels: int) -> None:
 
 
 @pytest.mark.parametrize(
-    "k", [512, pytest.param(1024, marks=pytest.mark.xfail(reason="the estimate ranks a slower mapping first"))]
+    "k",
+    [512, pytest.param(1024, marks=pytest.mark.xfail(reason="the estimate ranks a slower mapping first", strict=True))],
 )
 def test_sub_tiles_let_a_product_start_early(k: int) -> None:
     whole_tiles, pieces = (
