@@ -64,7 +64,7 @@ def _in_cpu_time() -> AbstractContextManager[object]:
 def simulate(work: Workload, target: Target = TPUV3) -> Report:
     """A first simulation, on a new engine. Its host times are CPU times."""
     with _in_cpu_time():
-        return time_recording(recording_of(work), Design.read(target))
+        return time_recording(recording_of(work), Design.read(target), keeps_programs=True)
 
 
 def engine_seconds(work: Workload, target: Target = TPUV3) -> float:
@@ -82,7 +82,7 @@ def spike_seconds(work: Workload, fast_handlers: bool = True) -> float:
 
 
 def engine_megabytes(work: Workload) -> float:
-    """How far a simulation raises the process's resident memory."""
+    """How far a simulation of a program that is built raises the process's resident memory."""
 
     def megabytes(key: str) -> float:
         return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024

@@ -1,5 +1,6 @@
 """Kernels that skip or rearrange work give PyTorch's values, and do skip or rearrange it."""
 
+import json
 import math
 
 import pytest
@@ -254,3 +255,48 @@ def test_the_xla_profile_copies_few_channels_and_queries_to_its_own_layouts() ->
     assert convolved.kernels[0].timing.write_bytes == 2 * 8 * 9 * 7 * 4
     two_sequences = (each.transpose(0, 1) for each in heads(19, 23))
     assert kinds(check(attend, *two_sequences, target=target)) == ["nest", "attention", "attention", "nest"]
+
+
+@pytest.mark.parametrize(
+    ("queries", "keys", "behind", "ahead"), [(203, 203, 13, 0), (190, 260, 20, 9), (260, 190, -3, 17)]
+)
+def test_a_long_window_is_a_batch_of_blocks(queries: int, keys: int, behind: int, ahead: int) -> None:
+    report = check(banded(behind, ahead), *heads(queries, keys), target=SMALL)
+    assert len(report.kernels) > 1 and set(kinds(report)) == {"attention"}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(("channels", "stride", "pools"), [(8, 1, False), (5, 2, False), (16, 1, True)])
+def test_few_channels_share_the_lanes_as_strips(channels: int, stride: int, pools: bool, dtype, tmp_path) -> None:
+    def model(images, filters, residual):
+        images = images.permute(0, 3, 1, 2)
+        result = F.max_pool2d(images, 3, 1, 1) if pools else F.conv2d(images, filters, None, stride, 1, groups=channels)
+        return result.permute(0, 2, 3, 1) + residual
+
+    shapes = (1, 36, 19, channels), (channels, 1, 3, 3), (1, 36 // stride, -(-19 // stride), channels)
+    inputs, strips = [normal(*shape, dtype=dtype) for shape in shapes], {8: 4, 5: 6, 16: 2}[channels]
+    (kernel,) = togsim.run(model, *inputs, target="small32", mode="timing").report.kernels
+    (file := tmp_path / "pins.json").write_text(json.dumps({kernel.mapping["key"]: {"STRIPS": strips}}))
+    pinned = {"codegen_mapping_strategy": "external", "codegen_external_mapping_file": str(file)}
+    (kernel,) = check(model, *inputs, target=togsim.load_target("small32", pinned)).kernels
+    assert kernel.mapping["parameters"]["STRIPS"] == strips
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_a_clamp_behind_arithmetic_keeps_nans_and_negative_zeros(dtype: torch.dtype) -> None:
+    def model(x, y):
+        product = x * y
+        return product.relu(), F.relu6(product), product.clamp(max=2.5), product.clamp(0.5, 3), (-product).relu()
+
+    special = torch.tensor(
+        [math.nan, -math.nan, math.inf, -math.inf, 0.0, -0.0, 1e-7, -1e-7, 1.5, -1.5, 6, 7], dtype=dtype
+    )
+    x, y = special[:, None], special[None]
+    for got, want in zip(togsim.run(model, x, y, target=SMALL).outputs, model(x, y), strict=True):
+        torch.testing.assert_close(got, want, rtol=0, atol=0, equal_nan=True)
+    assert togsim.run(lambda x, y: (x * y).relu(), x, y, target=SMALL).outputs[4, 9].signbit()
+
+
+@pytest.mark.parametrize("columns", [3, 8, 8 * 32 * 9 + 5])
+def test_what_lies_beyond_a_reductions_end_never_counts(columns: int) -> None:
+    check(lambda x: ((x + 1).sum(1), (x - 9).amax(1), (x + 1).sum()), normal(70, columns), target=SMALL)

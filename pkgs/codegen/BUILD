@@ -9,6 +9,7 @@ py_package(
         "//pkgs/graph_passes:assign_layouts",
         "//pkgs/graph_passes:assign_memory_spaces",
         "//pkgs/graph_passes:base",
+        "//pkgs/graph_passes:block_windows",
         "//pkgs/graph_passes:choose_packed_weights",
         "//pkgs/graph_passes:copy_aliased_inputs",
         "//pkgs/graph_passes:copy_at_boundaries",

@@ -15,6 +15,7 @@ _PASSES = {
         ":simplify",
     ],
     "assign_memory_spaces": [":resident_area"],
+    "block_windows": [],
     "choose_packed_weights": [],
     "copy_aliased_inputs": [],
     "copy_at_boundaries": [

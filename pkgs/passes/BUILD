@@ -37,6 +37,7 @@ _PASSES = {
     "lower_vector_ops": [
         ":arrays",
         ":llvm_ops",
+        ":pointers",
     ],
     "outline_tiles": [":preconditions"],
     "peel_wide_transfers": [
@@ -78,6 +79,15 @@ py_module(
     name = "llvm_ops",
     srcs = [_SOURCES + "llvm_ops.py"],
     deps = _COMMON,
+)
+
+py_module(
+    name = "pointers",
+    srcs = [
+        _SOURCES + "linear_forms.py",
+        _SOURCES + "pointers.py",
+    ],
+    deps = _COMMON + [":llvm_ops"],
 )
 
 py_module(

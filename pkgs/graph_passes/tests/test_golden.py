@@ -31,6 +31,8 @@ class Estimate:
     def cycles(self, group, graph, spad_bytes):
         work = group.template.scoring if isinstance(group.template, Attention) else group.template
         macs = group.template.macs if work else 0
+        if isinstance(group.template, Attention) and group.template.behind is not None:
+            macs = work.macs
         if isinstance(work, Contraction):
             macs /= min(self.cores, math.prod(batch.dim.extent for batch in work.batches))
             macs /= min(1, work.k.dim.extent / 8) * min(1, work.n.dim.extent / 8)

@@ -9,6 +9,7 @@ from togsim_graph_ir import parse_graph, print_graph
 from togsim_graph_passes.assign_layouts import AssignLayouts
 from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.base import GraphPass
+from togsim_graph_passes.block_windows import BlockWindows
 from togsim_graph_passes.choose_packed_weights import ChoosePackedWeights
 from togsim_graph_passes.copy_aliased_inputs import CopyAliasedInputs
 from togsim_graph_passes.copy_at_boundaries import CopyAtBoundaries
@@ -54,6 +55,7 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     FuseReductionEpilogues.name: FuseReductionEpilogues,
     CopyAtBoundaries.name: lambda target, _: CopyAtBoundaries(target),
     SplitSequences.name: lambda *_: SplitSequences(),
+    BlockWindows.name: BlockWindows,
     MultiplyOnVectorUnit.name: MultiplyOnVectorUnit,
     SplitK.name: SplitK,
     SplitKeys.name: SplitKeys,

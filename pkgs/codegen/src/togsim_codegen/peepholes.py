@@ -1,14 +1,29 @@
 """Rewrites of a group's expressions that save instructions. They come after a kernel has its key in mapping files."""
 
 import math
+from functools import partial
 
 from attrs import evolve
 
 from togsim_codegen.addressing import fill_for_select
-from togsim_graph_ir import Apply, Cast, Const, Expr, Group, Load, apply, const, postorder
+from togsim_graph_ir import (
+    Apply,
+    Cast,
+    Const,
+    Expr,
+    Group,
+    Load,
+    Stencil,
+    TemplateResult,
+    apply,
+    bitcast,
+    const,
+    postorder,
+)
 from togsim_target import DType
 
 _CLAMPS = ("relu", "maximum", "minimum")
+_QUIET_BIT = 1 << 22
 
 
 def with_peepholes(group: Group, generic: bool) -> Group:
@@ -16,7 +31,11 @@ def with_peepholes(group: Group, generic: bool) -> Group:
     group = group.rewritten({}, lambda node: _with_one_scale(fill_for_select(node)))
     group = group if generic else group.rewritten({}, _without_division)
     stores = (evolve(store, value=_unrounded(store.value, store.dtype)) for store in group.stores)
-    return evolve(group, stores=tuple(stores))
+    group = evolve(group, stores=tuple(stores))
+    if generic:
+        return group
+    group = group.rewritten({}, _without_zero_addend) if isinstance(group.template, Stencil) else group
+    return group.rewritten({}, partial(_clamped_as_integer, replaced={}))
 
 
 def _with_one_scale(node: Expr) -> Expr:
@@ -59,3 +78,53 @@ def _unrounded(value: Expr, stored: DType) -> Expr:
         ):
             return apply(primitive, _unrounded(inner, stored), *limits)
     return value
+
+
+def _without_zero_addend(node: Expr) -> Expr:
+    """The first term of a filter's sum, to which adding zero could change only the sign of a sum of zeros."""
+    match node:
+        case Apply(primitive="fma", operands=(TemplateResult() as x, y, Const(value=0))):
+            return apply("mul", x, y)
+    return node
+
+
+def _has_only_canonical_nans(node: Expr) -> bool:
+    """RISC-V's arithmetic and conversions make one NaN, which is positive. With a constant, LLVM may drop them."""
+    match node:
+        case Apply(primitive="add" | "sub" | "mul" | "fma", operands=operands):
+            return all(each.dims for each in operands)
+        case Cast(bitwise=False, source=DType.F32, to=DType.BF16 | DType.F16):
+            return True
+    return False
+
+
+def _limit_of(node: Expr) -> tuple[str, int] | None:
+    """Of a clamp to a number that is finite and not negative: `maximum` or `minimum`, and that number's bits."""
+    match node:
+        case Apply(primitive="relu", dtype=DType.F32):
+            return "maximum", 0
+        case Apply(primitive="maximum" | "minimum", dtype=DType.F32, operands=(_, Const(value=limit))):
+            bits = DType.F32.bits_of(limit)
+            return (node.primitive, bits) if 0 <= bits < DType.F32.bits_of(math.inf) else None
+    return None
+
+
+def _clamped_as_integer(node: Expr, replaced: dict[Expr, tuple[Expr, int]]) -> Expr:
+    """A clamp that keeps NaNs is a comparison and a select, and the core would wait for the mask between them.
+
+    Against such a limit, floats are ordered as their bits are, and the NaN is the largest. Adding to the bits wraps the
+    NaN round for a minimum, and -0 for a maximum with 0, so that they pass. `replaced` has the results so far, each as
+    its bits with some number added, and that number.
+    """
+    if (limit := _limit_of(node)) is None or not ((x := node.operands[0]) in replaced or _has_only_canonical_nans(x)):
+        return node
+    (primitive, bound), (bits, added) = limit, replaced.get(x) or (bitcast(x, DType.F32, DType.I32), 0)
+    wanted = _QUIET_BIT if primitive == "minimum" else -(bound == 0)
+    clamped = apply(primitive, _plus(bits, wanted - added), const(bound + wanted, DType.I32))
+    result = bitcast(_plus(clamped, -wanted), DType.I32, DType.F32)
+    replaced[result] = clamped, wanted
+    return result
+
+
+def _plus(bits: Expr, number: int) -> Expr:
+    return apply("add", bits, const(number, DType.I32)) if number else bits

@@ -6,14 +6,14 @@ from togsim_graph_ir import Apply, Cast, Checked, Const, Expr, Index
 from togsim_ir.primitives import SPECIAL_FUNCTIONS
 from togsim_target import DType
 
-# The units are add, multiply, divide, special, convert, and load or store.
+# The units are add, multiply, divide, special, convert, and load or store. A comparison is a k.
 # Any other primitive is one addition.
 _OF_FLOATS: Mapping[str, str] = {
     **dict.fromkeys(SPECIAL_FUNCTIONS, "s"),
     **dict.fromkeys(("mul", "square", "fma"), "m"),
     **dict.fromkeys(("truediv", "reciprocal", "sqrt"), "d"),
-    **dict.fromkeys(("maximum", "minimum", "floor", "ceil", "trunc", "round"), "aaaaa"),
-    **dict.fromkeys(("relu", "where"), "aa"),
+    **dict.fromkeys(("maximum", "minimum", "floor", "ceil", "trunc", "round"), "kakaa"),
+    **dict.fromkeys(("relu", "where"), "ka"),
     **dict.fromkeys(("fmod", "remainder", "floordiv"), "daaaam" * 7),
     **dict.fromkeys(("pow", "atan2", "hypot", "nextafter"), "smsa" + "a" * 20),
     "rsqrt": "dd",
@@ -46,10 +46,10 @@ def of_rounding(source: DType, to: DType) -> str:
 def stages_of(node: Expr) -> Sequence[str]:
     """Of a value that is no leaf, in the runs between which other work can be placed."""
     match node:
-        case Apply(primitive="maximum" | "minimum", operands=(_, Const())):
-            return ["aa"]
+        case Apply(primitive="maximum" | "minimum", operands=(_, Const(dtype=DType.F32))):
+            return ["ka"]
         case Apply(primitive="sigmoid"):
-            return list(of_primitive(node.primitive, node.dtype))
+            return list(_OF_FLOATS["sigmoid"])
         case Apply(primitive="where"):
             return ["a"]
         case Apply():

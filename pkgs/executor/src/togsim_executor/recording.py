@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from weakref import WeakKeyDictionary
 
 from attrs import field, frozen
 
@@ -11,7 +12,7 @@ from togsim_executor.design import Design
 from togsim_executor.memory import Allocation, Binding, Bytes
 from togsim_executor.mode import Mode
 from togsim_executor.program import Program
-from togsim_executor.simulation import Simulation
+from togsim_executor.simulation import Programs, Simulation
 from togsim_report import Report
 
 
@@ -46,8 +47,14 @@ class Recording:
     host_reads: tuple[str, ...] = ()
 
 
-def time_recording(recording: Recording, design: Design) -> Report:
-    simulation = Simulation(design, Mode.TIMING)
+_programs: WeakKeyDictionary[Recording, Programs] = WeakKeyDictionary()
+
+
+def time_recording(recording: Recording, design: Design, keeps_programs: bool = False) -> Report:
+    """If it `keeps_programs`, another design that compiles alike finds them for as long as the recording lives."""
+    simulation = Simulation(
+        design, Mode.TIMING, programs=_programs.setdefault(recording, {}) if keeps_programs else None
+    )
     allocations: defaultdict[int, Allocation] = defaultdict(Allocation)
     simulation.host_ops += recording.host_ops
     simulation.host_reads |= dict.fromkeys(recording.host_reads)

@@ -16,8 +16,11 @@ from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
 from togsim_report import Kernel, Report, busiest_links, network_notes
-from togsim_target import Error, Optimization, Target, fp32_provenance, provenance_of
-from togsim_toolchain import Builder, Cache, load_plugins
+from togsim_target import CompilerTarget, Error, Optimization, Target, fp32_provenance, provenance_of
+from togsim_toolchain import Builder, Cache, digest, load_plugins
+
+# For each graph, the latest program, and a digest of all that it was made from.
+type Programs = dict[tuple[object, ...], tuple[str, Compiled, Program]]
 
 _LINES_NAMED = 3
 
@@ -26,10 +29,16 @@ class Simulation:
     """`load` makes a program of a graph, and `runner` runs it.
 
     The caller lists the host's work in `host_ops`, and the lines at which the host reads values in `host_reads`.
+    Simulations that are given the same `programs` share them, where their designs compile alike.
     """
 
     def __init__(
-        self, design: Design, mode: Mode, observer: Observer | None = None, fast_handlers: bool = True
+        self,
+        design: Design,
+        mode: Mode,
+        observer: Observer | None = None,
+        fast_handlers: bool = True,
+        programs: Programs | None = None,
     ) -> None:
         target = design.target
         self.cache = Cache.from_environment()
@@ -38,6 +47,8 @@ class Simulation:
         self._design = design
         self._unpacked: WeakKeyDictionary[Program, Callable[[], Program]] = WeakKeyDictionary()
         self._mode = mode
+        # A plug-in or the autotuner may read any setting.
+        self._programs = None if design.plugins or target.autotunes else programs
         self._observer = observer or Observer()
         with_traces = mode is not Mode.FUNCTIONAL or target.autotunes
         self._builder = Builder(target, load_plugins(design.plugins), self.cache, with_traces)
@@ -75,7 +86,16 @@ class Simulation:
             self._observer.loaded(imported, compiled.optimised, program)
         return program
 
-    def _build(self, imported: str, design: Design, size_classes: Iterable[ClassEnds]) -> tuple[Compiled, Program]:
+    def _build(self, imported: str, design: Design, size_classes: Sequence[ClassEnds]) -> tuple[Compiled, Program]:
+        if self._programs is None:
+            return self._build_anew(imported, design, size_classes)
+        target, graph = design.target, (imported, *size_classes)
+        key = digest((target.only(CompilerTarget), design.pins, target.dram_capacity_bytes, self._mode))
+        if graph not in self._programs or self._programs[graph][0] != key:
+            self._programs[graph] = key, *self._build_anew(imported, design, size_classes)
+        return self._programs[graph][1:]
+
+    def _build_anew(self, imported: str, design: Design, size_classes: Iterable[ClassEnds]) -> tuple[Compiled, Program]:
         compiled = compile_graph(imported, design, self._builder, self.cache, size_classes)
         graph = planned(compiled.generated, design.target)
         if self._mode.computes_values:

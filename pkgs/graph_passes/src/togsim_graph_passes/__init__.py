@@ -7,6 +7,7 @@ __all__ = [
     "assign_layouts",
     "assign_memory_spaces",
     "base",
+    "block_windows",
     "choose_packed_weights",
     "copy_aliased_inputs",
     "copy_at_boundaries",

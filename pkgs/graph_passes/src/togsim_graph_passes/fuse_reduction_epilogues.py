@@ -6,8 +6,11 @@ from collections import Counter
 from attrs import evolve, frozen
 
 from togsim_graph_ir import Contraction, Graph, Group
-from togsim_graph_passes.base import CostDrivenPass
+from togsim_graph_passes.base import RESIDENT_SHARE, CostDrivenPass
 from togsim_graph_passes.fusion import fused_pair, join_all
+
+# Two kernels that go a band at a time, to keep a tensor on chip, start and end once for each band.
+_BAND_OVERHEAD = 1.1
 
 
 @frozen
@@ -21,6 +24,7 @@ class FuseReductionEpilogues(CostDrivenPass):
 
     def rewrite(self, graph: Graph) -> Graph:
         readers, target = Counter(buffer for step in graph.steps for buffer in step.reads), self.target
+        room = RESIDENT_SHARE * target.spad_bytes * target.kernel_cores
 
         def join(producer: Group, consumer: Group) -> Group | None:
             work = producer.template
@@ -35,6 +39,8 @@ class FuseReductionEpilogues(CostDrivenPass):
             bands = target.optimizes("memory_spaces") and target.optimizes("depth_first")
             always = target.profile.always_fuses_reduction_epilogues
             limit = math.inf if always else self.cycles(graph, producer, consumer, kept=private if bands else ())
+            if bands and any(graph.buffers[name].size_bytes > room for name in private):
+                limit *= _BAND_OVERHEAD
             return joined if self.cycles(graph, joined) < limit else None
 
         return evolve(graph, steps=join_all(graph.steps, join))

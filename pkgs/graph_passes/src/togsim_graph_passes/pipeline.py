@@ -6,6 +6,7 @@ from togsim_graph_ir import Graph
 from togsim_graph_passes.assign_layouts import AssignLayouts
 from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.base import Estimator, GraphPass
+from togsim_graph_passes.block_windows import BlockWindows
 from togsim_graph_passes.choose_packed_weights import ChoosePackedWeights
 from togsim_graph_passes.copy_aliased_inputs import CopyAliasedInputs
 from togsim_graph_passes.copy_at_boundaries import CopyAtBoundaries
@@ -59,6 +60,8 @@ def optimising_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[
         yield CopyAtBoundaries(target)
     if target.profile.has_plain_attention:
         yield SplitSequences()
+    if target.profile.skips_masked_keys:
+        yield BlockWindows(target, estimator)
     yield from (MultiplyOnVectorUnit(target, estimator), SplitK(target, estimator), SplitKeys(target, estimator))
     if target.optimizes("memory_spaces") and target.optimizes("depth_first"):
         yield DepthFirst(target, estimator)

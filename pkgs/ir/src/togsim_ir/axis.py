@@ -141,6 +141,11 @@ class Axis:
         def reaching(position: int) -> sympy.Expr:
             return position - base if step == 1 else sympy.ceiling((position - base) / sympy.Integer(step))
 
-        low = sympy.Max(0, reaching(start)) if cuts_start else sympy.Integer(0)
-        high = sympy.Min(self.size, reaching(stop)) if cuts_end else sympy.Integer(self.size)
+        low = _extreme(sympy.Max, 0, reaching(start)) if cuts_start else sympy.Integer(0)
+        high = _extreme(sympy.Min, self.size, reaching(stop)) if cuts_end else sympy.Integer(self.size)
         return low, high
+
+
+def _extreme(kind: type[sympy.Expr], bound: int, other: sympy.Expr) -> sympy.Expr:
+    """Sympy would take long to find that it cannot compare a variable with the bound."""
+    return kind(bound, other, evaluate=other.is_number)

@@ -56,7 +56,10 @@ def _context() -> ir.Context:
 
 def new_module(location: ir.Location) -> ir.Module:
     """An empty module that lives until `mlir_context` closes. A handle to an op does not keep its module alive."""
-    module = ir.Module.create(location)
+    return kept(ir.Module.create(location))
+
+
+def kept(module: ir.Module) -> ir.Module:
     _kept.get([]).append(module)
     return module
 

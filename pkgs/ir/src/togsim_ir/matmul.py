@@ -83,6 +83,7 @@ class Matmul:
 
     It runs in steps, each of which pushes one round of array passes and pops the round that was pushed `lag` steps
     before. An op with `steps` runs only from the first of those up to the second, so that other work can come between.
+    An `extra_lag` keeps the arrays supplied where that work is uneven.
 
     With several `planes`, a pass covers so many runs of `k` positions, whose inputs are `plane_stride` slots apart.
     `sides` has the weights' side buffer, and then the inputs', as far as the `format` has them.
@@ -103,6 +104,7 @@ class Matmul:
     sides: tuple[SideBuffer, ...] = ()
     planes: int = 1
     plane_stride: int = 0
+    extra_lag: int = 0
 
     @property
     def pass_count(self) -> int:
@@ -130,7 +132,7 @@ class Matmul:
             return 1
         streaming, loading = self.rows_per_pass / self.format.rate(target), self.k / self.format.loading_rate(target)
         round_cycles = max(1, int(self.planes * max(streaming, loading)))
-        return min(self.rounds(target), 1 + ceil_div(target.sa_rows + target.sa_cols, round_cycles))
+        return min(self.rounds(target), 1 + self.extra_lag + ceil_div(target.sa_rows + target.sa_cols, round_cycles))
 
     def _unusual(self) -> Iterator[tuple[str, AttributeLike]]:
         usual = _usual(self.inputs, self.weights)
@@ -140,6 +142,8 @@ class Matmul:
             yield "weight_format", self.format.weights.name.lower()
         if self.format.side:
             yield "side", self.format.side
+        if self.extra_lag:
+            yield "extra_lag", self.extra_lag
         if self.planes > 1:
             yield from (("planes", self.planes), ("plane_stride", self.plane_stride))
 
@@ -193,6 +197,7 @@ class Matmul:
             format=MatmulFormat(next(types), next(types), read_str(op, "side") if "side" in op.attributes else None),
             planes=read_int(op, "planes") if "planes" in op.attributes else 1,
             plane_stride=read_int(op, "plane_stride") if "plane_stride" in op.attributes else 0,
+            extra_lag=read_int(op, "extra_lag") if "extra_lag" in op.attributes else 0,
             accumulator_start=op.attributes["sums_start"],
             passes=read_ints(op, "passes"),
             rows=tuple(RowRun(*run) for run in runs),

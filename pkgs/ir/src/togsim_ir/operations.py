@@ -1,7 +1,9 @@
 """Typed helpers that create, walk and read MLIR's generic operations."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from mlir import ir
@@ -10,6 +12,9 @@ from togsim_ir.context import require_context
 from togsim_target import Error
 
 type AttributeLike = ir.Attribute | bool | int | str | tuple[int, ...]
+type Constants = dict[tuple[ir.Type, int], ir.Value]
+
+_shared: ContextVar[tuple[ir.Block, Constants] | None] = ContextVar("shared", default=None)
 
 
 def unstubbed(binding: object) -> Any:
@@ -66,6 +71,28 @@ def emit_value(
     return emit(name, operands, [result], attributes).result
 
 
+def constant(kind: ir.Type, number: int) -> ir.Value:
+    """An integer or an index. Within `sharing_constants`, it may be one that was made before."""
+    if (shared := _shared.get()) is None:
+        return emit_value("arith.constant", [], kind, {"value": ir.IntegerAttr.get(kind, number)})
+    block, made = shared
+    if (value := made.get((kind, number))) is None:
+        with ir.InsertionPoint.at_block_begin(block):
+            value = emit_value("arith.constant", [], kind, {"value": ir.IntegerAttr.get(kind, number)})
+        made[kind, number] = value
+    return value
+
+
+@contextmanager
+def sharing_constants(block: ir.Block, made: Constants) -> Iterator[None]:
+    """For new ops in or below a block, whose constants go to its start. Most ops would otherwise be constants."""
+    token = _shared.set((block, made))
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
 def new_block(op: ir.Operation, arguments: Sequence[ir.Type] = (), region: int = 0) -> ir.Block:
     return ir.Block.create_at_start(op.regions[region], list(arguments))
 
@@ -114,6 +141,13 @@ def producer_of(value: ir.Value) -> ir.Operation | None:
     return None if isinstance(owner, ir.Block) else unstubbed(owner).operation
 
 
+def owner_of(value: ir.Value) -> ir.Operation:
+    """The operation that defines a value, as its result or as an argument of one of its blocks."""
+    owner = unstubbed(value.owner)
+    found: ir.Operation = (owner.owner if isinstance(owner, ir.Block) else owner).operation
+    return found
+
+
 def descendants(op: ir.Operation | ir.Module, children_first: bool = False) -> list[ir.Operation]:
     """Every operation inside this one, in the order of the text. With `children_first`, each follows its regions."""
     require_context()
@@ -149,7 +183,7 @@ def values_defined_by(op: ir.Operation) -> list[ir.Value]:
 
 
 def read_int(op: ir.Operation, name: str) -> int:
-    return int(ir.IntegerAttr(op.attributes[name]).value)
+    return int(unstubbed(op.attributes[name]).value)
 
 
 def read_bool(op: ir.Operation, name: str) -> bool:

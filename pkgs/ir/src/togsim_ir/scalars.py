@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from attrs import frozen
 from mlir import ir
 
-from togsim_ir.operations import emit_value, index_type, integer_type, producer_of, read_int
+from togsim_ir.operations import constant, emit_value, index_type, integer_type, producer_of, read_int
 
 type ScalarLike = Scalar | int
 
@@ -57,8 +57,7 @@ class Scalar:
     @property
     def value(self) -> ir.Value:
         if isinstance(self.source, int):
-            index = index_type()
-            return emit_value("arith.constant", [], index, {"value": ir.IntegerAttr.get(index, _wrapped(self.source))})
+            return constant(index_type(), _wrapped(self.source))
         return (
             emit_value("arith.addi", [self.source, Scalar(self.bias).value], index_type()) if self.bias else self.source
         )
@@ -66,9 +65,7 @@ class Scalar:
     def as_integer(self, bits: int) -> ir.Value:
         result = integer_type(bits)
         if isinstance(self.source, int):
-            return emit_value(
-                "arith.constant", [], result, {"value": ir.IntegerAttr.get(result, _wrapped(self.source, bits))}
-            )
+            return constant(result, _wrapped(self.source, bits))
         return emit_value("arith.index_cast", [self.value], result)
 
     def _apply(self, name: str, fold: Callable[[int, int], int], other: ScalarLike, unit: int | None) -> "Scalar":
@@ -99,8 +96,8 @@ class Scalar:
             return Scalar(0)
         if factor.known is None:
             return self._apply("arith.muli", operator.mul, factor, 1)
-        varying, constant = self._parts()
-        return varying._apply("arith.muli", operator.mul, factor, 1)._plus(constant * factor.known)
+        varying, bias = self._parts()
+        return varying._apply("arith.muli", operator.mul, factor, 1)._plus(bias * factor.known)
 
     def __floordiv__(self, divisor: ScalarLike) -> "Scalar":
         return self._apply("arith.divui", operator.floordiv, divisor, 1)

@@ -2,11 +2,11 @@
 
 from mlir import ir
 
-from togsim_ir.context import new_module, require_context, require_module
+from togsim_ir.context import kept, new_module, require_context, require_module
 from togsim_ir.diagnostics import DEFAULT_FILE_NAME, mlir_errors, text_location
 from togsim_ir.operations import attributes_of, children_of
 from togsim_ir.screening import screened
-from togsim_ir.verifier import verify
+from togsim_ir.verifier import verify, verify_limits
 from togsim_target import Core, Error
 
 
@@ -28,6 +28,14 @@ def parse(text: str, target: Core, *, file_name: str | None = DEFAULT_FILE_NAME)
     for op in children_of(parsed.body):
         module.body.append(op)
     verify(module, target)
+    return module
+
+
+def parse_generated(text: str, target: Core) -> ir.Module:
+    """Like `parse`, for what `KernelBuilder` wrote. Its ops are well formed, so only their limits are checked."""
+    with mlir_errors(None):
+        module = kept(ir.Module.parse(text))
+    verify_limits(module, target)
     return module
 
 

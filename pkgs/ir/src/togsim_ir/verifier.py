@@ -49,6 +49,15 @@ def verify(module: ir.Module, target: Core) -> None:
         _verify_ops(module, target)
 
 
+def verify_limits(module: ir.Module, target: Core) -> None:
+    """For well-formed ops: the ranges of the togsim ops' attributes, and the rules that depend on sizes."""
+    for op in descendants(module.operation):
+        if (name := op.name).startswith("togsim.") or name == "memref.global":
+            _refuse(op, _attribute_faults(op, OPS[name]))
+            for rule in OPS[name].rules:
+                _refuse(op, rule(op, target))
+
+
 def unknown_op_fault(name: str) -> str:
     """What to say of an op that is not in the table."""
     reason = "there is no such op" if name.startswith("togsim.") else "togsim cannot lower this op"

@@ -26,7 +26,7 @@ class ScratchpadBuffer:
 
     Each of those buffers holds `stacked` such tiles one after another, and is cut into `num_subtiles` parts that land
     separately. One that is `fully_resident` has the whole of a tensor. A view names the axes of the `viewed` buffer
-    anew.
+    anew, from its element `start`.
     """
 
     layout: Tile
@@ -38,6 +38,7 @@ class ScratchpadBuffer:
     loaded: bool = False
     fully_resident: bool = False
     viewed: ScratchpadBuffer | None = None
+    start: int = 0
 
     @property
     def part_elements(self) -> int:
@@ -94,8 +95,8 @@ class Emission:
         return evolve(self, at={**self.at, **at}, first_part={**self.first_part, **first_part})
 
     def place(self, spad: ScratchpadBuffer) -> Place:
-        spad = spad.viewed or spad
-        return Place(self.buffers[spad], self.first_part.get(spad, Scalar(0)))
+        whole = spad.viewed or spad
+        return Place(self.buffers[whole], self.first_part.get(whole, Scalar(0)), Scalar(spad.start))
 
     def tag(self, spad: ScratchpadBuffer) -> Tag:
         return Tag(self.tags[spad.viewed or spad], self.place(spad).part)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import reduce
 
 from attrs import evolve, field, frozen
 
+from togsim_cost_model.issue import stages_of
 from togsim_graph_ir import (
     Apply,
     Cast,
@@ -83,6 +84,8 @@ class Frame:
     resident: Mapping[Expr, Resident]
     within: Mapping[Dim, Scalar] = field(factory=dict)
     values: dict[Expr, Vec] = field(factory=dict)
+    # A dimension along which this vector is known to lie within the tensor.
+    whole: Dim | None = None
 
     @staticmethod
     def of_width(width: int) -> Frame:
@@ -102,37 +105,33 @@ class Frame:
         """Evaluates those of the nodes that no inner loop changes. Operands come first among `nodes`."""
         for node in nodes:
             if node not in self.values and node.dims.issubset(self.within):
-                deque(self.stages(node), maxlen=0)
+                steps = range(2 if node in self.resident else len(stages_of(node)))
+                self.values[node] = self.advanced(node, steps)
 
-    def stages(self, node: Expr) -> Iterator[None]:
-        """Evaluates a node, and pauses between instructions, so that other vectors' can come in between."""
-        return self._located(node) if node in self.here.sources else self._stages(node)
+    def advanced(self, node: Expr, steps: range, so_far: Vec | None = None) -> Vec:
+        """Takes some of the steps of a node, between which other vectors' instructions can come."""
+        with source_location(self.here.sources[node]) if node in self.here.sources else nullcontext():
+            for step in steps:
+                so_far = self._first_step(node) if so_far is None else self._later_step(node, step, so_far)
+        assert so_far is not None
+        return so_far
 
-    def _located(self, node: Expr) -> Iterator[None]:
-        stages = self._stages(node)
-        while node not in self.values:
-            with source_location(self.here.sources[node]):
-                next(stages, None)
-            yield
-
-    def _stages(self, node: Expr) -> Iterator[None]:
+    def _first_step(self, node: Expr) -> Vec:
         match node:
             case _ if node in self.resident:
-                value = Vec.load_as_stored(self.place(self.resident[node]), self.resident[node].spad.dtype, self.width)
-                yield
-                value = value.cast(self.resident[node].spad.dtype.computed_as)
+                return Vec.load_as_stored(self.place(self.resident[node]), self.resident[node].spad.dtype, self.width)
             case Cast(bitwise=False):
-                value = self.values[node.operands[0]].cast(node.to)
-                yield
-                value = value.cast(node.dtype)
+                return self.values[node.operands[0]].cast(node.to)
             case Apply(primitive="sigmoid"):
-                value = -self.values[node.operands[0]]
-                for step in (PRIMITIVES["exp"], lambda x: x + 1, PRIMITIVES["reciprocal"]):
-                    yield
-                    value = step(value)
-            case _:
-                value = self._evaluate(node)
-        self.values[node] = value
+                return -self.values[node.operands[0]]
+        return self._evaluate(node)
+
+    def _later_step(self, node: Expr, step: int, value: Vec) -> Vec:
+        if node in self.resident:
+            return value.cast(self.resident[node].spad.dtype.computed_as)
+        if isinstance(node, Cast):
+            return value.cast(node.dtype)
+        return value + 1 if step == 2 else PRIMITIVES["exp" if step == 1 else "reciprocal"](value)
 
     def call(self, function: Expr, *arguments: Vec) -> Vec:
         """Evaluates an expression whose only variables are numbered parameters."""
@@ -165,7 +164,7 @@ class Frame:
         masks = []
         for dim in self.geometry.ordered(frozenset(dims)):
             loop = self.geometry.loops[dim]
-            if self.geometry.is_ragged(dim):
+            if self.geometry.is_ragged(dim) and dim != self.whole:
                 left = (self.here.shapes.extent(loop) - self.here.at[loop]).at_most(loop.tile) - self.within[dim]
                 if self.geometry.layout.idle_lanes:
                     left = left.at_most(self.geometry.layout.span(dim))

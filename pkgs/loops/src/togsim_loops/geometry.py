@@ -82,6 +82,17 @@ class Geometry:
             or (dim == layout.lane and layout.idle_lanes)
         )
 
+    def whole_vectors(self, dim: Dim) -> int:
+        """How many of the first vectors along a dimension have only positions of it, in every tile."""
+        loop, layout = self.loops[dim], self.layout
+        if (
+            loop.dynamic
+            or self.block.get(dim, self.size(dim)) < self.size(dim)
+            or (dim == layout.lane and layout.idle_lanes)
+        ):
+            return 0
+        return (loop.extent % loop.tile or loop.tile) // layout.span(dim)
+
     def ordered(self, dims: frozenset[Dim]) -> Sequence[Dim]:
         return [dim for dim in self.loops if dim in dims]
 

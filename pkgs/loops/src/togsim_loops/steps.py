@@ -1,8 +1,9 @@
 """The actions that run on the vector unit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial, reduce
+from itertools import product
 
 from attrs import evolve, field, frozen
 from mlir import ir
@@ -14,18 +15,21 @@ from togsim_graph_ir import Dim, Expr, Reduce, identity_of
 from togsim_ir.control import compute_tile
 from togsim_ir.lanes import VectorShape
 from togsim_ir.primitives import PRIMITIVES
+from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 from togsim_ir.vectors import Vec
 from togsim_loops.emission import Emission, ScratchpadBuffer
 from togsim_loops.frame import Frame, Resident
 from togsim_loops.geometry import Geometry, VectorLayout
-from togsim_loops.vector_loop import Carried, Ends, VectorLoop
+from togsim_loops.software_pipeline import Carried, Finish
+from togsim_loops.vector_loop import Ends, VectorLoop
 from togsim_target import CompilerTarget
 
 # For the scalar code before a compute tile, its call, and its own start and end.
 ENTRY_CYCLES = 18
 # A vector that is being finished has a shifted copy, so this many bytes for each element of width 1 fit the registers.
 _MOST_FINISHED, _FINISHING_ROOM = 4, 96
+_FOLDING_WIDTH = 2
 
 
 class Step(ABC):
@@ -77,12 +81,6 @@ def _stores(results: Results) -> Ends:
     return tuple(End(value, spad.dtype) for value, spad in results)
 
 
-def store_stages(vector: Vec, frame: Frame, spad: ScratchpadBuffer) -> Iterator[None]:
-    converted = vector.cast(spad.dtype)
-    yield
-    converted.store(frame.place(Resident(spad)), spad.dtype)
-
-
 @frozen(eq=False)
 class MapStep(Step):
     """Fills buffers, all over the same dimensions, with the values of expressions."""
@@ -106,11 +104,8 @@ class MapStep(Step):
         self._loop.wait(here)
 
     def emit_within_tile(self, here: Emission) -> None:
-        self._loop.visit(self._loop.frame(here), self.results[0][1].dims, [], self._store)
-
-    def _store(self, number: int, frame: Frame, carried: list[ir.Value]) -> Iterator[None]:
-        value, spad = self.results[number]
-        return store_stages(frame.values[value], frame, spad)
+        finish = Finish(self._loop.ends, {number: spad for number, (_, spad) in enumerate(self.results)})
+        self._loop.visit(self._loop.frame(here), self.results[0][1].dims, [], finish)
 
 
 def combining_cycles(layout: VectorLayout, reduced: frozenset[Dim], instructions: int = 1) -> int:
@@ -141,7 +136,11 @@ class ReduceStep(Step):
 
     @cached_property
     def _loop(self) -> VectorLoop:
-        masks = "aa" * (not self.neutral and any(map(self.geometry.is_ragged, self._first.over)))
+        geometry, over = self.geometry, self._first.over - self._in_one_vector
+        # Along the inner loop, which is usually the longest, only the vectors at the end need a mask.
+        longest = max(geometry.ordered(over), key=geometry.counts.__getitem__, default=None)
+        masked = (dim for dim in over if dim != longest or 2 * geometry.whole_vectors(dim) <= geometry.counts[dim])
+        masks = "ka" * (not self.neutral and any(map(geometry.is_ragged, masked)))
         combined = tuple(
             End(node.operands[0], units=masks + "am", carried=2)
             if _is_float_maximum(node)
@@ -149,6 +148,15 @@ class ReduceStep(Step):
             for node in self.results
         )
         return VectorLoop(self.geometry, self.resident, combined + _stores(self.stores) if self.accumulates else ())
+
+    @cached_property
+    def _in_one_vector(self) -> frozenset[Dim]:
+        """Along these, what lies beyond the tensor keeps to its own elements, and can be masked once at the end."""
+        geometry = self.geometry
+        dims = self._first.over.intersection(geometry.layout.dims)
+        return frozenset(
+            dim for dim in dims if not geometry.loops[dim].moves and geometry.size(dim) <= geometry.layout.span(dim)
+        )
 
     @property
     def _first(self) -> Reduce:
@@ -164,9 +172,16 @@ class ReduceStep(Step):
             or not first.over.intersection(layout.dims)
         ):
             return 1
-        largest = max(node.dtype.bytes for node in self.results) * layout.shape.width
+        largest = max(node.dtype.bytes for node in self.results) * self._finishing_shape.width
         most = max((self.geometry.counts[dim] for dim in first.dims), default=1)
         return max(1, min(most, _MOST_FINISHED, _FINISHING_ROOM // largest))
+
+    @property
+    def _finishing_shape(self) -> VectorShape:
+        """Rows are combined in narrower vectors, whose parts need no rotation to meet."""
+        shape = self.geometry.layout.shape
+        width = min(shape.width, _FOLDING_WIDTH) if self.geometry.layout.row in self._first.over else shape.width
+        return VectorShape(width, shape.rows * width // shape.width, shape.lanes)
 
     def cycles(self) -> float:
         layout, first, together = self.geometry.layout, self._first, self._finished_together
@@ -192,18 +207,22 @@ class ReduceStep(Step):
         VectorLoop(self.geometry, {}, ()).visit_together(frame, dims, self._finished_together, self._finish)
 
     def _finish(self, frames: Sequence[Frame]) -> None:
+        shape = self._finishing_shape
+        starts = range(0, self.geometry.layout.shape.rows * shape.lanes, shape.rows * shape.lanes)
         for node, spad in self.results.items():
             places = [frame.place(Resident(spad)) for frame in frames]
-            results = self._combined(node, [Vec.load(place, node.dtype, frames[0].width) for place in places])
-            for place, result in zip(places, results, strict=True):
-                result.store(place, node.dtype)
+            parts = ([Vec.load(place + start, node.dtype, shape.width) for place in places] for start in starts)
+            vectors = reduce(partial(_pairwise, PRIMITIVES[node.primitive]), parts)
+            results = self._combined(node, vectors, shape)
+            for start, (place, result) in product(starts, zip(places, results, strict=True)):
+                result.store(place + start, node.dtype)
 
-    def _combined(self, node: Reduce, vectors: list[Vec]) -> list[Vec]:
+    def _combined(self, node: Reduce, vectors: list[Vec], shape: VectorShape) -> list[Vec]:
         """Along the rows if the reduction runs along them, and otherwise along the lanes if it runs along those."""
         layout, combine = self.geometry.layout, PRIMITIVES[node.primitive]
         if layout.dims[-1] in node.over:
-            return layout.shape.fold_rows(vectors, combine)
-        return layout.shape.reduce_lanes(vectors, combine) if layout.lane in node.over else vectors
+            return shape.fold_rows(vectors, combine)
+        return shape.reduce_lanes(vectors, combine) if layout.lane in node.over else vectors
 
     def _one_result(self, frame: Frame) -> None:
         places = {node: frame.place(Resident(spad)) for node, spad in self.results.items()}
@@ -218,7 +237,7 @@ class ReduceStep(Step):
         layout = self.geometry.layout
         for (node, place), so_far in zip(places.items(), partials, strict=True):
             result = Vec(so_far, node.dtype)
-            (result,) = self._combined(node, [result]) if self.finishes else [result]
+            (result,) = self._combined(node, [result], layout.shape) if self.finishes else [result]
             if self.finishes and node.over.issuperset(layout.dims):
                 _finish_one_row(result, place, node, layout.shape)
             else:
@@ -231,27 +250,34 @@ class ReduceStep(Step):
         squares = {number: start * start for number, start in enumerate(starts) if _is_float_maximum(nodes[number])}
         places = {number: place for place, number in enumerate(squares, len(nodes))}
 
-        def finish(number: int, frame: Frame, carried: list[ir.Value]) -> Iterator[None]:
-            if number >= len(nodes):
-                stored, spad = self.stores[number - len(nodes)]
-                yield from store_stages(frame.values[stored], frame, spad)
-                return
+        def combine(number: int, frame: Frame, carried: list[ir.Value]) -> Vec:
             node = nodes[number]
             value, so_far = frame.values[node.operands[0]], Vec(carried[number], node.dtype)
             # The tail is masked here, not by the loads' fill, which anything between a load and this would change.
-            if not self.neutral and (mask := frame.inside(node.over)) is not None:
+            if not self.neutral and (mask := frame.inside(node.over - self._in_one_vector)) is not None:
                 value = mask.select(value, identity_of(node))
             carried[number] = PRIMITIVES["fmax" if number in places else node.primitive](so_far, value).value
             if place := places.get(number):
                 carried[place] = PRIMITIVES["fma"](value, value, Vec(carried[place], node.dtype)).value
+            return Vec(carried[number], node.dtype)
 
+        stores = {number: spad for number, (_, spad) in enumerate(self.stores, len(nodes))}
+        finish = Finish(self._loop.ends, stores, combine)
         values = list(
             self._loop.visit(frame, self._first.over, [*partials, *(x.value for x in squares.values())], finish)
         )
         for number, place in places.items():
             largest, total = (Vec(values[each], nodes[number].dtype) for each in (number, place))
             values[number] = total.compare("eq", total).select(largest, total).value
-        return values[: len(nodes)]
+        last = evolve(frame, within={**frame.within, **dict.fromkeys(self._in_one_vector, Scalar(0))})
+        if self.neutral or (mask := last.inside(self._in_one_vector)) is None:
+            return values[: len(nodes)]
+        pairs = zip(nodes, values, strict=False)
+        return [mask.select(Vec(value, node.dtype), identity_of(node)).value for node, value in pairs]
+
+
+def _pairwise(combine: Callable[..., Vec], left: Sequence[Vec], right: Sequence[Vec]) -> list[Vec]:
+    return list(map(combine, left, right))
 
 
 def _is_float_maximum(node: Reduce) -> bool:

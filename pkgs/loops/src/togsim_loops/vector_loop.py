@@ -1,11 +1,9 @@
 """The loops within a compute tile."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
 
-from attrs import evolve, frozen
-from mlir import ir
+from attrs import frozen
 
 from togsim_cost_model.registers import in_order
 from togsim_cost_model.vector_loop import End, InnerLoop
@@ -15,15 +13,14 @@ from togsim_ir.scalars import Scalar
 from togsim_loops.emission import Emission
 from togsim_loops.frame import Frame, Resident
 from togsim_loops.geometry import Geometry
+from togsim_loops.software_pipeline import Carried, Finish, SoftwarePipeline
 
-type Carried = Sequence[ir.Value]
 type Ends = tuple[End, ...]
-# Emits what the end of a given number does with one vector. It pauses after each of that end's stages but the last, and
-# updates the carried values in place.
-type Finish = Callable[[int, Frame, list[ir.Value]], Iterator[None]]
 # For one trip of an outer loop, which starts the one within it.
-_OUTER_TRIP_CYCLES = 5
+_OUTER_TRIP_CYCLES, _BARE_TRIP_CYCLES = 5, 2
 _FEW_VECTORS = 4
+# The scalar registers have room for pointers to so many buffers. Each further one is saved and restored around a loop.
+_POINTERS, _SPILL_CYCLES = 6, 4
 
 
 @lru_cache(maxsize=4096)
@@ -70,7 +67,13 @@ class VectorLoop:
             visited.add(dim)
             settled = [work.pop(each) for each in list(work) if each <= visited]
             total += trips * (sum(settled) + _OUTER_TRIP_CYCLES * (vectors > 1))
-        return total + trips * (loop.unrolled(count).cycles if unrolls else count * loop.unrolled(1).cycles)
+        buffers = {self.resident[node].spad.viewed or self.resident[node].spad for node, _ in loop.stored}
+        total += trips * _SPILL_CYCLES * max(0, len(buffers) - _POINTERS)
+        if not self.ends:
+            return total + trips * count * _BARE_TRIP_CYCLES
+        return total + trips * (
+            loop.unrolled(count).cycles if unrolls else count * (loop.unrolled(1).cycles + _BARE_TRIP_CYCLES)
+        )
 
     def wait(self, here: Emission) -> None:
         """For the loads that it reads."""
@@ -110,34 +113,12 @@ class VectorLoop:
         frame.settle(self.nodes)
         if not dims:
             values = list(carried)
-            deque((pause for number in range(len(self.ends)) for pause in finish(number, frame, values)), maxlen=0)
+            for number in range(len(self.ends)):
+                finish.advanced(number, frame, values)
             return values
         (dim, count), *inner = self._order(dims)
         if inner:
             return fold(
                 count, carried, lambda at, values: self.visit(frame.entered(dim, at), dims - {dim}, values, finish)
             )
-        unrolled = self._inner_loop(dim).unrolled(count)
-        body = unrolled.body
-        outside = evolve(
-            frame, values={node: value for node, value in frame.values.items() if node not in body.reloaded}
-        )
-
-        def trip(vectors: int, number: Scalar, carried: Carried) -> Carried:
-            first, values = number * unrolled.vectors, list(carried)
-            frames = [outside.entered(dim, first + vector) for vector in range(vectors)]
-            under_way: dict[tuple[Expr | int, int], Iterator[None]] = {}
-            for stage, vector in body.trip(vectors).order if vectors else ():
-                owner, own = body.owners[stage], frames[vector]
-                if (owner, vector) not in under_way:
-                    under_way[owner, vector] = (
-                        finish(owner, own, values) if isinstance(owner, int) else own.stages(owner)
-                    )
-                next(under_way[owner, vector], None)
-                if isinstance(owner, Expr) and body.stages[stage].shared and owner in own.values:
-                    for other in frames[vector : vector + body.together]:
-                        other.values[owner] = own.values[owner]
-            return values
-
-        trips, left = divmod(count, unrolled.vectors)
-        return trip(left, Scalar(trips), fold(trips, carried, partial(trip, unrolled.vectors)))
+        return SoftwarePipeline(self._inner_loop(dim).unrolled(count), frame, dim, finish).emit(carried)

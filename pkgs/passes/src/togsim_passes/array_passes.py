@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import batched, product
+from itertools import batched, pairwise, product
 
 from attrs import frozen
 from mlir import ir
@@ -93,6 +93,17 @@ class ArrayPasses:
             ):
                 return ()
         return levels if matmul.pass_count <= _MOST_COMPARED else ()
+
+    def are_apart(self, lanes: int) -> bool:
+        """Whether each block of the accumulator is known to lie clear of the one before."""
+        size = lanes * (1 + sum((run.count - 1) * abs(run.accumulator_stride) for run in self.matmul.rows))
+        return self._least_gap >= size
+
+    @cached_property
+    def _least_gap(self) -> int:
+        matmul = self.matmul
+        starts = values_of(matmul.accumulator_start, matmul.passes) if matmul.pass_count <= _MOST_COMPARED else ()
+        return min((abs(second - first) for first, second in pairwise(starts[:: matmul.summed])), default=0)
 
     def distance(self, operand: MatmulOperand, positions: Sequence[Scalar]) -> Scalar:
         """The elements from a block's first pass to the one at these positions of the `alike_levels`."""

@@ -32,7 +32,7 @@ from togsim_target import Core
 _WIDEST = 8
 # Vectors are loaded or popped together, so that one's latency hides behind the others. So many fit the registers.
 _REGISTERS, _MOST_TOGETHER = 24, 8
-_POPPED_ARRAYS = 4
+_POPPED_ARRAYS, _LOADED_EARLY = 4, 2
 
 # Each is a first row, and how many rows follow from there.
 type Vectors = Sequence[tuple[Scalar, int]]
@@ -147,25 +147,31 @@ class ArrayProgram:
     def _pop(self, accumulators: Sequence[Place], sharing: int, vectors: Vectors) -> None:
         lanes, add = self.target.lanes, "arith.addi" if self._ports.results is ArrayType.I8 else "arith.addf"
         types = [vector_type(self._width(rows), self.matmul.accumulator.element_type) for _, rows in vectors]
-        totals: list[ir.Value] = []
+
+        def places(number: int) -> list[tuple[Place, int]]:
+            return [(accumulators[number] + row * lanes, rows * lanes) for row, rows in vectors]
+
+        def so_far(number: int) -> list[ir.Value]:
+            pairs = () if self.matmul.overwrites else zip(places(number), types, strict=True)
+            return [scratchpad.load(place, kind, length) for (place, length), kind in pairs]
+
+        # Loads ahead of the pops hide their latency. A later one may have to follow a store to the same block.
+        early = _LOADED_EARLY if sharing * self._turn == self.matmul.summed and self._passes.are_apart(lanes) else 1
+        totals = {number: so_far(number) for number in range(min(early, len(accumulators)))}
         for arrays in batched(range(len(accumulators) * sharing), _POPPED_ARRAYS):
             popped = [
                 [vcix.pop(array, self._ports.results, kind, self._length(rows)) for array in arrays]
                 for (_, rows), kind in zip(vectors, types, strict=True)
             ]
-            for array, results in zip(arrays, zip(*popped, strict=True), strict=True):
-                places = [(accumulators[array // sharing] + row * lanes, rows * lanes) for row, rows in vectors]
-                if array % sharing == 0 and self.matmul.overwrites:
-                    totals = list(results)
-                else:
-                    if array % sharing == 0:
-                        totals = [
-                            scratchpad.load(place, kind, length)
-                            for (place, length), kind in zip(places, types, strict=True)
-                        ]
-                    totals = [emit_value(add, pair, pair[0].type) for pair in zip(totals, results, strict=True)]
+            results = dict(zip(arrays, zip(*popped, strict=True), strict=True))
+            # Blocks that are loaded take their steps side by side.
+            for array in sorted(arrays, key=lambda array: array % sharing if array < early * sharing else array):
+                number = array // sharing
+                before = totals[number] if number in totals else so_far(number)
+                sums = [emit_value(add, pair, pair[0].type) for pair in zip(before, results[array], strict=False)]
+                totals[number] = sums or list(results[array])
                 if (array + 1) % sharing == 0:
-                    for (place, length), total in zip(places, totals, strict=True):
+                    for (place, length), total in zip(places(number), totals[number], strict=True):
                         scratchpad.store(place, total, length)
 
     def _together(self, rows: int, bits: int, arrays: int) -> int:

@@ -1,6 +1,7 @@
 """What every pass is, and the tools for rewriting that passes share."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
@@ -10,7 +11,7 @@ from mlir import ir, passmanager
 
 from togsim_ir.context import require_context, require_module
 from togsim_ir.diagnostics import error_at, mlir_errors
-from togsim_ir.operations import by_name, children_of, find, is_used
+from togsim_ir.operations import Constants, by_name, children_of, find, is_used, sharing_constants
 from togsim_ir.signature import Stage, entry_of
 from togsim_ir.verifier import verify
 from togsim_target import Core
@@ -63,17 +64,28 @@ class Pass(ABC):
         self.run_on_verified(module)
         verify(module, self.target)
 
-    def run_on_verified(self, module: ir.Module) -> None:
-        """Like `run`, for a pipeline that does the verifying itself. It still checks the preconditions."""
-        require_module(module)
-        stage, function = entry_of(module)
-        if stage in _LAST_PASS:
-            raise error_at(function, f"{self.name()} cannot run after {_LAST_PASS[stage]}, which is the last pass")
-        ops = by_name(module.operation)
+    def run_on_verified(self, module: ir.Module, ops: OpsByName | None = None) -> OpsByName | None:
+        """Like `run`, for a pipeline that does the verifying itself. It still checks the preconditions.
+
+        If it had nothing to do, it returns the module's ops, which the next pass can be given.
+        """
+        if ops is None:
+            require_module(module)
+            stage, function = entry_of(module)
+            if stage in _LAST_PASS:
+                raise error_at(function, f"{self.name()} cannot run after {_LAST_PASS[stage]}, which is the last pass")
+            ops = by_name(module.operation)
         for precondition in self.preconditions:
             precondition.check(self.name(), ops)
+        if not self.has_work(ops):
+            return ops
         with mlir_errors(module.operation):
             self.rewrite(module, ops)
+        return None
+
+    def has_work(self, ops: OpsByName) -> bool:
+        """False only if `rewrite` would change nothing."""
+        return True
 
     @abstractmethod
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
@@ -102,6 +114,15 @@ def replacing(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
         with before(op):
             yield op
         erase(op)
+
+
+def lowering(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
+    """Like `replacing`, and the new ops of a block share their constants."""
+    made = defaultdict[ir.Block, Constants](dict)
+    for op in ops:
+        with (position := ir.InsertionPoint(op)), op.location, sharing_constants(position.block, made[position.block]):
+            yield op
+        op.erase()
 
 
 def replace_each(module: ir.Module, *names: str) -> Iterator[ir.Operation]:

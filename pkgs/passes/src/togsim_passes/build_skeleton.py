@@ -28,7 +28,7 @@ from togsim_ir.signature import signature_of
 from togsim_ir.tables import LOOKUP
 from togsim_ir.trace_ops import DMA, DMA_AXES, MEMORY_BARRIER, READ_REGION, RUN_TILE, TILE_PREFIX, USES, USES_REGION
 from togsim_ir.transfer import TAG, TRANSFER, WAIT, Direction, Tag, Transfer, Walk
-from togsim_passes.base import OpsByName, Pass, Precondition, erase, replacing, run_upstream
+from togsim_passes.base import OpsByName, Pass, Precondition, erase, lowering, run_upstream
 from togsim_passes.llvm_ops import base_address
 from togsim_passes.preconditions import (
     ACCESSES_NOT_LOWERED,
@@ -60,17 +60,17 @@ class BuildSkeleton(Pass):
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         signature_of(module)
         numbering = _Numbering.of(ops)
-        for op in replacing(ops[TRANSFER]):
+        for op in lowering(ops[TRANSFER]):
             _emit_dma(Transfer.read(op), numbering)
-        for op in replacing(ops[WAIT]):
+        for op in lowering(ops[WAIT]):
             emit(MEMORY_BARRIER, [numbering.tag(Tag(op.operands[0], Scalar.of(op.operands[1]))).value])
-        for op in replacing(ops[USES]):
+        for op in lowering(ops[USES]):
             region = numbering.region(Place(op.operands[0], Scalar.of(op.operands[1])))
             emit(USES_REGION, [region.value], attributes={"writes": read_bool(op, "writes")})
-        for op in replacing(ops[READ]):
+        for op in lowering(ops[READ]):
             region = numbering.region(Place.take(iter(operands_of(op))))
             op.result.replace_all_uses_with(emit(READ_REGION, [region.value], [op.result.type]).result)
-        for op in replacing(ops["func.call"]):
+        for op in lowering(ops["func.call"]):
             callee = read_symbol(op, "callee")
             emit(RUN_TILE, attributes={"tile": int(callee.removeprefix(TILE_PREFIX))})
         for op in ops["func.func"]:

@@ -15,6 +15,9 @@ class DmaFineGrained(Pass):
     A piece that lands k parts into the buffer raises the tag that is k further on, so a wait names a piece by its part.
     """
 
+    def has_work(self, ops: OpsByName) -> bool:
+        return any("sub_tile" in op.attributes for op in ops[TRANSFER])
+
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         for op in ops[TRANSFER]:
             whole = Transfer.read(op)

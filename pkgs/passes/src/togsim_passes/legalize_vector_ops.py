@@ -91,9 +91,10 @@ def _widened(op: ir.Operation, wide: DType, *operands: Vec) -> Vec:
 class LegalizeVectorOps(Pass):
     """Afterwards no op is one of `vpu_unsupported`. Each became others that give the same bits, or was refused."""
 
+    def has_work(self, ops: OpsByName) -> bool:
+        return bool(self.target.vpu_unsupported)
+
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
-        if not self.target.vpu_unsupported:
-            return
         for op in find(module, SPECIAL, *_COMPARISONS, *_NAMES):
             if not ir.VectorType.isinstance(op.result.type) or self._has(*(found := _identify(op))):
                 continue

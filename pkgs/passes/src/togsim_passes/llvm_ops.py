@@ -9,6 +9,9 @@ from togsim_ir.operations import AttributeLike, emit, emit_value, integer_type
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import Place
 
+# `llvm.getelementptr` holds an index below the first in an attribute, where the second stands for an operand.
+_LARGEST_INDEX, _DYNAMIC_INDEX = 1 << 28, -(1 << 31)
+
 
 def i64(value: int) -> ir.Value:
     return Scalar(value).as_integer(64)
@@ -29,6 +32,18 @@ def address_of(place: Place) -> Scalar:
 
 def pointer_to(address: Scalar) -> ir.Value:
     return emit_value("llvm.inttoptr", [address.as_integer(64)], pointer_type())
+
+
+def offset_by(pointer: ir.Value, size_bytes: int | ir.Value) -> ir.Value:
+    if isinstance(size_bytes, int) and size_bytes == 0:
+        return pointer
+    is_small = isinstance(size_bytes, int) and abs(size_bytes) < _LARGEST_INDEX
+    operands = [] if is_small else [i64(size_bytes) if isinstance(size_bytes, int) else size_bytes]
+    attributes: dict[str, AttributeLike] = {
+        "rawConstantIndices": ir.DenseI32ArrayAttr.get([size_bytes if is_small else _DYNAMIC_INDEX]),
+        "elem_type": ir.TypeAttr.get(integer_type(8)),
+    }
+    return emit_value("llvm.getelementptr", [pointer, *operands], pointer.type, attributes)
 
 
 def global_address(symbol: str) -> Scalar:

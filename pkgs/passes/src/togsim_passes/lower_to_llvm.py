@@ -5,9 +5,21 @@ from mlir import ir
 
 from togsim_ir.lanes import CHECK, ROTATE, SHUFFLE
 from togsim_ir.matmul import MATMUL
-from togsim_ir.operations import children_of
+from togsim_ir.operations import (
+    ancestors,
+    body_of,
+    children_of,
+    emit,
+    emit_value,
+    items_of,
+    new_block,
+    operands_of,
+    read_str,
+)
 from togsim_ir.primitives import SPECIAL
+from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, READ, STORE
+from togsim_ir.signature import ENTRY
 from togsim_ir.tables import LOOKUP
 from togsim_ir.trace_ops import USES
 from togsim_ir.transfer import TAG, TRANSFER, WAIT
@@ -20,8 +32,11 @@ from togsim_passes.preconditions import (
     TRANSFERS_PEELED,
 )
 
-# LLVM has no model of this pipeline. Of those that it has, this one orders instructions best for it.
-_SCHEDULING_MODEL = "generic-ooo"
+# LLVM has no model of this pipeline. The first disturbs a tile's scheduled loops least, and the second orders other
+# code best.
+_MODEL_FOR_LOOPS, _MODEL = "generic", "generic-ooo"
+# Within these bounds, no counter overflows.
+_FAR = 1 << 62
 
 
 @frozen
@@ -40,6 +55,9 @@ class LowerToLlvm(Pass):
     )
 
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
+        looping = {read_str(ancestors(loop)[-2], "sym_name") for loop in ops["scf.for"]} - {ENTRY}
+        for loop in ops["scf.for"]:
+            _test_at_the_end(loop)
         run_upstream(
             module,
             "lower-affine",
@@ -60,4 +78,29 @@ class LowerToLlvm(Pass):
         for op in children_of(module.body):
             if op.name == "llvm.func":
                 op.attributes["vscale_range"] = exact
-                op.attributes["passthrough"] = ir.Attribute.parse(f'[["tune-cpu", "{_SCHEDULING_MODEL}"]]')
+                model = _MODEL_FOR_LOOPS if read_str(op, "sym_name") in looping else _MODEL
+                op.attributes["passthrough"] = ir.Attribute.parse(f'[["tune-cpu", "{model}"]]')
+
+
+def _test_at_the_end(loop: ir.Operation) -> None:
+    """Rotates a loop that is known to run, which saves a branch at its start and on each trip of an outer loop."""
+    low, high, step, *firsts = operands_of(loop)
+    first, end, stride = (Scalar.of(each).known for each in (low, high, step))
+    if first is None or end is None or stride is None or not -_FAR < first < end < _FAR or stride > _FAR:
+        return
+    body, types = body_of(loop), [each.type for each in (low, *firsts)]
+    last = body.operations[len(body.operations) - 1].operation
+    with loop.location:
+        with ir.InsertionPoint.at_block_begin(body):
+            following = emit_value("arith.addi", [body.arguments[0], step], low.type)
+        with ir.InsertionPoint(last):
+            emit("scf.condition", [(Scalar(following) < Scalar(high)).source, following, *operands_of(last)])
+        last.erase()
+        with ir.InsertionPoint(loop):
+            rotated = emit("scf.while", [low, *firsts], types, regions=2)
+        body.append_to(rotated.regions[0])
+        with ir.InsertionPoint(block := new_block(rotated, types, region=1)):
+            emit("scf.yield", items_of(block.arguments))
+    for number in range(len(firsts)):
+        loop.results[number].replace_all_uses_with(rotated.results[number + 1])
+    loop.erase()

@@ -15,7 +15,7 @@ from togsim_ir.transfer import STORE_CHANNEL, TAG, TRANSFER, WAIT, Transfer, Wal
 from togsim_isa_gemmini import CONFIG_DESC, MVIN, MVIN2, MVIN3, MVOUT, Descriptor, Instruction, descriptor_offset
 from togsim_isa_gemmini.descriptor import RANK, SYMBOL_PREFIX, PerAxis
 from togsim_passes import llvm_ops
-from togsim_passes.base import OpsByName, Pass, erase, replacing
+from togsim_passes.base import OpsByName, Pass, erase, lowering
 from togsim_passes.preconditions import MATMULS_LOWERED, NOT_A_SKELETON, SUB_TILES_SPLIT, TRANSFERS_PEELED
 from togsim_target import Error
 
@@ -35,7 +35,7 @@ class LowerTransferToGemmini(Pass):
 
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         descriptors = _Descriptors(module, len(ops["llvm.mlir.global"]))
-        for op in replacing(ops[TRANSFER]):
+        for op in lowering(ops[TRANSFER]):
             transfer = Transfer.read(op)
             dram = llvm_ops.base_address(transfer.dram) + transfer.dram_index * transfer.element_bytes
             try:

@@ -23,6 +23,9 @@ class PeelWideTransfers(Pass):
         evolve(SUB_TILES_SPLIT, what=f"with a sub_tile and more than {RANK} axes", when=_is_wide_with_sub_tiles),
     )
 
+    def has_work(self, ops: OpsByName) -> bool:
+        return any(TRANSFERS_PEELED.when(op, ops) for op in ops[TRANSFER])
+
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         for op in ops[TRANSFER]:
             transfer = Transfer.read(op)

@@ -8,7 +8,7 @@ from mlir import ir
 from togsim_ir import mlir_context, parse, signature_of, verify
 from togsim_ir.diagnostics import DEFAULT_FILE_NAME
 from togsim_ir.operations import children_of, read_str
-from togsim_ir.text import copy_module
+from togsim_ir.text import copy_module, parse_generated
 from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_isa_gemmini import AddedInstruction
 from togsim_passes.base import Pass
@@ -27,7 +27,7 @@ from togsim_passes.peel_wide_transfers import PeelWideTransfers
 from togsim_passes.select_instructions import SelectInstructions
 from togsim_target import Core, Error
 
-__all__ = ["PASSES", "AddedPass", "Additions", "LoweredKernel", "lower_kernel", "run_passes"]
+__all__ = ["PASSES", "AddedPass", "Additions", "LoweredKernel", "lower_generated", "lower_kernel", "run_passes"]
 
 _SHARED = (
     SelectInstructions,
@@ -92,9 +92,11 @@ _NONE = Additions()
 def _run(module: ir.Module, passes: Sequence[type[Pass]], target: Core, additions: Additions) -> None:
     """Our own passes keep a valid module valid, which their tests check, so it is not verified between them."""
     added = [(each, additions.replaced.get(each.name, ())) for each in additions.instructions]
+    ops = None
     for kind in passes:
         additions.run_passes(module, target, kind.name(), after=False)
-        (SelectInstructions(target, added) if kind is SelectInstructions else kind(target)).run_on_verified(module)
+        each = SelectInstructions(target, added) if kind is SelectInstructions else kind(target)
+        ops = each.run_on_verified(module, None if additions.passes else ops)
         additions.run_passes(module, target, kind.name(), after=True)
 
 
@@ -125,12 +127,21 @@ def lower_kernel(
     Give `file_name` for text that a user wrote or can read. Without it, errors name the source line in an op's `loc`.
     """
     with mlir_context():
-        module = parse(mlir, target, file_name=file_name)
-        signature_of(module)
-        _run(module, _SHARED, target, additions)
-        functions = [read_str(op, "sym_name") for op in children_of(module.body) if op.name == "func.func"]
-        tiles = tuple(name for name in functions if name.startswith(TILE_PREFIX))
-        skeleton = copy_module(module) if trace else None
-        llvm = _finish(module, _FOR_VALUES, target, additions)
-        emitc = "" if skeleton is None else _finish(skeleton, _FOR_CYCLES, target, additions)
+        return _lowered(parse(mlir, target, file_name=file_name), target, trace, additions)
+
+
+def lower_generated(mlir: str, target: Core, trace: bool) -> LoweredKernel:
+    """The same for text that togsim has just written, which needs fewer checks."""
+    with mlir_context():
+        return _lowered(parse_generated(mlir, target), target, trace, _NONE)
+
+
+def _lowered(module: ir.Module, target: Core, trace: bool, additions: Additions) -> LoweredKernel:
+    signature_of(module)
+    _run(module, _SHARED, target, additions)
+    functions = [read_str(op, "sym_name") for op in children_of(module.body) if op.name == "func.func"]
+    tiles = tuple(name for name in functions if name.startswith(TILE_PREFIX))
+    skeleton = copy_module(module) if trace else None
+    llvm = _finish(module, _FOR_VALUES, target, additions)
+    emitc = "" if skeleton is None else _finish(skeleton, _FOR_CYCLES, target, additions)
     return LoweredKernel(llvm, emitc, tiles)

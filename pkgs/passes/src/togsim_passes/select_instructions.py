@@ -32,6 +32,9 @@ class SelectInstructions(Pass):
 
     added: Sequence[tuple[AddedInstruction, Sequence[Expression]]] = ()
 
+    def has_work(self, ops: OpsByName) -> bool:
+        return bool(self.added or ops[INSTRUCTION])
+
     def rewrite(self, module: ir.Module, ops: OpsByName) -> None:
         if any(expressions for _, expressions in self.added):
             self._replace_patterns(module)

@@ -1,15 +1,19 @@
-"""Adaptive average pooling, and the gradients of pooling."""
+"""Max pooling, adaptive pooling, and the gradients of pooling."""
 
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from togsim_graph_ir import Sliding
-from togsim_rules.common import Rules, along, aten, per_axis, widened
+from togsim_rules.common import Rules, along, aten, per_axis, prims, widened
 from togsim_rules.convolution import spread
+
+# Inductor keeps the place of a maximum as an offset within windows of at most so many elements.
+_LARGEST_WINDOW = 25
 
 
 def _average_backward(
@@ -35,6 +39,23 @@ def _average_backward(
     images = shares.reshape(-1, *grad.shape[-rank - 1 :])
     ones = shares.new_ones(channels, 1, *sliding.filter_size)
     return spread(images, ones, sliding, channels, x.shape[-rank:]).reshape(x.shape).to(x.dtype)
+
+
+def _max(
+    rank: int,
+    x: Tensor,
+    filter_size: Sequence[int],
+    stride: Sequence[int] = (),
+    padding: Sequence[int] | int = 0,
+    dilation: Sequence[int] | int = 1,
+    ceil_mode: bool = False,
+) -> Any:
+    """Inductor's own rule would import all of its lowerings, which a graph that is in the cache does not need."""
+    size, *rest = (list(per_axis(values, rank)) for values in (filter_size, stride or filter_size, padding, dilation))
+    if math.prod(size) > _LARGEST_WINDOW:
+        return NotImplemented
+    values, offsets = prims._low_memory_max_pool_with_offsets(x, size, *rest, ceil_mode)
+    return values, prims._low_memory_max_pool_offsets_to_indices(offsets, size, x.shape[-rank:], *rest)
 
 
 def _windows(count: int, extent: int) -> tuple[Tensor, Tensor]:
@@ -121,6 +142,8 @@ def _to_maxima(rank: int, grad: Tensor, x: Tensor, *rest: Tensor) -> Tensor:
 RULES: Rules = {
     aten.avg_pool2d_backward.default: partial(_average_backward, 2),
     aten.avg_pool3d_backward.default: partial(_average_backward, 3),
+    aten.max_pool2d_with_indices.default: partial(_max, 2),
+    aten.max_pool3d_with_indices.default: partial(_max, 3),
     aten._adaptive_avg_pool2d.default: _adaptive_average,
     aten._adaptive_avg_pool3d.default: _adaptive_average,
     aten._adaptive_avg_pool2d_backward.default: partial(_adaptive_average_backward, 2),

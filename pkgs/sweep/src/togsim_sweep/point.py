@@ -35,7 +35,7 @@ def unpriced(design: Design) -> Design:
 
 def time_point(workload: Workload, design: Design) -> Figures:
     """Its figures have the counts of events, which `priced` turns into energy."""
-    report = time_recording(workload.recording, design)
+    report = time_recording(workload.recording, design, keeps_programs=True)
     total, used = report.total, report.utilisation
     assert total is not None and used is not None and report.prices is not None
     figures: Figures = {

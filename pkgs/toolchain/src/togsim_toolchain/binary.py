@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from attrs import frozen
 
-from togsim_passes.pipeline import LoweredKernel, lower_kernel
+from togsim_passes.pipeline import LoweredKernel, lower_generated
 from togsim_runtime import trace_header
 from togsim_spike import Executable, cost_scalar_code, cost_tiles
 from togsim_target import Core, Pipeline, TileCost
@@ -53,7 +53,7 @@ class Binary:
 
 def build_binary(mlir: str, core: Core, with_trace: bool) -> Binary:
     """What the cache keeps for a kernel's text. The builder gets the same from one `assemble` for many."""
-    return binary_of(lower_kernel(mlir, core, with_trace), core)
+    return binary_of(lower_generated(mlir, core, with_trace), core)
 
 
 def binary_of(kernel: LoweredKernel, core: Core) -> Binary:

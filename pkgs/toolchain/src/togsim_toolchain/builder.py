@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from togsim_graph_ir import Launch
 from togsim_ir import shared_mlir_context
-from togsim_passes.pipeline import Additions, LoweredKernel, lower_kernel
+from togsim_passes.pipeline import Additions, LoweredKernel, lower_generated, lower_kernel
 from togsim_runtime import Trace
 from togsim_spike import cost_tiles
 from togsim_target import Core, Error, Pipeline, Target, TileCost
@@ -93,7 +93,7 @@ class Builder:
             if (binary := entry.load()) is not None:
                 return binary
         try:
-            return lower_kernel(launch.kernel.mlir, self._core, self._with_traces), entry
+            return lower_generated(launch.kernel.mlir, self._core, self._with_traces), entry
         except Error:
             # Like kernels share one text, which has no source lines. This one's own text gives the error its line.
             self._lower(launch)

@@ -88,6 +88,11 @@ def _llc_options(core: Core) -> list[str]:
         # Vector loops come in the order that suits this pipeline, of which LLVM has no model.
         "-enable-misched=false",
         "-enable-post-misched",
+        # The pointers step already, each where its latency is hidden.
+        "-disable-lsr",
+        "-riscv-enable-machine-combiner=false",
+        # Taking live ranges in order packs a full register file, where taking the longest first would spill.
+        "-greedy-reverse-local-assignment",
     ]
 
 

@@ -9,7 +9,7 @@ from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import ArraySide, Space, tile, tile_names
 from togsim_codegen.templates.key_band import ByVisibility, KeyBand
 from togsim_codegen.templates.operands import MatmulOperands
-from togsim_codegen.templates.overlap import Overlapped, block_of
+from togsim_codegen.templates.overlap import Overlapped, block_of, blocks_together
 from togsim_codegen.templates.priming import PrimedPair
 from togsim_codegen.templates.tile_matmul import MOST_ROWS, TileMatmul
 from togsim_codegen.widths import vector_shapes, widest
@@ -45,10 +45,13 @@ from togsim_target import CompilerTarget, DType
 _TOP = 2
 # Clear of the numbers of the template's results.
 _FIRST_PRIVATE = 100
+_LOWEST = -float.fromhex("0x1.fffffep127")
 # The value of OVERLAP at which a trip also starts the scores of the next.
 _ACROSS_TRIPS = 2
 # A mask is stored if it serves so many vectors of scores.
 _LEAST_SHARING = 3
+# So many sets of queries hide each other's latencies in a softmax.
+_SETS_TOGETHER = 4
 
 
 def _value(scope: Scope, spad: ScratchpadBuffer) -> Expr:
@@ -103,7 +106,8 @@ class _Softmax:
         return evolve(self, scope=scope, final=final)
 
     def start(self, clears: bool) -> Action:
-        lowest, zero = const(-math.inf, DType.F32), const(0, DType.F32)
+        # From minus infinity, a query that is masked out so far would subtract infinity from itself.
+        lowest, zero = const(_LOWEST, DType.F32), const(0, DType.F32)
         first = _assign(self.scope, (lowest, self.top), (lowest, self.old_top), (zero, self.total))
         return Steps([first, _assign(self.final, (zero, self.accumulator))]) if clears else first
 
@@ -117,11 +121,9 @@ class _Softmax:
     def weigh(self, scale: float, corrects: bool) -> Step:
         """The total stays spread over a vector until the end."""
         scope, final, largest = self.scope, self.final, _value(self.scope, self.top)
-        # A row that is masked out so far would otherwise subtract infinity from itself.
-        shift = apply("where", apply("eq", largest, const(-math.inf, DType.F32)), const(0, DType.F32), largest)
 
         def weight(spad: ScratchpadBuffer) -> Expr:
-            return apply("exp", _scaled(apply("sub", _value(scope, spad), shift), scale))
+            return apply("exp", _scaled(apply("sub", _value(scope, spad), largest), scale))
 
         shrunk = apply("mul", _value(scope, self.total), weight(self.old_top))
         correct = [
@@ -189,9 +191,9 @@ class _Planner:
         score, scale = without_scale(dict(self.group.feeds)["scores"])
         scope.require([score])
 
-        block, together = block_of(multiply, work.scoring, scoring.geometry.layout), multiply.blocks[-1]
-        by_blocks = bool(overlaps) and work.scoring.n.dim == work.queries and together < math.prod(multiply.blocks)
-        block |= {work.keys: keys.tile} if by_blocks else {}
+        together = _sharing_a_softmax(multiply)
+        block = block_of(multiply, work.scoring, scoring.geometry.layout, together)
+        by_blocks = bool(overlaps) and work.scoring.n.dim == work.queries and together != multiply.blocks
         steps = softmax.within(block) if by_blocks else softmax
         prepare, find_top = self._top(scope, steps, score, band)
         due = OnTrip([k], last=True, actions=[find_top, steps.weigh(scale, keys.moves)])
@@ -199,7 +201,8 @@ class _Planner:
         overlapped = Overlapped(multiply, due, block, together=together)
         matmuls: list[Action] = [*([overlapped] if by_blocks else [multiply, due]), OnTrip([k], True, [weigh])]
         if by_blocks and overlaps == _ACROSS_TRIPS and schedule.buffers > 1 and not k.moves and pipeline.moves:
-            matmuls = [PrimedPair(overlapped, weigh, pipeline.trips)]
+            # A call's sizes may not decide a generic kernel's code.
+            matmuls = [(PrimedPair if pipeline.is_dynamic else PrimedPair.balanced)(overlapped, weigh, pipeline.trips)]
         needs_top = any(node.number == _TOP for node in self.group.results)
         final.actions.append(softmax.finish(scale if needs_top else 1))
         final.provide(self.group, [accumulator, softmax.total, softmax.top])
@@ -231,6 +234,14 @@ class _Planner:
             return prepare, softmax.find_top(masked)
         finding = ByVisibility(band, [softmax.find_top(clear)], [softmax.find_top(masked)])
         return [ByVisibility(band, [], [each]) for each in prepare], finding
+
+
+def _sharing_a_softmax(matmul: TileMatmul) -> list[int]:
+    """Along each dimension, how many blocks of scores share a softmax: all of the keys', and a few sets of queries."""
+    *outer, keys = matmul.blocks
+    # The arrays would run dry during a softmax of more than a round or two.
+    in_round = max(2, matmul.target.num_systolic_array_per_core // keys)
+    return [*blocks_together(outer, min(_SETS_TOGETHER, in_round)), keys]
 
 
 def _with_shared_mask(scope: Scope, score: Expr) -> tuple[list[Action], Expr]:

@@ -1,14 +1,16 @@
 """Runs vector work on each finished block of a matmul's accumulator, while the arrays work on the next."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from attrs import evolve, frozen
 
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost, latency_cycles
 from togsim_graph_ir import Contraction, Dim, Expr
+from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch
 from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
@@ -21,24 +23,33 @@ from togsim_loops.pipeline import OnTrip, Pipeline
 from togsim_loops.steps import MapStep, ReduceStep
 from togsim_target import CompilerTarget
 
+_VECTORS_PER_CALL, _LEAST_RUNS = 16, 4
+
 
 @frozen(eq=False)
 class Overlapped:
     """`finish` is the work on one block. `block` gives its extents, in the order in which the matmul numbers them.
 
-    It may take so many of the matmul's blocks `together`, which are all of those along its last dimension.
+    Along each dimension, a block may be so many of the matmul's `together`, if they follow each other. The last
+    `deferred` blocks are left to the caller.
     """
 
     matmul: TileMatmul
     finish: OnTrip
     block: Mapping[Dim, int]
     stores: BlockStores | None = None
-    together: int = 1
+    together: Sequence[int] = ()
+    deferred: int = 0
+
+    @property
+    def counts(self) -> list[int]:
+        """Of its blocks, along each dimension."""
+        return [count // each for count, each in zip_longest(self.matmul.blocks, self.together, fillvalue=1)]
 
     def work(self, target: CompilerTarget) -> tuple[float, float]:
         """The cycles of all the work on blocks, and of that on the last round's, which come too late to hide."""
-        blocks, step = math.prod(self.matmul.blocks) // self.together, self.finish.cost(target).core / self.finish.share
-        last = max(1, target.num_systolic_array_per_core // (self.matmul.summed * self.together))
+        blocks, step = math.prod(self.counts), self.finish.cost(target).core / self.finish.share
+        last = max(1, target.num_systolic_array_per_core // (self.matmul.summed * math.prod(self.together)))
         return step * blocks, step * min(blocks, last)
 
     def cost(self, target: CompilerTarget) -> Cost:
@@ -52,26 +63,52 @@ class Overlapped:
     def emit(self, here: Emission) -> None:
         self.op(here).emit()
 
-    def _finish(self, here: Emission, number: Scalar) -> None:
-        digits = number.digits(self.matmul.blocks)
+    def emit_block(self, here: Emission, number: Scalar) -> None:
+        digits = number.digits(self.counts)
         origin = {dim: digit * extent for (dim, extent), digit in zip(self.block.items(), digits, strict=True)}
-        if self.together > 1:
-            origin.popitem()
-            branch(digits[-1].equals(self.together - 1), partial(self.finish.emit, evolve(here, origin=origin)))
-            return
         here = evolve(here, origin=origin)
         self.finish.emit(here)
         if self.stores:
             branch(self.finish.is_due(here), partial(self.stores.emit_block, here))
 
+    def _finish(self, here: Emission, number: Scalar) -> None:
+        """The blocks that are not deferred are spread evenly over the matmul."""
+        each, blocks = math.prod(self.together), math.prod(self.counts)
 
-def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout) -> dict[Dim, int]:
-    """The extents of one block of the accumulator."""
+        def complete() -> None:
+            if not self.deferred:
+                self.emit_block(here, number // each)
+                return
+            done, due = ((number // each + more) * (blocks - self.deferred) + blocks - 1 for more in (0, 1))
+            branch(done // blocks < due // blocks, lambda: self.emit_block(here, done // blocks))
+
+        branch(((number + 1) % each).equals(0), complete)
+
+
+def blocks_together(counts: Sequence[int], most: int) -> list[int]:
+    """Along each dimension, how many of the blocks make a run of at most so many, and leave some runs to overlap."""
+    together, room = list[int](), min(most, math.prod(counts) // _LEAST_RUNS)
+    for count in reversed(counts):
+        together.insert(0, max(each for each in range(1, max(1, room) + 1) if count % each == 0))
+        room = room // count if together[0] == count else 0
+    return together
+
+
+def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout, together: Sequence[int]) -> dict[Dim, int]:
+    """The extents of so many blocks of the accumulator."""
     block = {batch.dim: 1 for batch in work.batches} | {work.n.dim: layout.span(work.n.dim)}
     counts = matmul.blocks[len(block) :]
     for window, slide, count in zip(work.windows, matmul.patch.slides, counts, strict=True):
         block[window.dim] = slide.size // count
-    return block
+    return {dim: extent * each for (dim, extent), each in zip_longest(block.items(), together, fillvalue=1)}
+
+
+def _by_blocks(matmul: TileMatmul, work: Contraction, finish: OnTrip, layout: VectorLayout) -> Overlapped:
+    """Blocks of few vectors go together, since a call costs as much as several vectors do."""
+    one = block_of(matmul, work, layout, ())
+    vectors = math.prod(ceil_div(extent, layout.span(dim)) for dim, extent in one.items())
+    together = blocks_together(matmul.blocks, _VECTORS_PER_CALL // vectors)
+    return Overlapped(matmul, finish, block_of(matmul, work, layout, together), together=together)
 
 
 def overlapped(
@@ -89,19 +126,20 @@ def overlapped(
     if not all(isinstance(each, Move) and each.direction is Direction.STORE for each in stores):
         return None
     geometry = step.geometry
-    block = block_of(matmul, work, geometry.layout)
-    for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True):
+    by_blocks = _by_blocks(matmul, work, epilogue, geometry.layout)
+    block, counts = by_blocks.block, by_blocks.counts
+    for (dim, extent), count in zip(block.items(), counts, strict=True):
         visited = dim in step.results[0][1].dims or (dim.extent == 1 and not dim.dynamic)
         if not visited or (count > 1 and extent % geometry.layout.span(dim)):
             return None
     zeros = [] if matmul.overwrites else [zero]
     blockwise = evolve(step, geometry=evolve(geometry, block=block), results=[*step.results, *zeros])
     clear: list[Action] = [OnTrip(pipeline.loops, last=False, actions=[MapStep(geometry, {}, zeros)]) for _ in zeros]
-    work_on_blocks = Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block)
-    cut = {dim: extent for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True) if count > 1}
+    work_on_blocks = evolve(by_blocks, finish=evolve(epilogue, actions=[blockwise]))
+    cut = {dim: extent for (dim, extent), count in zip(block.items(), counts, strict=True) if count > 1}
     early, target = BlockStores([each for each in stores if isinstance(each, Move)], cut), matmul.target
     # The next block's step waits for this one's store, so that has to be quick.
-    block_cycles = matmul.cut.cycles / math.prod(matmul.blocks)
+    block_cycles = matmul.cut.cycles / math.prod(counts)
     is_direct = not (work.routing or pipeline.is_dynamic) and not any(move.offsets for move in early.moves)
     if (
         is_direct
@@ -116,8 +154,9 @@ def _with_reduction(
 ) -> tuple[list[Action], list[Action]] | None:
     """Each block adds to the partial results of the epilogue's first step, and all else follows the matmul."""
     geometry, node = step.geometry, next(iter(step.results))
-    block = block_of(matmul, work, geometry.layout)
-    for (dim, extent), count in zip(block.items(), matmul.blocks, strict=True):
+    by_blocks = _by_blocks(matmul, work, epilogue, geometry.layout)
+    block, counts = by_blocks.block, by_blocks.counts
+    for (dim, extent), count in zip(block.items(), counts, strict=True):
         if count > 1 and (dim not in node.dims | node.over or extent % geometry.layout.span(dim)):
             return None
     if math.prod(matmul.blocks) == 1 or not step.accumulates or step.resumes == step.finishes:
@@ -131,11 +170,11 @@ def _with_reduction(
     if step.resumes:
         rest = [evolve(epilogue, actions=epilogue.actions[1:])]
         return clear * (not matmul.overwrites), [
-            Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block),
+            evolve(by_blocks, finish=evolve(epilogue, actions=[blockwise])),
             *rest,
         ]
     return clear * (not matmul.overwrites), [
         evolve(epilogue, actions=[start]),
-        Overlapped(matmul, evolve(epilogue, actions=[blockwise]), block),
+        evolve(by_blocks, finish=evolve(epilogue, actions=[blockwise])),
         evolve(epilogue, actions=[end, *epilogue.actions[1:]]),
     ]

@@ -1,5 +1,6 @@
 """The templates' matmuls that prime the arrays for the next trip, and what that saves."""
 
+import math
 from collections.abc import Sequence
 
 from attrs import evolve, frozen
@@ -7,10 +8,11 @@ from attrs import evolve, frozen
 from togsim_codegen.templates.overlap import Overlapped
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost
+from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
 from togsim_loops.emission import Action, Emission
 from togsim_loops.pipeline import total_cost
-from togsim_loops.priming import emit_priming, first_step
+from togsim_loops.priming import Interludes, emit_priming, first_step
 from togsim_target import CompilerTarget
 
 # Of the idle cycles that priming could fill, the share that it does. It has to pay for its longer code too.
@@ -55,15 +57,45 @@ class PrimedPair:
     second: TileMatmul
     trips: int
 
+    @staticmethod
+    def balanced(first: Overlapped, second: TileMatmul, trips: int) -> "PrimedPair":
+        """Work on blocks that the first matmul cannot hide is shared out by the core's idle time during each."""
+        (work, _), blocks = first.work(second.target), math.prod(first.counts)
+        before, after = (max(0, each.cut.cycles - each.cut.feeding) for each in (first.matmul, second))
+        deferred = min(blocks - 1, round(blocks * after / (before + after))) if work > before and after else 0
+        pair = PrimedPair(evolve(first, deferred=deferred), second, trips)
+        return pair if deferred and pair._steps_between else PrimedPair(first, second, trips)
+
+    @property
+    def _steps_between(self) -> int:
+        """So many of the second matmul's steps come before each deferred block, and need only the blocks before it."""
+        second, target, blocks = self.second, self.second.target, math.prod(self.first.counts)
+        turns = math.prod(second.blocks) * (1 if target.is_output_stationary else second.summed)
+        return turns // blocks * (blocks - 1) // (target.num_systolic_array_per_core * self.first.deferred)
+
     def cost(self, target: CompilerTarget) -> Cost:
         cut, (work, late), crossing = self.first.matmul.cut, self.first.work(target), _crossing(target)
-        first = max(cut.feeding + work, cut.cycles - cut.round_cycles + late)
+        deferred = work * self.first.deferred / math.prod(self.first.counts)
+        first = max(cut.feeding + work - deferred, cut.cycles - cut.round_cycles + late * (not deferred))
+        unhidden = max(0, self.second.cut.feeding + deferred - self.second.cut.cycles)
         # The next trip's first pushes fill about half of the wait for the second matmul. Nothing primes the first trip.
         unprimed = (2 * crossing.dram + cut.round_cycles) / self.trips
-        return Cost(first - crossing.dram / 2 + unprimed) + crossing + self.second.cost(target)
+        return Cost(first + unhidden - crossing.dram / 2 + unprimed) + crossing + self.second.cost(target)
 
     def emit(self, here: Emission) -> None:
-        target, first = self.second.target, self.first.op(here)
-        end = Scalar(first.rounds(target) + first.lag(target))
+        target, first, deferred = self.second.target, _with_slack(self.first.op(here)), self.first.deferred
+        end, done = Scalar(first.rounds(target) + first.lag(target)), math.prod(self.first.counts) - deferred
         evolve(first, steps=(first_step(first, here, target), end)).emit()
-        emit_priming(self.second.op(here), Scalar(0), self.first.matmul.op, here, target)
+        interludes = (
+            Interludes(deferred, self._steps_between, lambda number: self.first.emit_block(here, number + done))
+            if deferred
+            else None
+        )
+        second = _with_slack(self.second.op(here))
+        emit_priming(
+            second, Scalar(0), lambda there: _with_slack(self.first.matmul.op(there)), here, target, interludes
+        )
+
+
+def _with_slack(matmul: Matmul) -> Matmul:
+    return evolve(matmul, extra_lag=1)

@@ -18,7 +18,8 @@ from togsim_loops.emission import Emission, ScratchpadBuffer
 from togsim_loops.frame import Frame, Resident
 from togsim_loops.geometry import Geometry, VectorLayout, loop_over
 from togsim_loops.pipeline import OnTrip, Pipeline, Schedule
-from togsim_loops.steps import MapStep, Step, store_stages
+from togsim_loops.software_pipeline import Finish
+from togsim_loops.steps import MapStep, Step
 from togsim_loops.vector_loop import VectorLoop
 from togsim_target import CompilerTarget
 
@@ -48,16 +49,17 @@ class _ScanStep(Step):
     def emit_within_tile(self, here: Emission) -> None:
         vector_loop, dtype = self._loop, self.value.dtype
 
-        def advance(_: int, frame: Frame, carried: list[ir.Value]) -> Iterator[None]:
+        def advance(_: int, frame: Frame, carried: list[ir.Value]) -> Vec:
             result = frame.call(self.work.combine, Vec(carried[0], dtype), frame.values[self.value])
             carried[0] = result.value
-            yield
-            yield from store_stages(result, frame, self.running)
+            return result
+
+        finish = Finish(vector_loop.ends, {0: self.running}, advance)
 
         def sequences(frame: Frame) -> None:
             place = frame.place(Resident(self.carry))
             (last,) = vector_loop.visit(
-                frame, frozenset({self.work.along}), [Vec.load(place, dtype, frame.width).value], advance
+                frame, frozenset({self.work.along}), [Vec.load(place, dtype, frame.width).value], finish
             )
             Vec(last, dtype).store(place, dtype)
 

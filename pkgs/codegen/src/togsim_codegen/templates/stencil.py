@@ -9,10 +9,12 @@ from attrs import evolve, frozen
 
 from togsim_codegen.planner import Plan, Scope, plan_values
 from togsim_codegen.space import Space, among, tiles_along
+from togsim_codegen.templates.strips import Strips, in_strips
 from togsim_codegen.templates.windows import Patch, slides_of
 from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import Dim, Expr, Group, Index, Stencil, TemplateResult, Window, apply, as_index, is_direct, linear
 from togsim_ir import Axis, scratchpad
+from togsim_ir.axis import round_up
 from togsim_ir.control import repeat
 from togsim_ir.dtypes import memory_type
 from togsim_ir.lanes import VectorShape
@@ -30,6 +32,8 @@ from togsim_target import CompilerTarget, DType
 
 # A shorter axis would leave most of a vector's rows empty.
 _LEAST_ROWS = 7
+# Wider vectors leave too few registers to share a filter's weights among several results.
+_WIDEST_WITH_FILTERS = 4
 # Vectors of a patch that are converted on one trip, and the cycles for each.
 _WIDENED_TOGETHER, _WIDENING_CYCLES = 4, 2.75
 
@@ -65,22 +69,28 @@ class _Widening(Step):
         convert(Scalar(source.part_elements - left), left)
 
 
-def _widen_filters(scope: Scope, group: Group, outputs: Sequence[Dim]) -> None:
-    """Converts the operands that have one value for each channel."""
+def _widen_filters(scope: Scope, group: Group, channel: Dim) -> None:
+    """Converts the operands that have one value for each channel. They share a buffer, and so a pointer."""
     loads = [
-        load
-        for load in group.loads
-        if load.dims and load.dims.isdisjoint(outputs) and load.stored is not load.dtype and is_direct(load)
+        load for load in group.loads if load.dims == {channel} and load.stored is not load.dtype and is_direct(load)
     ]
     if loads:
         resident = scope.require(loads)
-        results = [(load, scope.scratch("widened", load.dtype, load.dims)) for load in loads]
+        one = ScratchpadBuffer(scope.geometry.tile("filters", loads[0].dims, {}, 0, {}), DType.F32, loads[0].dims)
+        every = scope.keep(evolve(one, stacked=len(loads)))
+        results = [(load, evolve(one, viewed=every, start=at * one.layout.elements)) for at, load in enumerate(loads)]
         scope.actions.append(MapStep(scope.geometry, resident, results))
         scope.resident |= {load: Resident(spad) for load, spad in results}
 
 
 def _plan(
-    group: Group, named: Stencil, arguments: Arguments, layout: VectorLayout, schedule: Schedule, sizes: Sequence[int]
+    group: Group,
+    named: Stencil,
+    strips: Strips | None,
+    arguments: Arguments,
+    layout: VectorLayout,
+    schedule: Schedule,
+    sizes: Sequence[int],
 ) -> Plan:
     work = evolve(named, windows=tuple(sorted(named.windows, key=lambda window: window.dim == layout.row)))
     *sizes, widens = sizes
@@ -105,7 +115,7 @@ def _plan(
         )
         pipeline.body.append(_Widening(spad, wide, layout.shape))
         spad = wide
-        _widen_filters(scope, group, dims)
+        _widen_filters(scope, group, work.channel.dim)
     numbered = product(*(map(sympy.Integer, range(window.filter_size)) for window in named.windows))
     filter_positions = [[each[named.windows.index(window)] for window in work.windows] for each in numbered]
     steps = {slide.window.dim: slide.output_step for slide in slides[:-1]}
@@ -115,6 +125,8 @@ def _plan(
                 spad, int(patch.filter_slot(filter_positions[node.number])) * patch.lanes, steps
             )
     plan_values(scope, group)
+    if strips:
+        pipeline.prefetched, pipeline.body = strips.spread(pipeline.prefetched), strips.spread(pipeline.body)
     return Plan(scope.buffers, pipeline)
 
 
@@ -158,20 +170,25 @@ def stencil_spaces(named: Group, stencil: Stencil, arguments: Arguments, target:
     # The phases of a stride along the rows are loaded apart. If that axis is contiguous, each fetches all of it.
     is_wasteful = last.stride > 1 and abs(last.input_stride) * stencil.dtype.bytes < target.dram_req_size_byte
     converts = stencil.dtype.computed_as is not stencil.dtype
-    for group, work in [(named, stencil), *(() if fills_lanes else _with_images_as_channels(named, stencil))]:
+    merged = [] if fills_lanes else [(*each, None) for each in _with_images_as_channels(named, stencil)]
+    for group, work, strips in [(named, stencil, None), *merged, *in_strips(named, stencil, target.lanes)]:
         others = [window.dim for window in work.windows[:-1] if window.dim.extent >= _LEAST_ROWS]
+        most = min(widest(group), _WIDEST_WITH_FILTERS) if len(group.loads) >= len(group.results) else widest(group)
         for row in (last.dim, *others * is_wasteful):
-            for number, shape in enumerate(vector_shapes(row.extent, widest(group), target)):
+            shapes = vector_shapes(row.extent, most, target)
+            for number, shape in enumerate(shapes):
+                pads_less = round_up(row.extent, shape.rows) < round_up(row.extent, shapes[0].rows)
                 layout = VectorLayout(shape, work.channel.dim, row)
                 fixed = {
                     "ROW_AXIS": work.dims.index(row) + 1,
                     "VECTOR_WIDTH": shape.width,
-                    "IMAGES_ON_LANES": int(work is not stencil),
+                    "IMAGES_ON_LANES": int(work.channel != stencil.channel),
+                    "STRIPS": strips.count if strips else 1,
                 }
                 yield Space(
                     fixed,
                     tiles_along(work.dims, layout) | {"WIDEN": among(0, 1) if converts else among(0, also=[1])},
-                    partial(_plan, group, work, arguments, layout),
+                    partial(_plan, group, work, strips, arguments, layout),
                     starts=[(), (len(work.dims),)][: 1 + converts] + [(len(work.dims) - 2,)] * is_wasteful,
-                    preferred=number <= (row != last.dim),
+                    preferred=number <= (row != last.dim or pads_less),
                 )

@@ -66,9 +66,8 @@ class Backend:
             raise _Refusal(NO_SCOPE)
         scope.note_compiled_frame()
         note_owners(module, example_inputs)
-        trains = torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in example_inputs)
         # A backward pass takes values from within a region, and the host's ops cut one into pieces.
-        inline_regions(module, every=trains or scope.allow_host_ops or is_symbolic(example_inputs))
+        inline_regions(module, every=_trains(example_inputs) or scope.allow_host_ops or is_symbolic(example_inputs))
         return self.compile(module, example_inputs, scope.is_whole_model(module))
 
     def compile(self, module: torch.fx.GraphModule, example_inputs: Sequence[Any], is_whole_model: bool = False) -> Any:
@@ -92,7 +91,7 @@ class Backend:
         return aot_autograd(
             fw_compiler=partial(defer, False),
             inference_compiler=partial(defer, True),
-            decompositions=decomposition_table(),
+            decompositions=decomposition_table(_trains(example_inputs)),
             partition_fn=_partition,
             keep_inference_input_mutations=True,
         )(module, example_inputs)
@@ -139,6 +138,10 @@ class Backend:
         chosen: Callable[[list[Any]], list[Any]] = call_on_device if on_device else call
         vars(chosen)["_boxed_call"] = True
         return chosen
+
+
+def _trains(inputs: Sequence[Any]) -> bool:
+    return torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in inputs)
 
 
 def _order_inputs_by_use(module: torch.fx.GraphModule) -> list[int]:

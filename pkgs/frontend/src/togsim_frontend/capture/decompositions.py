@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import torch
-import torch._inductor.lowering  # Inductor's rule for max pooling uses it, and does not import it.
 from torch._decomp import get_decompositions
 from torch._inductor.decomposition import select_decomp_table
 
@@ -33,6 +32,8 @@ from togsim_rules.common import aten
 
 # Inductor turns some small products into multiplies and sums, which would miss the arrays.
 _KEPT = (aten.mm, aten.bmm, aten.addmm, aten._int_mm)
+# A backward pass recomputes only the simple ops, so for training this is taken apart.
+_KEPT_FOR_INFERENCE = (aten._native_batch_norm_legit_no_training.default,)
 # PyTorch has rules for these, though Inductor calls a library.
 _ADDED = (
     aten.baddbmm,
@@ -78,7 +79,8 @@ def _unless_complex(op: Any, rule: Callable[..., Any]) -> Callable[..., Any]:
     return guarded if getattr(op, "overloadpacket", None) in KEPT_IF_COMPLEX else rule
 
 
-def decomposition_table() -> dict[Any, Callable[..., Any]]:
+def decomposition_table(trains: bool = True) -> dict[Any, Callable[..., Any]]:
     """Under Dynamo, transformers calls an op of its own for a grouped product. It exists once a model imports it."""
     fallback = getattr(torch.ops.transformers, "grouped_mm_fallback", None)
-    return _pytorch_ops() | ({fallback.default: grouped.grouped_mm} if fallback else {})
+    table = _pytorch_ops() | ({fallback.default: grouped.grouped_mm} if fallback else {})
+    return table if trains else {op: rule for op, rule in table.items() if op not in _KEPT_FOR_INFERENCE}

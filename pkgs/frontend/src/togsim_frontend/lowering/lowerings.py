@@ -183,6 +183,23 @@ def _strided_scatter(*arguments: Any, **options: Any) -> Box:
     return NotImplemented
 
 
+def _batch_norm(x: Box, weight: Box, bias: Box, mean: Box, variance: Box, momentum: float, eps: float) -> Box:
+    """With running statistics, as PyTorch takes it apart. Tracing those twenty ops takes far longer than this."""
+    result, *unused = traced_result()
+    wide = get_computation_dtype(result.dtype)
+
+    def by_channel(values: Box) -> Box:
+        return lowering.view(values, [-1, *[1] * (result.ndim - 2)])
+
+    root = inductor(aten.sqrt.default, inductor(aten.add.Tensor, lowering.to_dtype(variance, wide), eps))
+    rate = inductor(aten.mul.Tensor, inductor(aten.reciprocal.default, root), 1)
+    steps = (aten.sub, lowering.to_dtype(mean, wide)), (aten.mul, rate), (aten.mul, weight), (aten.add, bias)
+    for op, operand in steps:
+        x = x if operand is None else inductor(op.Tensor, x, by_channel(operand))
+    empties = (inductor(aten.full.default, [0], 0, dtype=each.dtype, device=each.device) for each in unused)
+    return lowering.to_dtype(x, result.dtype), *empties
+
+
 def _embedding(weight: Box, indices: Box, *about_the_gradient: Any, **options: Any) -> Box:
     return inductor(aten.embedding.default, weight, indices)
 
@@ -222,6 +239,7 @@ LOWERINGS: Mapping[Any, Callable[..., Box]] = {
     aten.as_strided: partial(_strided_within, lowering.as_strided),
     aten.as_strided_scatter: _strided_scatter,
     aten.embedding: _embedding,
+    aten._native_batch_norm_legit_no_training: _batch_norm,
     aten.pow: _pow,
     aten.div: _divide,
     aten.rand: partial(_random, random_uniform),

@@ -1,9 +1,9 @@
 module {
   func.func @kernel(%arg0: memref<150xf32>) {
-    %c1 = arith.constant 1 : index
     %c4 = arith.constant 4 : index
-    %c2 = arith.constant 2 : index
     %c-1 = arith.constant -1 : index
+    %c1 = arith.constant 1 : index
+    %c2 = arith.constant 2 : index
     %c0 = arith.constant 0 : index
     %c64 = arith.constant 64 : index
     %c150 = arith.constant 150 : index

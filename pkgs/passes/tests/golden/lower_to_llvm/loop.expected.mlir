@@ -12,16 +12,14 @@ module {
     %5 = llvm.ptrtoint %4 : !llvm.ptr to i64
     %6 = llvm.inttoptr %5 : i64 to !llvm.ptr
     llvm.br ^bb1(%1 : i64)
-  ^bb1(%7: i64):  // 2 preds: ^bb0, ^bb2
-    %8 = llvm.icmp "slt" %7, %3 : i64
-    llvm.cond_br %8, ^bb2, ^bb3
-  ^bb2:  // pred: ^bb1
+  ^bb1(%7: i64):  // 2 preds: ^bb0, ^bb1
+    %8 = llvm.add %7, %2 : i64
     %9 = llvm.load %6 {alignment = 4 : i64} : !llvm.ptr -> vector<[2]xf32>
     %10 = llvm.intr.sqrt(%9)  : (vector<[2]xf32>) -> vector<[2]xf32>
     llvm.store %10, %6 {alignment = 4 : i64} : vector<[2]xf32>, !llvm.ptr
-    %11 = llvm.add %7, %2 : i64
-    llvm.br ^bb1(%11 : i64)
-  ^bb3:  // pred: ^bb1
+    %11 = llvm.icmp "slt" %8, %3 : i64
+    llvm.cond_br %11, ^bb1(%8 : i64), ^bb2
+  ^bb2:  // pred: ^bb1
     llvm.return
   }
 }

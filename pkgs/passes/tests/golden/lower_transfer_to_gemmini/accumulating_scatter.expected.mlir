@@ -2,6 +2,7 @@ module {
   memref.global @spad_tile : memref<1x16xbf16> = uninitialized
   memref.global @spad_places : memref<1x16xi32> = uninitialized
   func.func @kernel(%arg0: memref<100xbf16>) {
+    %c120 = arith.constant 120 : index
     %c0 = arith.constant 0 : index
     %0 = memref.get_global @spad_tile : memref<1x16xbf16>
     %1 = memref.get_global @spad_places : memref<1x16xi32>
@@ -11,7 +12,6 @@ module {
     %3 = llvm.mlir.addressof @descriptor_0 : !llvm.ptr
     %4 = llvm.ptrtoint %3 : !llvm.ptr to i64
     %5 = arith.index_cast %4 : i64 to index
-    %c120 = arith.constant 120 : index
     %6 = arith.addi %5, %c120 : index
     %7 = arith.index_cast %6 : index to i64
     %8 = llvm.inttoptr %7 : i64 to !llvm.ptr

@@ -1,9 +1,10 @@
 module {
   memref.global @spad_tile : memref<2x16xi8> = uninitialized
   func.func @kernel(%arg0: memref<32xi8>) {
+    %c16 = arith.constant 16 : index
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
-    %c16 = arith.constant 16 : index
+    %c16_0 = arith.constant 16 : index
     %0 = memref.get_global @spad_tile : memref<2x16xi8>
     %intptr = memref.extract_aligned_pointer_as_index %arg0 : memref<32xi8> -> index
     %1 = llvm.mlir.addressof @descriptor_0 : !llvm.ptr
@@ -11,22 +12,20 @@ module {
     %3 = arith.index_cast %2 : i64 to index
     %4 = arith.index_cast %3 : index to i64
     llvm.inline_asm has_side_effects ".insn r 0x2b, 3, 7, x0, $0, x0", "r,~{memory}" %4 : (i64) -> ()
-    %intptr_0 = memref.extract_aligned_pointer_as_index %0 : memref<2x16xi8> -> index
+    %intptr_1 = memref.extract_aligned_pointer_as_index %0 : memref<2x16xi8> -> index
     %5 = arith.index_cast %intptr : index to i64
-    %6 = arith.index_cast %intptr_0 : index to i64
+    %6 = arith.index_cast %intptr_1 : index to i64
     llvm.inline_asm has_side_effects ".insn r 0x2b, 3, 1, x0, $0, $1", "r,r,~{memory}" %5, %6 : (i64, i64) -> ()
-    %intptr_1 = memref.extract_aligned_pointer_as_index %arg0 : memref<32xi8> -> index
+    %intptr_2 = memref.extract_aligned_pointer_as_index %arg0 : memref<32xi8> -> index
     %7 = llvm.mlir.addressof @descriptor_0 : !llvm.ptr
     %8 = llvm.ptrtoint %7 : !llvm.ptr to i64
     %9 = arith.index_cast %8 : i64 to index
     %10 = arith.index_cast %9 : index to i64
     llvm.inline_asm has_side_effects ".insn r 0x2b, 3, 7, x0, $0, x0", "r,~{memory}" %10 : (i64) -> ()
-    %intptr_2 = memref.extract_aligned_pointer_as_index %0 : memref<2x16xi8> -> index
-    %c16_3 = arith.constant 16 : index
-    %11 = arith.addi %intptr_1, %c16_3 : index
+    %intptr_3 = memref.extract_aligned_pointer_as_index %0 : memref<2x16xi8> -> index
+    %11 = arith.addi %intptr_2, %c16 : index
     %12 = arith.index_cast %11 : index to i64
-    %c16_4 = arith.constant 16 : index
-    %13 = arith.addi %intptr_2, %c16_4 : index
+    %13 = arith.addi %intptr_3, %c16 : index
     %14 = arith.index_cast %13 : index to i64
     llvm.inline_asm has_side_effects ".insn r 0x2b, 3, 1, x0, $0, $1", "r,r,~{memory}" %12, %14 : (i64, i64) -> ()
     return

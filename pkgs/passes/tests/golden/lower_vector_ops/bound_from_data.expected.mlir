@@ -24,8 +24,8 @@ module {
     %12 = llvm.inline_asm has_side_effects "slti x0, $0, 0", "=r,0" %11 : (i64) -> i64
     %13 = arith.index_cast %12 : i64 to index
     scf.for %arg2 = %c0 to %13 step %c1 {
-      %intptr_2 = memref.extract_aligned_pointer_as_index %arg1 : memref<120xf32> -> index
       %c4 = arith.constant 4 : index
+      %intptr_2 = memref.extract_aligned_pointer_as_index %arg1 : memref<120xf32> -> index
       %14 = arith.muli %arg2, %c4 : index
       %15 = arith.addi %intptr_2, %14 : index
       %16 = llvm.mlir.addressof @descriptor_1 : !llvm.ptr

@@ -9,10 +9,9 @@ module {
     %2 = llvm.inttoptr %1 : i64 to !llvm.ptr
     %3 = llvm.load %2 {alignment = 4 : i64} : !llvm.ptr -> vector<[2]xf32>
     %intptr_0 = memref.extract_aligned_pointer_as_index %0 : memref<1x64xf32> -> index
-    %c160 = arith.constant 160 : index
-    %4 = arith.addi %intptr_0, %c160 : index
-    %5 = arith.index_cast %4 : index to i64
-    %6 = llvm.inttoptr %5 : i64 to !llvm.ptr
+    %4 = arith.index_cast %intptr_0 : index to i64
+    %5 = llvm.inttoptr %4 : i64 to !llvm.ptr
+    %6 = llvm.getelementptr %5[160] : (!llvm.ptr) -> !llvm.ptr, i8
     %cst = arith.constant dense<true> : vector<[2]xi1>
     %c24_i32 = arith.constant 24 : i32
     "llvm.intr.vp.store"(%3, %6, %cst, %c24_i32) : (vector<[2]xf32>, !llvm.ptr, vector<[2]xi1>, i32) -> ()
