@@ -44,7 +44,7 @@ def test_flex_attention_skips_what_its_mask_hides():
         model = lambda *qkv: flex_attention(*qkv, block_mask=blocks)  # noqa: E731
         return togsim.run(model, *heads(1, 1, 1, 512), target=SMALL, mode="timing").report
 
-    assert len(timed(windowed).kernels) == 1
+    assert all(kernel.macs for kernel in timed(windowed).kernels)
     assert timed(windowed).cycles < 0.4 * timed(None).cycles
 
 

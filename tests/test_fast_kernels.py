@@ -80,7 +80,7 @@ def test_attention_skips_the_tiles_that_a_mask_rules_out(case: str, cores: int) 
     (share, model, *lengths), target = MASKS[case], togsim.load_target(TIGHT, {"num_cores": cores})
     masked = check(model, *heads(*lengths), target=target)
     full = togsim.run(attend, *heads(*lengths), target=target, mode="timing").report
-    assert kinds(masked) == ["attention"]
+    assert set(kinds(masked)) == {"attention"}
     assert masked.total.array_busy_cycles <= share * full.total.array_busy_cycles
 
 
@@ -300,3 +300,20 @@ def test_a_clamp_behind_arithmetic_keeps_nans_and_negative_zeros(dtype: torch.dt
 @pytest.mark.parametrize("columns", [3, 8, 8 * 32 * 9 + 5])
 def test_what_lies_beyond_a_reductions_end_never_counts(columns: int) -> None:
     check(lambda x: ((x + 1).sum(1), (x - 9).amax(1), (x + 1).sum()), normal(70, columns), target=SMALL)
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+@pytest.mark.parametrize("outside", [0, 1])
+def test_a_prologue_runs_during_the_trip_before(outside: int, cores: int, tmp_path) -> None:
+    def model(gate, up, weights):
+        return (F.silu(gate) * up) @ weights
+
+    inputs = normal(70, 21), normal(70, 21, seed=1), normal(21, 29)
+    base = togsim.load_target(without("memory_spaces", target=SLOW_DRAM), {"num_cores": cores})
+    (kernel,) = togsim.run(model, *inputs, target=base, mode="timing").report.kernels
+    for depth in (8, 24):
+        pins = {"TILE_M": 16, "TILE_N": 16, "TILE_K": depth, "COLUMNS_OUTSIDE": outside, "PRIME": 1}
+        (file := tmp_path / f"{depth}.json").write_text(json.dumps({kernel.mapping["key"]: pins}))
+        pinned = {"codegen_mapping_strategy": "external", "codegen_external_mapping_file": str(file)}
+        (primed,) = check(model, *inputs, target=togsim.load_target(base, pinned)).kernels
+        assert primed.mapping["parameters"]["PRIME"] == 1

@@ -30,10 +30,7 @@ def test_a_stream_moves_every_byte_and_is_bound_by_dram(channels: int) -> None:
     assert report.kernels[0].bound(report.target) == "dram"
 
 
-@pytest.mark.parametrize(
-    "k",
-    [512, pytest.param(1024, marks=pytest.mark.xfail(reason="the estimate ranks a slower mapping first", strict=True))],
-)
+@pytest.mark.parametrize("k", [512, 1024])
 def test_sub_tiles_let_a_product_start_early(k: int) -> None:
     whole_tiles, pieces = (
         timed(torch.mm, (512, k), (k, 512), codegen_compiler_optimization=chosen) for chosen in ([], ["subtile"])

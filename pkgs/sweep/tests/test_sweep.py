@@ -26,9 +26,9 @@ def test_a_sweep_that_was_stopped_resumes(tmp_path, monkeypatch):
     monkeypatch.setenv("TOGSIM_CACHE_DIR", str(tmp_path))
     timed, time_recording = [], point.time_recording
 
-    def spy(recording, design):
+    def spy(recording, design, **options):
         timed.append(design.target.icnt_latency_cycles)
-        return time_recording(recording, design)
+        return time_recording(recording, design, **options)
 
     def stop_after_two(done, total):
         if done == 2:

@@ -169,7 +169,8 @@ class Search:
         first, *others = sorted(grown, key=self._cycles)
         count, slack = (_LONG_STARTS, _LONG_SLACK) if self._cycles(first) > _LONG_CYCLES else (1, _RUNNER_UP_SLACK)
         close = [point for point in others[:count] if self._cycles(point) < slack * self._cycles(first)]
-        return self._tried[min(map(self._descend, [first, *close]), key=self._cycles)]
+        ends = [self._descend(point) for point in (first, *close)]
+        return self._tried[min([*ends, *self._tried], key=self._cycles)]
 
 
 def _objections(space: Space, pins: Pins, target: CompilerTarget) -> list[str]:

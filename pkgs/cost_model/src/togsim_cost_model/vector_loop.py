@@ -1,8 +1,6 @@
 """How an inner loop over vectors is unrolled and scheduled, and so how long it takes."""
 
 import math
-
-# Of the 32, some are lost between groups of different sizes, and more beside the one that masks must be in.
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 
@@ -17,6 +15,7 @@ from togsim_cost_model.stages import Stage, registers_needed
 from togsim_graph_ir import Cast, Checked, Dim, Expr, Index
 from togsim_target import DType
 
+# Of the 32, some are lost between groups of different sizes, and more beside the one that masks must be in.
 _REGISTERS, _REGISTERS_BESIDE_MASKS = 28, 26
 _TOGETHER = (1, 2, 3, 4)
 # Longer code takes longer to compile, so it has to gain this share, and a loop may have at most so many stages.

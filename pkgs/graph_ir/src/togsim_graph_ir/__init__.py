@@ -24,7 +24,6 @@ from togsim_graph_ir.algebra import (
     value_of,
 )
 from togsim_graph_ir.alignment import align, row_major
-from togsim_graph_ir.digits import digit_strides
 from togsim_graph_ir.expr import (
     Apply,
     Cast,
@@ -154,7 +153,6 @@ __all__ = [
     "checked",
     "const",
     "dense_elements",
-    "digit_strides",
     "find_runs",
     "fresh_name",
     "identity_of",

@@ -71,7 +71,7 @@ class AssignLayouts(CostDrivenPass):
         return Simplify().rewrite(evolve(graph, buffers=buffers, steps=ordered))
 
     def _rewritten(self, users: Collection[int], steps: _Steps, graph: Graph, relayout: Relayout) -> dict[int, Group]:
-        """Empty unless every one of them can take the new layout."""
+        """Empty unless every one of them can take the new layout, and none would have to gather for it."""
         new = {}
         for index in users:
             step = steps.at[index]
@@ -79,6 +79,8 @@ class AssignLayouts(CostDrivenPass):
                 return {}
             group = restrided(step, relayout)
             if group is None or group.overlapping_reads or not self.fits(graph, group):
+                return {}
+            if all(map(is_direct, step.loads)) and not all(map(is_direct, group.loads)):
                 return {}
             new[index] = group
         return new

@@ -25,7 +25,8 @@ class BlockWindows(CostDrivenPass):
         steps: list[Step] = []
         for step in graph.steps:
             ways = list(self._ways(step, graph)) if isinstance(step, Group) else []
-            steps += min(ways, key=lambda way: self.cycles(graph, *way)) if len(ways) > 1 else [step]
+            best = min(ways, key=lambda way: self.cycles(graph, *way)) if len(ways) > 1 else None
+            steps += best or [step]
         return evolve(graph, steps=tuple(steps))
 
     def _ways(self, group: Group, graph: Graph) -> Iterator[list[Group]]:

@@ -10,7 +10,7 @@ from togsim_ir.affine import evaluate
 from togsim_ir.axis import Loop
 from togsim_ir.context import mlir_context
 from togsim_ir.dtypes import memory_type
-from togsim_ir.operations import body_of, emit, emit_value, new_block, unstubbed
+from togsim_ir.operations import body_of, emit, emit_value, new_block, text_of, unstubbed
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import SYMBOL_PREFIX, Place
 from togsim_ir.signature import ENTRY
@@ -84,7 +84,7 @@ class KernelBuilder:
             )
 
     def text(self, locations: bool = False) -> str:
-        return str(self.module.operation.get_asm(enable_debug_info=locations, assume_verified=True))
+        return text_of(self.module.operation, enable_debug_info=locations)
 
 
 def source_location(source: str) -> ir.Location:

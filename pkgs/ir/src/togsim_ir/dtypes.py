@@ -2,6 +2,7 @@
 
 from mlir import ir
 
+from togsim_ir.operations import unstubbed
 from togsim_target import DType
 
 
@@ -19,4 +20,4 @@ def register_type(dtype: DType) -> ir.Type:
 
 def element_bytes(element: ir.Type) -> int:
     """The size of an MLIR integer or float type."""
-    return int(str(element).lstrip("bfi")) // 8
+    return int((ir.IntegerType if ir.IntegerType.isinstance(element) else unstubbed(ir).FloatType)(element).width) // 8

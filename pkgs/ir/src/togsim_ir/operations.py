@@ -122,6 +122,11 @@ def children_of(block: ir.Block) -> list[ir.Operation]:
     return [unstubbed(op).operation for op in block.operations]
 
 
+def terminator_of(block: ir.Block) -> ir.Operation:
+    last: ir.Operation = unstubbed(block.operations[len(block.operations) - 1]).operation
+    return last
+
+
 def ancestors(op: ir.Operation) -> list[ir.Operation]:
     """The operations around this one, innermost first."""
     found: list[ir.Operation] = []
@@ -144,7 +149,7 @@ def producer_of(value: ir.Value) -> ir.Operation | None:
 def owner_of(value: ir.Value) -> ir.Operation:
     """The operation that defines a value, as its result or as an argument of one of its blocks."""
     owner = unstubbed(value.owner)
-    found: ir.Operation = (owner.owner if isinstance(owner, ir.Block) else owner).operation
+    found: ir.Operation = unstubbed(owner.owner if isinstance(owner, ir.Block) else owner).operation
     return found
 
 
@@ -211,3 +216,9 @@ def require_op(op: ir.Operation, *names: str) -> None:
     require_context()
     if op.operation.name not in names:
         raise Error(f"expected {' or '.join(names)}, and this op is {op.operation.name}")
+
+
+def text_of(op: ir.Operation, **options: bool) -> str:
+    """The printer hands over one token at a time, and bytes are quicker to collect than strings."""
+    text: bytes = unstubbed(op).get_asm(binary=True, assume_verified=True, **options)
+    return text.decode()

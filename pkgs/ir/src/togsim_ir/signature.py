@@ -6,7 +6,7 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir.diagnostics import error_at
-from togsim_ir.operations import body_of, children_of, items_of
+from togsim_ir.operations import body_of, children_of, items_of, read_str, terminator_of
 from togsim_ir.schema import DRAM_TYPE
 from togsim_ir.trace_ops import TRACE_ENTRY
 
@@ -23,12 +23,10 @@ class Stage(Enum):
 
 def entry_of(module: ir.Module) -> tuple[Stage, ir.Operation]:
     """The module's stage and its entry function."""
-    named = {
-        (op.name, str(op.attributes["sym_name"])): op for op in children_of(module.body) if "sym_name" in op.attributes
-    }
+    functions = (op for op in children_of(module.body) if op.name in ("func.func", "llvm.func"))
+    named = {(op.name, read_str(op, "sym_name")): op for op in functions}
     for stage in Stage:
-        kind, name = stage.value
-        if (function := named.get((kind, f'"{name}"'))) is not None:
+        if (function := named.get(stage.value)) is not None:
             return stage, function
     raise error_at(module.operation, f"the module has no function named {ENTRY}; write `func.func @{ENTRY}(...)`")
 
@@ -57,6 +55,6 @@ def signature_of(module: ir.Module) -> Signature:
     types = [argument.type for argument in items_of(body_of(function).arguments)]
     buffers = [ir.MemRefType(each) for each in types if DRAM_TYPE.fullmatch(str(each))]
     indices = sum(ir.IndexType.isinstance(each) for each in types)
-    if len(buffers) + indices < len(types) or len(children_of(body_of(function))[-1].operands):
+    if len(buffers) + indices < len(types) or len(terminator_of(body_of(function)).operands):
         raise error_at(function, "to be launched, a kernel takes only DRAM buffers and indices, and returns nothing")
     return Signature(tuple(DramBuffer(str(each.element_type), each.shape[0]) for each in buffers), indices)

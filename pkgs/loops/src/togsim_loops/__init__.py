@@ -10,6 +10,7 @@ __all__ = [
     "pipeline",
     "priming",
     "shape_arguments",
+    "software_pipeline",
     "steps",
     "vector_loop",
 ]

@@ -240,7 +240,15 @@ class Pipeline:
             if isinstance(each, OnTrip) and each.last and each.share < 1
         ]
         late = _burst_stalls(bursts, total, trips)
-        busy = max(total.core + late, total.dma - ends + (trip if ends < total.dma else 0))
+        # When DRAM sets the pace, the last load is followed by the work that needs it. An earlier store hides some.
+        finishing = [each for each in self.body if isinstance(each, OnTrip) and each.last and each.share < 1]
+        rarely = total_cost(finishing, target).core
+        tail = (trip - rarely) / max((move.spad.num_subtiles for move in self.prefetched), default=1)
+        tail = min(trip - rarely, tail + target.sa_rows + target.sa_cols) + sum(
+            each.cost(target).core / each.share for each in finishing
+        )
+        tail = max(0, tail - leaving * (trips > 1 and not finishing))
+        busy = max(total.core + late, total.dma - ends + (tail if ends < total.dma else 0))
         stalls = 0 if trips == 1 else max(0, latency - busy / trips) * trips
         stores += (move for each in actions if isinstance(each, BlockStores) for move in each.moves)
         last = latency_cycles(target, all(move.buffer.on_chip for move in stores))

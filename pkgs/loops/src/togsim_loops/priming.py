@@ -34,13 +34,18 @@ def emit_priming(
     here: Emission,
     target: Core,
     interludes: Interludes | None = None,
+    prologue: Callable[[Emission], None] = lambda there: None,
 ) -> None:
-    """Runs a trip's last matmul from this step on, and between its pushes and its last pops begins the `following`."""
+    """Runs a trip's last matmul from this step on, and between its pushes and its last pops begins the `following`.
+
+    The `prologue` computes that one's operands, while the arrays work off what has been pushed.
+    """
     rounds, neighbours, count = last.rounds(target), here.neighbours, interludes.count if interludes else 0
     assert neighbours is not None
 
     def prime() -> None:
-        first = following(neighbours.following())
+        prologue(there := neighbours.following())
+        first = following(there)
         evolve(first, steps=(Scalar(0), Scalar(first.lag(target)))).emit()
 
     with repeat(count + 2) as part:

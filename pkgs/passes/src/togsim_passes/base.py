@@ -161,6 +161,8 @@ def _is_alive(op: ir.Operation) -> bool:
 
 
 def run_upstream(module: ir.Module, *passes: str) -> None:
-    """Runs passes that come with MLIR. Every handle to an op of the module is stale afterwards."""
+    """Runs MLIR's own passes, and verifies nothing. Every handle to an op of the module is stale afterwards."""
+    manager = passmanager.PassManager.parse(f"builtin.module({','.join(passes)})")
+    manager.enable_verifier(False)
     with mlir_errors(module.operation):
-        passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+        manager.run(module.operation)

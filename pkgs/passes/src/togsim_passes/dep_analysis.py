@@ -7,7 +7,7 @@ from mlir import ir
 
 from togsim_ir.control import COMPUTE
 from togsim_ir.diagnostics import error_at
-from togsim_ir.operations import descendants, emit, producer_of
+from togsim_ir.operations import descendants, emit, owner_of
 from togsim_ir.scalars import Scalar
 from togsim_ir.scratchpad import LOAD, STORE, Access, Place
 from togsim_ir.trace_ops import USES
@@ -46,5 +46,4 @@ def _is_fixed(part: Scalar, inside: Collection[ir.Operation]) -> bool:
     """Whether the part is chosen before the tile starts."""
     if isinstance(part.source, int):
         return True
-    owner = producer_of(part.source) or ir.BlockArgument(part.source).owner.owner.operation
-    return owner not in inside
+    return owner_of(part.source) not in inside

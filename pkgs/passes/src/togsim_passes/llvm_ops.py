@@ -35,12 +35,14 @@ def pointer_to(address: Scalar) -> ir.Value:
 
 
 def offset_by(pointer: ir.Value, size_bytes: int | ir.Value) -> ir.Value:
-    if isinstance(size_bytes, int) and size_bytes == 0:
+    if isinstance(size_bytes, ir.Value):
+        index, operands = _DYNAMIC_INDEX, [size_bytes]
+    elif size_bytes == 0:
         return pointer
-    is_small = isinstance(size_bytes, int) and abs(size_bytes) < _LARGEST_INDEX
-    operands = [] if is_small else [i64(size_bytes) if isinstance(size_bytes, int) else size_bytes]
+    else:
+        index, operands = (size_bytes, []) if abs(size_bytes) < _LARGEST_INDEX else (_DYNAMIC_INDEX, [i64(size_bytes)])
     attributes: dict[str, AttributeLike] = {
-        "rawConstantIndices": ir.DenseI32ArrayAttr.get([size_bytes if is_small else _DYNAMIC_INDEX]),
+        "rawConstantIndices": ir.DenseI32ArrayAttr.get([index]),
         "elem_type": ir.TypeAttr.get(integer_type(8)),
     }
     return emit_value("llvm.getelementptr", [pointer, *operands], pointer.type, attributes)

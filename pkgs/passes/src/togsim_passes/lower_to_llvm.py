@@ -15,6 +15,7 @@ from togsim_ir.operations import (
     new_block,
     operands_of,
     read_str,
+    terminator_of,
 )
 from togsim_ir.primitives import SPECIAL
 from togsim_ir.scalars import Scalar
@@ -89,12 +90,14 @@ def _test_at_the_end(loop: ir.Operation) -> None:
     if first is None or end is None or stride is None or not -_FAR < first < end < _FAR or stride > _FAR:
         return
     body, types = body_of(loop), [each.type for each in (low, *firsts)]
-    last = body.operations[len(body.operations) - 1].operation
+    last = terminator_of(body)
     with loop.location:
         with ir.InsertionPoint.at_block_begin(body):
             following = emit_value("arith.addi", [body.arguments[0], step], low.type)
         with ir.InsertionPoint(last):
-            emit("scf.condition", [(Scalar(following) < Scalar(high)).source, following, *operands_of(last)])
+            is_less = (Scalar(following) < Scalar(high)).source
+            assert isinstance(is_less, ir.Value)
+            emit("scf.condition", [is_less, following, *operands_of(last)])
         last.erase()
         with ir.InsertionPoint(loop):
             rotated = emit("scf.while", [low, *firsts], types, regions=2)

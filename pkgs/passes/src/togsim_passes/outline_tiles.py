@@ -4,7 +4,7 @@ from attrs import frozen
 from mlir import ir
 
 from togsim_ir.control import COMPUTE
-from togsim_ir.operations import body_of, descendants, emit, new_block, operands_of, owner_of, producer_of
+from togsim_ir.operations import body_of, descendants, emit, new_block, operands_of, owner_of, producer_of, text_of
 from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_passes.base import OpsByName, Pass, replacing
 from togsim_passes.preconditions import MATMULS_LOWERED
@@ -27,7 +27,7 @@ class OutlineTiles(Pass):
         for tile in replacing(ops[COMPUTE]):
             new = f"{TILE_PREFIX}{first + len(names)}"
             function, arguments = _outline(module, tile, new)
-            text = function.get_asm(print_generic_op_form=True, use_local_scope=True).replace(f'"{new}"', "", 1)
+            text = text_of(function, print_generic_op_form=True, use_local_scope=True).replace(f'"{new}"', "", 1)
             if (name := names.setdefault(text, new)) != new:
                 function.erase()
             emit("func.call", arguments, attributes={"callee": ir.FlatSymbolRefAttr.get(name)})

@@ -7,7 +7,7 @@ from mlir import ir
 
 from togsim_ir import mlir_context, parse, signature_of, verify
 from togsim_ir.diagnostics import DEFAULT_FILE_NAME
-from togsim_ir.operations import children_of, read_str
+from togsim_ir.operations import children_of, read_str, text_of
 from togsim_ir.text import copy_module, parse_generated
 from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_isa_gemmini import AddedInstruction
@@ -103,7 +103,7 @@ def _run(module: ir.Module, passes: Sequence[type[Pass]], target: Core, addition
 def _finish(module: ir.Module, passes: Sequence[type[Pass]], target: Core, additions: Additions) -> str:
     _run(module, passes, target, additions)
     verify(module, target)
-    return str(module.operation.get_asm(assume_verified=True))
+    return text_of(module.operation)
 
 
 def run_passes(

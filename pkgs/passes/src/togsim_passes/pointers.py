@@ -15,9 +15,19 @@ from mlir import ir
 
 from togsim_ir.dtypes import element_bytes
 from togsim_ir.op_rules import in_compute_tile
-from togsim_ir.operations import body_of, emit, emit_value, integer_type, operands_of, producer_of, unstubbed
+from togsim_ir.operations import (
+    body_of,
+    emit,
+    emit_value,
+    integer_type,
+    operands_of,
+    owner_of,
+    producer_of,
+    terminator_of,
+    unstubbed,
+)
 from togsim_ir.scalars import Scalar
-from togsim_passes.linear_forms import LinearForm, LinearForms, weighted_sum
+from togsim_passes.linear_forms import LinearForm, LinearForms, Terms, weighted_sum
 from togsim_passes.llvm_ops import base_address, i64, offset_by, pointer_to
 
 # An addition takes a constant below this within the instruction.
@@ -67,7 +77,7 @@ class _Loop:
         """Whether the value is there ahead of the loop. Arithmetic that can be is moved there."""
         op = producer_of(value)
         if op is None:
-            return ir.BlockArgument(value).owner.owner.operation != self.op
+            return owner_of(value) != self.op
         if op.parent == self.op:
             if not (op.name.startswith("arith.") and all(map(self.hoists, operands_of(op)))):
                 return False
@@ -77,14 +87,9 @@ class _Loop:
     def is_linear(self, address: LinearForm) -> bool:
         return all(value == self.counter or self.hoists(value) for value, _ in address.terms)
 
-    @property
-    def end(self) -> ir.Operation:
-        operations = body_of(self.op).operations
-        return operations[len(operations) - 1].operation
-
     def rebuild(self) -> None:
         """An op cannot gain results, so a new loop takes the body over."""
-        old, end = self.op, self.end
+        old, end = self.op, terminator_of(body_of(self.op))
         with ir.InsertionPoint(end), old.location:
             emit("scf.yield", [*operands_of(end), *(self.nexts[each] for each in range(len(self.firsts)))])
         end.erase()
@@ -119,7 +124,7 @@ class Pointers:
                 loop.rebuild()
 
     def _streams(self, accesses: Sequence[ir.Operation]) -> Iterator[_Stream]:
-        found = defaultdict[ir.Operation, dict[tuple[object, ...], list[tuple[ir.Operation, int]]]](dict)
+        found = defaultdict[ir.Operation, dict[tuple[ir.Value, Terms, object], list[tuple[ir.Operation, int]]]](dict)
         sizes: dict[ir.Value, tuple[int, int]] = {}
         for op in accesses:
             operands, owner = op.operands, unstubbed(op.parent).operation
@@ -187,7 +192,7 @@ class Pointers:
             return self._ahead_of(loop.op, buffer, address)
         if (key := (buffer, address.terms)) not in loop.bases:
             base = loop.carry(self._ahead_of(loop.op, buffer, address.given(loop.counter, loop.low)))
-            with ir.InsertionPoint(loop.end), loop.op.location:
+            with ir.InsertionPoint(terminator_of(body_of(loop.op))), loop.op.location:
                 loop.nexts[len(loop.firsts) - 1] = offset_by(base, factor * loop.step)
             loop.bases[key] = base, address.constant
         base, constant = loop.bases[key]

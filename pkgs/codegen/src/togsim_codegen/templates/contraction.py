@@ -109,7 +109,8 @@ class _Planner:
         clear, rest = [*before, *clear], [*rest, *after]
         if primes and schedule.buffers > 1 and pipeline.moves:
             at, first = next((at, each) for at, each in enumerate(rest) if isinstance(each, TileMatmul | Overlapped))
-            rest[at] = Primed(first, rest[at + 1 :], pipeline.trips)
+            rest[at] = Primed(first, rest[at + 1 :], pipeline.trips, pipeline.body)
+            pipeline.body = []
         pipeline.body = [*clear, *pipeline.body, *rest]
         # Loads land in order, and the first block's epilogue should not wait for the last sub-tile.
         pipeline.prefetched.sort(key=lambda move: move.sub_tile is not None)
@@ -233,8 +234,7 @@ def _parameters(
     parameters["SUB_TILES"] = among(0, *cuts) if pieces else among(0, also=cuts)
     for role, can in zip(("INPUTS", "WEIGHTS"), can_hold(work, target), strict=True):
         parameters[f"HOLD_{role}"] = among(0, also=[1] if can and work.n == named.n else [])
-    # The next trip's operands must be there without any work of the vector unit's.
-    can_prime = [1] if work.inputs and work.weights and not work.routing else []
+    can_prime = [] if work.routing else [1]
     # Priming holds the next loads back, and partial sums are chosen where those set the pace.
     parameters["PRIME"] = among(0, also=can_prime) if _folded(group) else among(0, *can_prime)
     return parameters

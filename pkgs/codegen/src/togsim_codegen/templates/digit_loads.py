@@ -11,6 +11,7 @@ from itertools import pairwise
 from attrs import evolve, frozen
 
 from togsim_codegen.planner import Scope
+from togsim_codegen.templates.digits import digit_strides
 from togsim_codegen.templates.routing import RoutingTable
 from togsim_cost_model.registers import is_leaf
 from togsim_graph_ir import (
@@ -21,7 +22,6 @@ from togsim_graph_ir import (
     Index,
     Load,
     as_index,
-    digit_strides,
     intern,
     linear,
     postorder,

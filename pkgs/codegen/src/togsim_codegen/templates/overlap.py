@@ -57,8 +57,15 @@ class Overlapped:
         unhidden = max(0, cut.feeding + work - late - cut.cycles)
         return self.matmul.cost(target) + Cost((unhidden + late) * self.finish.share)
 
+    @property
+    def _outlasts_slack(self) -> bool:
+        """Whether the arrays would run out of rows during a round's pops and the work on its blocks."""
+        target, cut = self.matmul.target, self.matmul.cut
+        slack = -(target.sa_rows + target.sa_cols) % cut.round_cycles + cut.round_cycles - self.matmul.shape.k
+        return cut.feeding / cut.rounds / 2 + self.work(target)[1] > slack
+
     def op(self, here: Emission) -> Matmul:
-        return evolve(self.matmul.op(here), finish=partial(self._finish, here))
+        return evolve(self.matmul.op(here), finish=partial(self._finish, here), extra_lag=int(self._outlasts_slack))
 
     def emit(self, here: Emission) -> None:
         self.op(here).emit()
@@ -100,7 +107,7 @@ def block_of(matmul: TileMatmul, work: Contraction, layout: VectorLayout, togeth
     counts = matmul.blocks[len(block) :]
     for window, slide, count in zip(work.windows, matmul.patch.slides, counts, strict=True):
         block[window.dim] = slide.size // count
-    return {dim: extent * each for (dim, extent), each in zip_longest(block.items(), together, fillvalue=1)}
+    return block | {dim: block[dim] * each for dim, each in zip(block, together, strict=False)}
 
 
 def _by_blocks(matmul: TileMatmul, work: Contraction, finish: OnTrip, layout: VectorLayout) -> Overlapped:

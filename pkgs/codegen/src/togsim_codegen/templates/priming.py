@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import evolve, frozen
 
 from togsim_codegen.templates.overlap import Overlapped
 from togsim_codegen.templates.tile_matmul import TileMatmul
 from togsim_cost_model.cost import Cost
+from togsim_ir.control import branch
 from togsim_ir.matmul import Matmul
 from togsim_ir.scalars import Scalar
 from togsim_loops.emission import Action, Emission
-from togsim_loops.pipeline import total_cost
+from togsim_loops.pipeline import emit_all, total_cost
 from togsim_loops.priming import Interludes, emit_priming, first_step
 from togsim_target import CompilerTarget
 
@@ -26,11 +28,15 @@ def _crossing(target: CompilerTarget) -> Cost:
 
 @frozen(eq=False)
 class Primed:
-    """The one matmul of each of so many `trips`. The actions `after` it are not its own, but may hide behind it."""
+    """The one matmul of each of so many `trips`. The actions `after` it are not its own, but may hide behind it.
+
+    Its `prologue` computes an operand, and runs during the trip before.
+    """
 
     work: TileMatmul | Overlapped
     after: Sequence[Action]
     trips: int
+    prologue: Sequence[Action] = ()
 
     @property
     def _matmul(self) -> TileMatmul:
@@ -39,14 +45,26 @@ class Primed:
     def cost(self, target: CompilerTarget) -> Cost:
         plain, cut, rest = self.work.cost(target), self._matmul.cut, total_cost(self.after, target).core
         blocks = self.work.work(target)[0] * self.work.finish.share if isinstance(self.work, Overlapped) else 0
+        plain += total_cost(self.prologue, target)
+        blocks += total_cost(self.prologue, target).core
         idle = plain.core + rest - max(cut.feeding + blocks + rest, cut.rounds * cut.round_cycles)
         most = _crossing(target).dram + min(2, cut.rounds) * cut.round_cycles
         saved = _FILLED_SHARE * min(idle, most) * (1 - 1 / self.trips)
-        return plain + Cost(_CODE_SHARE * plain.core - saved) + _crossing(target)
+        # With sub-tiles, the loads of the trip that is primed are still under way.
+        waits = max(0, 1 - 2 / self.trips) * (self._matmul.weights.num_subtiles == 1 or bool(self.prologue))
+        return plain + Cost(_CODE_SHARE * plain.core - saved) + _crossing(target) * waits
 
     def emit(self, here: Emission) -> None:
+        assert here.neighbours is not None
+        prologue = partial(emit_all, self.prologue)
+        if self.prologue:
+            branch(here.neighbours.is_first(), partial(prologue, here))
         matmul, target = self.work.op(here), self._matmul.target
-        emit_priming(matmul, first_step(matmul, here, target), self._matmul.op, here, target)
+
+        def following(there: Emission) -> Matmul:
+            return evolve(self._matmul.op(there), extra_lag=matmul.extra_lag)
+
+        emit_priming(matmul, first_step(matmul, here, target), following, here, target, prologue=prologue)
 
 
 @frozen(eq=False)

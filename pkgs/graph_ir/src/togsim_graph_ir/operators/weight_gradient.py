@@ -5,6 +5,7 @@ plain shift along the flattened planes, and the gradient is a matmul whose K run
 """
 
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial, reduce
@@ -61,6 +62,41 @@ def _taps(filter_size: int, stride: int) -> Iterator[_Taps]:
         yield _Taps(whole, Dim.fresh(1), Dim.fresh(left))
 
 
+def _split(x: View, planes: View, sliding: Sliding, space: Workspace) -> list[Group]:
+    """A stride cuts the padded image into a plane for each phase.
+
+    Those of the outer axes take whole rows. The last axis is cut afterwards, along all rows at once.
+    """
+    rank, (*strides, last) = sliding.rank, sliding.strides
+    channels, *phases, columns = planes.sizes[: 1 + rank]
+    sizes = (*planes.sizes[1 + rank : -1], planes.sizes[-1] * last)
+    rows = planes if last == 1 else space.temporary(x.dtype, (channels, *phases, 1, *sizes))
+    steps = []
+    for numbers in product(*map(range, phases)):
+        source, margins = x, []
+        for axis, (phase, stride, padding) in enumerate(zip(numbers, strides, sliding.paddings, strict=False), 2):
+            margin, first = divmod(phase - padding, stride)
+            source = _every(source, axis, first, stride)
+            margins.append(-margin)
+        offset = sum(map(operator.mul, numbers, rows.strides[1:]))
+        order = (rows.strides[1 + rank], rows.strides[0], *rows.strides[2 + rank :])
+        plane = View(rows.buffer, x.dtype, (sizes[0], channels, *sizes[1:]), order, offset)
+        steps.append(padded_copy(plane, source, [*margins, sliding.paddings[-1]]))
+    if last > 1:
+        length = math.prod(sizes) // last
+        source = View(rows.buffer, x.dtype, (channels * math.prod(phases), columns, length), (length * last, 1, last))
+        steps.append(
+            padded_copy(evolve(source, buffer=planes.buffer, strides=(columns * length, length, 1)), source, [])
+        )
+    return steps
+
+
+def _every(x: View, axis: int, first: int, step: int) -> View:
+    sizes, strides = list(x.sizes), list(x.strides)
+    sizes[axis], strides[axis] = len(range(first, sizes[axis], step)), strides[axis] * step
+    return evolve(x, sizes=tuple(sizes), strides=tuple(strides), offset=x.offset + first * x.strides[axis])
+
+
 def weight_gradient(sliding: Sliding, groups: int, space: Workspace, out: View, x: View, grad: View) -> list[Group]:
     """No axis may have both a stride and a dilation."""
     rank, strides = sliding.rank, sliding.strides
@@ -74,23 +110,7 @@ def weight_gradient(sliding: Sliding, groups: int, space: Workspace, out: View, 
     )
     steps = [padded_copy(grads, grad, [0] * rank)]
     plane_strides, position_strides = planes.strides[1 : 1 + rank], planes.strides[2 + rank :]
-    by_image = View(
-        planes.buffer,
-        x.dtype,
-        (*x.sizes[:2], *pitches),
-        (planes.strides[1 + rank], planes.strides[0], *position_strides),
-    )
-    if max(strides) == 1:
-        steps.append(padded_copy(by_image, x, sliding.paddings))
-    else:
-        # A stride cuts the padded image into a plane for each phase.
-        whole = _channels_first(space, x, [pitch * stride for pitch, stride in zip(pitches, strides, strict=True)])
-        channel, *rest = dims = [Dim.fresh(size) for size in planes.sizes]
-        at = (
-            linear([(j, stride), (phase, 1)]) for phase, j, stride in zip(rest, rest[1 + rank :], strides, strict=False)
-        )
-        split = planes.store(dims, whole.load([rest[rank], channel, *at]))
-        steps += padded_copy(whole, x, sliding.paddings), Group(tuple(dims), (), (split,))
+    steps += _split(x, planes, sliding, space)
     reach = sum(
         (pitch - count) * stride for pitch, count, stride in zip(pitches, grad.sizes[2:], position_strides, strict=True)
     )

@@ -2,8 +2,7 @@
 
 from itertools import pairwise
 
-from togsim_graph_ir.algebra import value_of
-from togsim_graph_ir.expr import Apply, Dim, Index
+from togsim_graph_ir import Apply, Dim, Index, value_of
 
 
 def digit_strides(index: Index, dim: Dim) -> dict[int, int] | None:
