@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import TIGHT, check, normal
+from support import TIGHT, check, normal, without
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
 import togsim
@@ -84,3 +84,52 @@ def test_the_backward_pass_keeps_its_scores_on_chip():
         got = gradients(torch.compile(attend, backend="togsim"), inputs)
     torch.testing.assert_close(got, gradients(attend, inputs), rtol=1e-4, atol=1e-5)
     assert sum(kernel.timing.write_bytes for kernel in sim.report.kernels) < 512 * 512 * 4
+
+
+def _by_tokens(pool, table):
+    """Of a pool of pages x tokens x heads x features."""
+    return pool[table].flatten(1, 2).transpose(1, 2)
+
+
+def _paged(queries: int, context: int, written_out: bool = False):
+    def model(q, keys, values, table):
+        k, v = (_by_tokens(pool, table)[:, :, :context].to(q.dtype) for pool in (keys, values))
+        if written_out:
+            return (q.reshape(len(q), 2, -1, 8) @ k.mT).softmax(-1) @ v
+        return F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1, enable_gqa=True)
+
+    table = torch.randperm(90, generator=torch.Generator().manual_seed(0))[:72].view(3, 24)
+    return model, normal(3, 4, queries, 8), normal(90, 4, 2, 8, seed=1), normal(90, 4, 2, 8, seed=2), table
+
+
+@pytest.mark.parametrize(
+    ("queries", "context", "written_out", "settings"),
+    [
+        (1, 96, False, {}),
+        (1, 93, False, {}),
+        (1, 96, True, {}),
+        (1, 93, False, {"num_cores": 4}),
+        (1, 96, False, {"sa_rows": 7, "sa_cols": 6}),
+        (20, 96, False, {}),
+    ],
+)
+def test_attention_gathers_its_pages(queries: int, context: int, written_out: bool, settings: dict) -> None:
+    model, q, *others = _paged(queries, context, written_out)
+    report = check(model, q, *others, target=without("memory_spaces", target=togsim.load_target("small8", settings)))
+    # A copy of the keys alone would take 18,432 bytes.
+    assert report.total.write_bytes < q.nbytes + 9000
+
+
+def test_attention_gathers_narrow_pages() -> None:
+    model, q, keys, values, table = _paged(1, 96)
+    q, keys, values = (each.repeat(1, 1, 1, 8) for each in (q, keys, values))
+    pools = (each.to(torch.float8_e4m3fn) for each in (keys, values))
+    report = check(model, q.bfloat16(), *pools, table, target=without("memory_spaces", target="small32"))
+    assert report.total.write_bytes < 4000
+
+
+def test_a_page_beyond_the_pool_is_an_error() -> None:
+    *inputs, table = _paged(1, 96)
+    table[1, 5] = 90
+    with pytest.raises(togsim.Error, match="90"):
+        togsim.run(*inputs, table, target=without("memory_spaces"))

@@ -17,6 +17,7 @@ py_package(
         "//pkgs/graph_passes:expand_operators",
         "//pkgs/graph_passes:find_repeats",
         "//pkgs/graph_passes:fuse",
+        "//pkgs/graph_passes:fuse_page_gathers",
         "//pkgs/graph_passes:fuse_prologues",
         "//pkgs/graph_passes:fuse_reduction_epilogues",
         "//pkgs/graph_passes:fuse_small_attention",

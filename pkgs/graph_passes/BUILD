@@ -32,6 +32,10 @@ _PASSES = {
         ":fusion",
         ":simplify",
     ],
+    "fuse_page_gathers": [
+        ":reshape",
+        ":simplify",
+    ],
     "fuse_prologues": [],
     "fuse_reduction_epilogues": [":fusion"],
     "inline_masks": [":simplify"],

@@ -17,6 +17,7 @@ from togsim_graph_passes.depth_first import DepthFirst
 from togsim_graph_passes.expand_operators import ExpandOperators
 from togsim_graph_passes.find_repeats import FindRepeats
 from togsim_graph_passes.fuse import Fuse
+from togsim_graph_passes.fuse_page_gathers import FusePageGathers
 from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
 from togsim_graph_passes.fuse_small_attention import FuseSmallAttention
@@ -51,6 +52,7 @@ _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
     InlineMasks.name: lambda *_: InlineMasks(),
     AssignLayouts.name: AssignLayouts,
     StageOnChip.name: StageOnChip,
+    FusePageGathers.name: FusePageGathers,
     FusePrologues.name: FusePrologues,
     FuseReductionEpilogues.name: FuseReductionEpilogues,
     CopyAtBoundaries.name: lambda target, _: CopyAtBoundaries(target),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -15,7 +16,7 @@ from togsim_ir.transfer import Direction
 from togsim_loops.arguments import Arguments
 from togsim_loops.emission import Action, ScratchpadBuffer
 from togsim_loops.frame import Resident
-from togsim_loops.geometry import Geometry
+from togsim_loops.geometry import Geometry, axis_name
 from togsim_loops.moves import Move
 from togsim_loops.pipeline import Pipeline
 from togsim_loops.steps import MapStep, ReduceStep
@@ -47,6 +48,8 @@ class Scope:
     streamed: frozenset[Dim] = frozenset()
     # Whether a result that stays on chip has left its tile before the next is written there.
     stores_seldom: bool = False
+    # Without it, each load is one of the actions.
+    prefetches: bool = True
 
     def inner(self, dims: Sequence[Dim]) -> Scope:
         """Its pipeline is the caller's to add to this scope's actions, once it is planned."""
@@ -95,15 +98,30 @@ class Scope:
         if walk.offsets is not None:
             self.require([walk.offsets])
         tile = self._tile("in", load.dims, walk)
-        if walk.offsets is None:
+        is_prefetched = self.prefetches and walk.offsets is None
+        if is_prefetched:
             spad = self.keep(self.pipeline.allocate(tile, load.stored, load.dims, loaded=True))
         else:
             spad = self.keep(ScratchpadBuffer(tile, load.stored, load.dims, loaded=True))
         move = Move(Direction.LOAD, self.arguments[load.buffer], tile, spad, channel=2, fill=load.fill or 0)
-        if walk.offsets is None:
+        if is_prefetched:
             self.pipeline.prefetched.append(move)
         else:
             self.actions.append(self._with_offsets(move, walk))
+        return spad
+
+    def gather_pages(self, load: Load, along: Dim) -> ScratchpadBuffer:
+        """Prefetches a load whose offsets depend only on other loads. Those of all such come first, and wait once."""
+        walk, pipeline = addressing(load.index, load.guard, self.arguments[load.buffer].elements), self.pipeline
+        tile, early = self._tile("in", load.dims, walk), evolve(self, actions=[], resident={}, prefetches=False)
+        # A gather goes in the order of its axes, so that is made the order in which a page lies.
+        steps = {axis_name(dim): step for dim, step in (*walk.strides.items(), (along, walk.offset_stride))}
+        tile = evolve(tile, axes=dict(sorted(tile.axes.items(), key=lambda axis: -abs(steps.get(axis[0], math.inf)))))
+        spad = self.keep(pipeline.allocate(tile, load.stored, load.dims, loaded=True))
+        early.require(filter(None, [walk.offsets]))
+        pipeline.before_loads[:0] = early.actions
+        move = Move(Direction.LOAD, self.arguments[load.buffer], tile, spad, channel=1, in_pages=along)
+        pipeline.prefetched.append(evolve(early, actions=pipeline.before_loads)._with_offsets(move, walk))
         return spad
 
     def _with_offsets(self, move: Move, walk: Addressing) -> Move:

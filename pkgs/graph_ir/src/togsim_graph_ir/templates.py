@@ -257,6 +257,7 @@ class Attention:
     The feed `scores` is an expression of the first matmul, which is given under the number SCORES. The results are the
     second matmul, each query's total, and each query's largest score, of which the first two are not yet normalised.
     That feed hides at least the keys that are more than `behind` positions before their query, or `ahead` after it.
+    The feeds `keys` and `values` are loads that gather those, and take the places of their operands.
     """
 
     SCORES: ClassVar[int] = 3
@@ -268,8 +269,13 @@ class Attention:
     ahead: int | None = None
 
     @property
+    def role(self) -> str:
+        """Of the keys in the first matmul, and of the values in the second."""
+        return "weights" if self.keys == self.scoring.n.dim else "inputs"
+
+    @property
     def probabilities_dtype(self) -> DType:
-        return self.weighing.format.weights if self.weighing.inputs else self.weighing.dtype
+        return self.weighing.format.weights if self.role == "inputs" else self.weighing.dtype
 
     @property
     def keys(self) -> Dim:

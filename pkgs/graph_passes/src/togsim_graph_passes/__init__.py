@@ -15,6 +15,7 @@ __all__ = [
     "expand_operators",
     "find_repeats",
     "fuse",
+    "fuse_page_gathers",
     "fuse_prologues",
     "fuse_reduction_epilogues",
     "fuse_small_attention",

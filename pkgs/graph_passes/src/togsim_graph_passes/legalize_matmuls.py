@@ -51,7 +51,7 @@ class LegalizeMatmuls(GraphPass):
             matmuls = [work] if isinstance(work, Contraction) else [work.scoring, work.weighing]
             if notes := tuple(dict.fromkeys(note for each in matmuls for note in each.format.notes(self.target))):
                 step = evolve(step, origin=step.origin + Origin(notes=notes))
-            if all(each.format.cell_type(self.target) for each in matmuls) or (work is matmuls[0] and step.feeds):
+            if all(each.format.cell_type(self.target) for each in matmuls) or dict(step.feeds).keys() - {"scores"}:
                 steps.append(step)
             else:
                 steps += map(

@@ -26,7 +26,8 @@ class NarrowOperands(CostDrivenPass):
     name = "narrow_operands"
 
     def rewrite(self, graph: Graph) -> Graph:
-        original, graph = graph, with_stored_codes(self._without_sparsity(graph))
+        original, dense = graph, self._without_sparsity(graph)
+        graph = dense if (split := with_stored_codes(dense)) is dense else Simplify().rewrite(split)
         producers, buffers, steps = Producers(graph), graph.buffers, list[Step]()
         for number, step in enumerate(graph.steps):
             if isinstance(step, Group) and isinstance(step.template, Attention):

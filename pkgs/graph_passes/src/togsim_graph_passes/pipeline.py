@@ -14,6 +14,7 @@ from togsim_graph_passes.depth_first import DepthFirst
 from togsim_graph_passes.expand_operators import ExpandOperators
 from togsim_graph_passes.find_repeats import FindRepeats
 from togsim_graph_passes.fuse import Fuse
+from togsim_graph_passes.fuse_page_gathers import FusePageGathers
 from togsim_graph_passes.fuse_prologues import FusePrologues
 from togsim_graph_passes.fuse_reduction_epilogues import FuseReductionEpilogues
 from togsim_graph_passes.fuse_small_attention import FuseSmallAttention
@@ -53,7 +54,7 @@ def optimising_passes(target: CompilerTarget, estimator: Estimator) -> Iterator[
     if target.optimizes("memory_spaces") and target.optimizes("depth_first") and target.optimizes("multi_tile_conv"):
         yield StageOnChip(target, estimator)
     if target.optimizes("fusion") and target.optimizes("prologue"):
-        yield FusePrologues(target, estimator)
+        yield from (FusePrologues(target, estimator), FusePageGathers(target, estimator))
     if target.optimizes("fusion") and target.optimizes("reduction_epilogue"):
         yield FuseReductionEpilogues(target, estimator)
     if target.profile.copies_at_boundaries:

@@ -66,14 +66,15 @@ def _split(group: Group, work: Attention, parts: int, space: Workspace) -> tuple
     shared = Attention(
         _on_part(work.scoring, work.keys, part, keys), _on_part(work.weighing, work.keys, part, keys), work.queries
     )
-    (fed,) = rewrite([dict(group.feeds)["scores"]], {work.keys: linear([(part, keys.extent), (keys, 1)])})
+    fed = dict(group.feeds)
+    feeds = zip(fed, rewrite(list(fed.values()), {work.keys: linear([(part, keys.extent), (keys, 1)])}), strict=True)
     shapes = shared.weighing.output_dims, shared.rows, shared.rows
     views = [space.temporary(DType.F32, [dim.extent for dim in dims]) for dims in shapes]
     stores = (
         view.store(dims, template_result(dims, DType.F32, number))
         for number, (view, dims) in enumerate(zip(views, shapes, strict=True))
     )
-    first = Group(shapes[0], (), tuple(stores), shared, (("scores", fed),), group.origin)
+    first = Group(shapes[0], (), tuple(stores), shared, tuple(feeds), group.origin)
 
     sums, totals, tops = (
         [view.load([linear([], at), *dims[1:]]) for at in range(parts)]

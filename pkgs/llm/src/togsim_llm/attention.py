@@ -53,8 +53,7 @@ def attend(cache: KVCache, group: ContiguousCache, query: Tensor, seen: Sequence
     tokens, context = query.shape[2], keys.shape[2]
     if tokens == 1:
         visible = None if group.unused is None else torch.arange(context) >= group.unused[:, None, None, None]
-        # A matmul can gather its operand straight into the scratchpad, where flash attention would need a copy.
-        return (_written_out if group.is_paged or scoring.cap else _flash)(query, keys, values, visible, scoring)
+        return (_written_out if scoring.cap else _flash)(query, keys, values, visible, scoring)
     history, chunk, pieces = context - tokens, cache.chunk or context, []
     for start in range(0, context, chunk):
         end = min(start + chunk, context)

@@ -26,8 +26,6 @@ class ContiguousCache(Group):
     A step's own come last. If the sequences differ in length, `unused` has how many places each leaves empty.
     """
 
-    is_paged = False
-
     def __init__(self, sequences: Sequences, kept: Sequence[int]) -> None:
         super().__init__(sequences)
         self.tensors: list[Tensor] = []
@@ -47,7 +45,6 @@ class ContiguousCache(Group):
 class PagedCache(ContiguousCache):
     """Its tensors are pools of heads x tokens x features. `slots` has the place there of each sequence's tokens."""
 
-    is_paged = True
     slots: Tensor
 
     def write(self, new: Sequence[Tensor]) -> None:

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from togsim_cost_model.cost import Cost, latency_cycles, transfer_cost
 from togsim_cost_model.dram_rate import Streams
-from togsim_graph_ir import Packing
+from togsim_graph_ir import Dim, Packing
 from togsim_ir import Loop, Tile
 from togsim_ir.builder import source_location, tile_transfer
 from togsim_ir.scalars import Scalar
@@ -47,6 +47,8 @@ class Move:
     fill: Number = 0
     offsets: ScratchpadBuffer | None = None
     offset_stride: int = 1
+    # For a gather that is prefetched: the dimension along which its offsets are taken to count up, as within a page.
+    in_pages: Dim | None = None
     accumulates: bool = False
     sub_tile: tuple[int, ...] | None = None
     packing: Packing | None = None
@@ -62,15 +64,18 @@ class Move:
 
     def cost(self, target: CompilerTarget, streams: Streams | None = None) -> Cost:
         cuts = self.tile.axes[self.tile.lane].size // self.tile.active_lanes if self.sub_tile else 1
-        busy = transfer_cost(
-            self.tile, self.spad.dtype.bytes, self.buffer.on_chip, target, self._scattered, max(1, cuts), streams
-        )
+        tile, scattered = self.tile, self._scattered
+        if self.in_pages:
+            name, scattered = axis_name(self.in_pages), scattered - {axis_name(self.in_pages)}
+            tile = evolve(tile, axes={**tile.axes, name: evolve(tile.axes[name], dram_stride=self.offset_stride)})
+        busy = transfer_cost(tile, self.spad.dtype.bytes, self.buffer.on_chip, target, scattered, max(1, cuts), streams)
         pieces = 1
         if (excess := len(self.tile.axes) - _RANK) > 0:
             sizes = sorted(axis.size for name, axis in self.tile.axes.items() if name != self.tile.lane)
             pieces = math.prod(sizes[:excess])
         # A gather cannot be issued ahead of its offsets, so the core sits it out.
-        stall = busy.dma + latency_cycles(target) if self.offsets and self.direction is Direction.LOAD else 0
+        waits = self.offsets and self.direction is Direction.LOAD and not self.in_pages
+        stall = busy.dma + latency_cycles(target) if waits else 0
         issue, trips = (
             (target.dma_issue_cycles + _SCALAR_CYCLES) * self.spad.num_subtiles * pieces,
             1 + self.accumulates,

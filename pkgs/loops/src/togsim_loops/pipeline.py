@@ -99,7 +99,8 @@ class Pipeline:
 
     A tile that the inner loops do not move is loaded only when it does move. The trips of the first `independent` loops
     do not need each other, and each core takes a run of them. A `limit` is on the loop after those. If it
-    `staggers`, that loop may go in any order. The `prologue` comes before all else.
+    `staggers`, that loop may go in any order. The `prologue` comes before all else, and `before_loads` works out
+    the offsets of the loads that gather.
     """
 
     loops: Sequence[Loop]
@@ -110,6 +111,7 @@ class Pipeline:
     limit: Limit | None = None
     staggers: bool = False
     prologue: list[Action] = field(factory=list)
+    before_loads: list[Action] = field(factory=list)
     _periods: dict[ScratchpadBuffer, int] = field(factory=dict)
 
     @cached_property
@@ -213,6 +215,10 @@ class Pipeline:
         body = (total_cost(self.body, target) + Cost(_TRIP_CYCLES)) * trips
         total = Cost.total([body, *(cost * times for _, cost, times in loads)])
         latency = latency_cycles(target, all(move.buffer.on_chip for move in self.prefetched))
+        if self.before_loads:
+            # Its own loads land behind the trip's, and DRAM then idles until the offsets are there.
+            idle = total_cost(self.before_loads, target).core + latency
+            total += Cost(idle, idle, idle) * trips
         if self.schedule.buffers == 1:
             return evolve(total, core=total.core + total.dma + (trips + 1) * latency)
         actions = [
@@ -281,6 +287,7 @@ class Pipeline:
 
     def _load_first(self, here: Emission) -> None:
         """If two operands come in sub-tiles, the work can start with the first of each."""
+        emit_all(self.before_loads, here)
         last, cut = self.prefetched[-1:], [move for move in self.prefetched[:-1] if move.sub_tile]
         tile = last[0].tile if last else None
         if not (
@@ -297,6 +304,7 @@ class Pipeline:
 
     def _load_moved(self, here: Emission, trip: Scalar) -> None:
         ahead = self._on_trip(here, trip)
+        emit_all(self.before_loads, ahead)
         for move in self.prefetched:
             if not move.spad.layout.loops.isdisjoint(self.loops):
                 branch((trip % self._period(here, move.spad)).equals(0), partial(move.emit, ahead))
@@ -366,6 +374,7 @@ class Pipeline:
 
                 def load() -> None:
                     ahead = on_trip(following, after)
+                    emit_all(self.before_loads, ahead)
                     for move in self.prefetched:
                         if move.spad in moved:
                             branch(moved[move.spad].equals(1), partial(move.emit, ahead))
@@ -392,5 +401,5 @@ class Pipeline:
             return fold_between(low, high, copies, body)
 
         start, zeros = span(first // each)[0], [Scalar(0)] * len(moving)
-        emit_all(self.prefetched, on_trip(start, zeros))
+        emit_all([*self.before_loads, *self.prefetched], on_trip(start, zeros))
         fold_between(first // each, end // each, zeros, item_body)

@@ -1,4 +1,4 @@
-"""Finds activations that are quantised and at once dequantised for a matmul, and stores them while they are narrow."""
+"""Finds activations that are quantised or gathered, and at once dequantised for a matmul, and stores them narrow."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from attrs import evolve
 
 from togsim_graph_ir import (
+    Attention,
     Buffer,
     Cast,
     Expr,
@@ -19,6 +20,7 @@ from togsim_graph_ir import (
     load,
     postorder,
     rewrite,
+    true,
 )
 from togsim_quantisation.producers import Producers
 from togsim_target import ARRAY_TYPE_OF
@@ -46,6 +48,14 @@ def _quantisation(group: Group) -> Cast | None:
     return last if last.source.is_float or sum(each.stored.bytes for each in _whole_loads(last, group)) > 1 else None
 
 
+def _gathered(group: Group) -> Load | None:
+    """The gather of bytes, such as the pages of a narrow cache, if the group dequantises them."""
+    (store,) = group.stores
+    codes = [each for each in _whole_loads(store.value, group) if each.stored.bytes == 1 < store.dtype.bytes]
+    is_gather = len(codes) == 1 and codes[0].stored in ARRAY_TYPE_OF and not codes[0].index.is_affine
+    return codes[0] if is_gather and codes[0].guard is true() else None
+
+
 def with_stored_codes(graph: Graph) -> Graph:
     """Whatever else reads such an activation dequantises it anew."""
     producers, buffers, split = Producers(graph), dict(graph.buffers), dict[int, Sequence[Step]]()
@@ -54,12 +64,16 @@ def with_stored_codes(graph: Graph) -> Graph:
             step.template.operands if isinstance(step, Group) and step.template and step.template.macs else ()
         ):
             pieces = producers.pieces(operand.buffer, number)
-            if len(pieces) != 1 or id(pieces[0]) in split or (codes := _quantisation(pieces[0])) is None:
+            if len(pieces) != 1 or id(pieces[0]) in split:
                 continue
+            attends = isinstance(step, Group) and isinstance(step.template, Attention)
+            if (codes := _quantisation(pieces[0]) or (_gathered(pieces[0]) if attends else None)) is None:
+                continue
+            dtype = codes.stored if isinstance(codes, Load) else codes.to
             piece, (store,), name = pieces[0], pieces[0].stores, fresh_name("quantised", buffers)
-            buffers[name], stored = Buffer(codes.to, buffers[store.buffer].elements), load(name, codes.to, store.index)
+            buffers[name], stored = Buffer(dtype, buffers[store.buffer].elements), load(name, dtype, store.index)
             (value,) = rewrite([store.value], {}, partial(_replaced, codes, stored))
-            first = evolve(piece, stores=(Store(name, codes.to, store.index, codes),))
+            first = evolve(piece, stores=(Store(name, dtype, store.index, codes),))
             split[id(piece)] = first, evolve(piece, stores=(evolve(store, value=value),))
     if not split:
         return graph

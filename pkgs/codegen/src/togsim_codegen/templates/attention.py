@@ -20,6 +20,7 @@ from togsim_graph_ir import (
     Dim,
     Expr,
     Group,
+    Load,
     Reduce,
     TemplateResult,
     apply,
@@ -73,16 +74,6 @@ def _running(
     kept = [(value, each) for each in stores]
     return ReduceStep(
         scope.geometry, scope.require([value]), {node: spad}, resumes=True, accumulates=True, stores=kept, neutral=True
-    )
-
-
-def _multiply(
-    scope: Scope, operands: MatmulOperands, missing: ScratchpadBuffer, accumulator: ScratchpadBuffer
-) -> TileMatmul:
-    work = operands.work
-    inputs = operands.load_inputs(scope, work.inputs) if work.inputs else missing
-    return operands.matmul(
-        inputs, operands.load_weights(scope, work.weights, False) if work.weights else missing, accumulator
     )
 
 
@@ -156,6 +147,7 @@ class _Planner:
     work: Attention
     arguments: Arguments
     shape: VectorShape
+    widest: int
     overlaps: int
     sides: Mapping[Dim, ArraySide]
     target: CompilerTarget
@@ -165,6 +157,17 @@ class _Planner:
         layout = VectorLayout(self.shape, matmul.n.dim, matmul.windows[-1].dim, n)
         geometry = Geometry(layout, {dim: loops[dim] for dim in matmul.output_dims})
         return MatmulOperands(matmul, geometry, loops, [True] * len(matmul.windows), self.target, k)
+
+    def _multiply(
+        self, scope: Scope, operands: MatmulOperands, feed: str, probabilities: ScratchpadBuffer, sums: ScratchpadBuffer
+    ) -> TileMatmul:
+        work, role, given = operands.work, self.work.role, dict.fromkeys(("inputs", "weights"), probabilities)
+        if isinstance(gathered := dict(self.group.feeds).get(feed), Load):
+            own = evolve(scope, geometry=operands.geometry_of(role, self.widest))
+            given[role] = own.gather_pages(gathered, self.work.keys)
+        inputs = operands.load_inputs(scope, work.inputs) if work.inputs else given["inputs"]
+        weights = operands.load_weights(scope, work.weights, False) if work.weights else given["weights"]
+        return operands.matmul(inputs, weights, sums)
 
     def plan(self, schedule: Schedule, sizes: Sequence[int]) -> Plan:
         work, overlaps = self.work, self.overlaps
@@ -183,10 +186,8 @@ class _Planner:
         probabilities = scope.scratch("probabilities", work.probabilities_dtype, scores.dims)
         kept = [scope.scratch(kind, DType.F32, frozenset(work.rows)) for kind in ("top", "old_top", "total", "decay")]
         softmax = _Softmax(scope, final, work, scores, probabilities, accumulator, *kept)
-        multiply, weigh = (
-            _multiply(scope, scoring, probabilities, scores),
-            _multiply(scope, weighing, probabilities, accumulator),
-        )
+        multiply = self._multiply(scope, scoring, "keys", probabilities, scores)
+        weigh = self._multiply(scope, weighing, "values", probabilities, accumulator)
         scope.resident[template_result(scores.dims, DType.F32, Attention.SCORES)] = Resident(scores)
         score, scale = without_scale(dict(self.group.feeds)["scores"])
         scope.require([score])
@@ -276,7 +277,7 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
     whole = [work.dims.index(dim) for dim in (first.k.dim, work.features)]
     starts = [whole, [*whole, *range(len(work.rows) - 1)], [*whole, work.dims.index(work.keys)]]
     coupled = [work.dims.index(dim) for dim in (work.queries, work.keys)]
-    shapes = vector_shapes(first.windows[-1].dim.extent, widest(group), target)
+    shapes = vector_shapes(first.windows[-1].dim.extent, most := widest(group), target)
     # A short tile may have fewer rows to go over in the next narrower vectors.
     is_short = first.windows[-1].dim.extent <= MOST_ROWS and first.windows[-1].dim.extent % shapes[0].rows
     for shape in shapes:
@@ -285,7 +286,7 @@ def attention_spaces(group: Group, work: Attention, arguments: Arguments, target
         parameters = {names[dim]: sides[dim].tile if dim in sides else tile(dim, rows[dim]) for dim in work.dims}
         is_promising = shape == shapes[0] or bool(is_short and 2 * shape.width == shapes[0].width)
         for overlaps in (0, _ACROSS_TRIPS, 1) if first.n.dim == work.queries else (0, 1, _ACROSS_TRIPS):
-            planner = _Planner(group, work, arguments, shape, overlaps, sides, target)
+            planner = _Planner(group, work, arguments, shape, most, overlaps, sides, target)
             preferred = is_promising and overlaps in (0, _ACROSS_TRIPS * (first.n.dim == work.queries))
             fixed = {"OVERLAP": overlaps, "VECTOR_WIDTH": shape.width}
             yield Space(fixed, parameters, planner.plan, starts, preferred, coupled=coupled)

@@ -14,7 +14,7 @@ from togsim_codegen.templates.overlap import Overlapped, overlapped
 from togsim_codegen.templates.priming import Primed
 from togsim_codegen.templates.routing import RoutingTable
 from togsim_codegen.templates.tile_matmul import TileMatmul
-from togsim_codegen.widths import vector_shape, vector_shapes, widest
+from togsim_codegen.widths import vector_shapes, widest
 from togsim_graph_ir import Contraction, Dim, Group, Reduce, const, padded
 from togsim_ir import Loop
 from togsim_ir.axis import round_up
@@ -142,22 +142,14 @@ class _Planner:
     ) -> ScratchpadBuffer:
         """Computes an operand's tile on the vector unit, each time that the tile moves."""
         work, k, loops = self.work, self.work.k.dim, operands.loops
-        dims = [dim for dim, _ in work.strides_of(role)]
-        if role == "inputs":
-            layout = evolve(self.layout, lane=k, idle_lanes=operands.idle_k_lanes)
-        else:
-            layout = evolve(
-                scope.geometry.layout, shape=vector_shape(loops[k].tile, self.widest, self.target, exact=True), row=k
-            )
         actions: list[Action] = []
-        inner = evolve(
-            scope, geometry=Geometry(layout, {dim: loops[dim] for dim in dims}), actions=actions, resident={}
-        )
+        inner = evolve(scope, geometry=operands.geometry_of(role, self.widest), actions=actions, resident={})
+        layout = inner.geometry.layout
         value = dict(self.group.feeds)[role]
         if role == "weights" and digit_weights(self.group) and loops[k].tile % layout.shape.rows == 0:
             value = with_row_numbers(value, k, layout.shape.rows)
         load_by_digits(inner, [value], self.group, table)
-        spad = inner.fill(role, padded(value, k, 0), frozenset(dims), getattr(work.format, role))
+        spad = inner.fill(role, padded(value, k, 0), frozenset(inner.geometry.loops), getattr(work.format, role))
         still = list(takewhile(lambda loop: loop not in spad.layout.loops, reversed(scope.pipeline.loops)))
         scope.pipeline.body.append(OnTrip(still, last=False, actions=actions))
         return spad

@@ -10,6 +10,7 @@ from togsim_codegen.packing import packed
 from togsim_codegen.planner import Scope
 from togsim_codegen.templates.tile_matmul import Level, PassShape, TileMatmul
 from togsim_codegen.templates.windows import Patch, slides_of
+from togsim_codegen.widths import vector_shape
 from togsim_graph_ir import Contraction, ContractionDim, Dim, Operand
 from togsim_ir import Axis, Loop, build_tile
 from togsim_ir.axis import ceil_div
@@ -83,6 +84,15 @@ class MatmulOperands:
             return move
         loops = (*self.loops.values(), *(slide.filter_loop for slide in self.patch.slides))
         return packed(move, {loop.name: loop for loop in loops}, self.loops[self.work.k.dim], self.loops[across])
+
+    def geometry_of(self, role: str, widest: int) -> Geometry:
+        """In which a tile of an operand is laid out as the arrays take it."""
+        layout, k = self.geometry.layout, self.work.k.dim
+        if role == "inputs":
+            layout = evolve(layout, lane=k, idle_lanes=self.idle_k_lanes)
+        else:
+            layout = evolve(layout, shape=vector_shape(self.loops[k].tile, widest, self.target, exact=True), row=k)
+        return Geometry(layout, {dim: self.loops[dim] for dim, _ in self.work.strides_of(role)})
 
     def load_inputs(
         self, scope: Scope, source: Operand, fully_resident: bool = False, sub_tiles: bool = False

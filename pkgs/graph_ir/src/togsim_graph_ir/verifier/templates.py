@@ -123,18 +123,24 @@ def _attention(work: Attention, group: Group, graph: Graph) -> _Results:
         require(len(set(each.dims)) == len(each.dims), "the template has a dimension twice")
         require(each.format.is_plain and each.accumulator_dtype is DType.F32, "attention multiplies unpacked floats")
     require(work.probabilities_dtype.is_float, "the probabilities are floats")
-    require(len(scoring.operands) == 2 and len(weighing.operands) == 1, "scoring has two operands, and weighing one")
-    probabilities = weighing.strides_of("weights" if weighing.inputs else "inputs")
+    role, other = work.role, "weights" if work.role == "inputs" else "inputs"
+    require(getattr(scoring, other) and not getattr(weighing, other), "scoring has two operands, and weighing one")
     require(
-        [dim for dim, _ in probabilities if dim != work.keys] == list(work.rows)
-        and work.keys == (scoring.windows[-1].dim if weighing.inputs else scoring.n.dim)
+        [dim for dim, _ in weighing.strides_of(other) if dim != work.keys] == list(work.rows)
+        and (role == "weights" or work.keys == scoring.windows[-1].dim)
         and len(weighing.output_dims) == len(work.rows) + 1
         and work.queries in work.rows,
         "the missing operand of weighing must have the dimensions of scoring's result, with the queries among them",
     )
     require(not group.reduced, "nothing may reduce behind attention")
-    _check_feeds(group, {"scores": scoring.output_dims}, {Attention.SCORES: (DType.F32, scoring.output_dims)})
-    require(group.feeds[0][1].dtype is DType.F32, "the scores are float32")
+    gathered = {name: each for name, each in (("keys", scoring), ("values", weighing)) if not getattr(each, role)}
+    feeds = {name: [dim for dim, _ in each.strides_of(role)] for name, each in gathered.items()}
+    _check_feeds(group, {"scores": scoring.output_dims, **feeds}, {Attention.SCORES: (DType.F32, scoring.output_dims)})
+    require(dict(group.feeds)["scores"].dtype is DType.F32, "the scores are float32")
+    for name, each in gathered.items():
+        fed, matrix = dict(group.feeds)[name], feeds[name][-2:]
+        is_load = isinstance(fed, Load) and fed.stored is getattr(each.format, role) and fed.dims.issuperset(matrix)
+        require(is_load, f"the feed {name!r} must be a load of a matrix of its operand's type")
     return {0: (DType.F32, weighing.output_dims), 1: (DType.F32, work.rows), 2: (DType.F32, work.rows)}
 
 
