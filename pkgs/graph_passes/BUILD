@@ -62,7 +62,10 @@ _PASSES = {
         ":recognise_attention",
         ":simplify",
     ],
-    "stage_on_chip": [":reshape"],
+    "stage_on_chip": [
+        ":reshape",
+        ":restride",
+    ],
     "multiply_on_vector_unit": [":reshape"],
     "split_keys": [":reshape"],
     "split_sequences": [],

@@ -61,9 +61,8 @@ class AssignLayouts(CostDrivenPass):
             for name, channels, inner in list(_channel_axes(steps.at[index], graph)):
                 if name in private and name not in settled:
                     settled.add(name)
-                    outer = MovedAxis(graph.buffers[name].elements // (channels * inner), *[channels * inner] * 2)
-                    axes = MovedAxis(inner, 1, channels), MovedAxis(channels, inner, 1), outer
-                    new = self._rewritten(steps.users(name), steps, graph, Relayout.of(name, Operand(name), axes))
+                    relayout = Relayout.swapping(name, graph.buffers[name].elements, channels, inner)
+                    new = self._rewritten(steps.users(name), steps, graph, relayout)
                     for position, group in new.items():
                         steps.put(position, group)
                         buffers[name] = evolve(buffers[name], swapped=(channels, inner))

@@ -55,6 +55,12 @@ class Relayout:
                 merged.append(axis)
         return cls(old, new, merged)
 
+    @classmethod
+    def swapping(cls, name: str, elements: int, channels: int, inner: int) -> "Relayout":
+        """Within one buffer, the channels change places with the elements within each."""
+        outer = MovedAxis(elements // (channels * inner), channels * inner, channels * inner)
+        return cls.of(name, Operand(name), (MovedAxis(inner, 1, channels), MovedAxis(channels, inner, 1), outer))
+
     def axis_of(self, stride: int) -> MovedAxis:
         """The one along which a step of so many elements moves."""
         for axis in self.axes:

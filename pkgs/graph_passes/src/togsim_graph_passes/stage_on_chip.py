@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -15,6 +15,7 @@ from togsim_graph_ir import (
     Group,
     Operand,
     Step,
+    Store,
     View,
     Window,
     Workspace,
@@ -24,6 +25,7 @@ from togsim_graph_ir import (
 )
 from togsim_graph_passes.base import CostDrivenPass
 from togsim_graph_passes.reshape import simplified
+from togsim_graph_passes.restride import Relayout, restrided
 
 # Staging adds kernels, and needs room that others could use, so it has to bring the time down to this share.
 _CLEAR_WIN = 0.85
@@ -38,8 +40,8 @@ class StageOnChip(CostDrivenPass):
     """Afterwards two kinds of convolution go through a buffer that later passes keep in the scratchpad, if that pays.
 
     One with few channels first copies each output row's patches, so that whole filters fill the arrays' rows and the
-    pixels fill their columns. The phases of a transposed one write their interleaved elements there, so that DRAM gets
-    whole requests.
+    pixels fill their columns. The phases of a transposed one, or of a gradient, write their interleaved elements there,
+    so that DRAM gets whole requests.
     """
 
     name = "stage_on_chip"
@@ -56,38 +58,54 @@ class StageOnChip(CostDrivenPass):
                 continue
             space = Workspace(self.target, dict(buffers), dynamic=False)
             if len(groups) == 1:
-                new = _from_patches(groups[0], space)
+                ways = list(filter(None, [_from_patches(groups[0], space)]))
             else:
-                new = _interleaved(groups, name, space) if name in graph.live_out else None
-            if new and self._pays(groups, new, graph, space.buffers):
+                ways = list(_interleaved(groups, name, space)) if name in graph.live_out else []
+            if ways and (new := self._best(groups, ways, graph, space.buffers)):
                 buffers = space.buffers
                 replaced |= dict.fromkeys(indices, ()) | {indices[0]: new}
         steps = (each for index, step in enumerate(graph.steps) for each in replaced.get(index, [step]))
         return evolve(graph, buffers=buffers, steps=tuple(steps))
 
-    def _pays(self, old: Sequence[Group], new: Sequence[Group], graph: Graph, buffers: Mapping[str, Buffer]) -> bool:
+    def _best(
+        self, old: Sequence[Group], ways: Sequence[list[Group]], graph: Graph, buffers: Mapping[str, Buffer]
+    ) -> list[Group] | None:
+        """None unless it pays."""
         if any(self.estimator.is_pinned(group, graph) for group in old):
-            return False
-        cycles = self.cycles(graph, *new, new=buffers, kept=buffers.keys() - graph.buffers.keys())
-        return cycles < (_CLEAR_WIN if len(old) == 1 else _ANY_WIN) * self.cycles(graph, *old)
+            return None
+        kept = buffers.keys() - graph.buffers.keys()
+        cycles, number = min((self.cycles(graph, *way, new=buffers, kept=kept), at) for at, way in enumerate(ways))
+        return ways[number] if cycles < (_CLEAR_WIN if len(old) == 1 else _ANY_WIN) * self.cycles(graph, *old) else None
 
 
-def _interleaved(groups: Sequence[Group], name: str, space: Workspace) -> list[Group] | None:
-    """None unless the groups are convolutions that fill the buffer between them, each with gaps in its stores."""
+def _interleaved(groups: Sequence[Group], name: str, space: Workspace) -> Iterator[list[Group]]:
+    """The ways to stage convolutions that fill the buffer between them, each in runs shorter than DRAM's requests."""
     buffer, stores = space.buffers[name], [store for group in groups for store in group.stores]
-    if (
-        not any(group.template for group in groups)
-        or len(stores) > len(groups)
-        or any(name in group.reads for group in groups)
-    ):
-        return None
-    if any(store.scatters or min((step for _, step in store.index.terms), default=1) < 2 for store in stores):
-        return None
+    writer = next((group for group in groups if group.template), None)
+    if writer is None or len(stores) > len(groups) or any(name in group.reads for group in groups):
+        return
+    if any(store.scatters or _run(store) * buffer.dtype.bytes >= space.target.dram_req_size_byte for store in stores):
+        return
     if sum(math.prod(dim.extent for dim in store.index.dims) for store in stores) != buffer.elements:
-        return None
+        return
     staged = space.temporary(buffer.dtype, [buffer.elements])
     copy = evolve(padded_copy(evolve(staged, buffer=name), staged, []), origin=evolve(groups[0].origin, vector_macs=0))
-    return [*(group.relocated({name: staged.operand}) for group in groups), copy]
+    yield (plain := [*(group.relocated({name: staged.operand}) for group in groups), copy])
+    if isinstance(work := writer.template, Contraction):
+        # With its columns last, a matmul stores whole rows of the scratchpad, however the phases interleave.
+        columns, inner = work.n.dim.extent, dict(writer.stores[0].index.terms).get(work.n.dim, 0)
+        if inner > 1 and buffer.elements % (columns * inner) == 0:
+            relayout = Relayout.swapping(staged.buffer, buffer.elements, columns, inner)
+            if len(moved := [new for group in plain if (new := restrided(group, relayout))]) == len(plain):
+                yield moved
+
+
+def _run(store: Store) -> int:
+    """So many of its elements follow each other."""
+    run = 1
+    for dim, stride in sorted(store.index.terms, key=lambda term: term[1]):
+        run *= dim.extent if stride == run else 1
+    return run
 
 
 def _from_patches(group: Group, space: Workspace) -> list[Group] | None:
