@@ -7,10 +7,8 @@ import pytest
 
 from tests.random_workloads import attention, check_laws, convolution, gemm, vector_kernel
 
-_MISRANKED = pytest.mark.xfail(reason="the estimate takes short strided loads to be slower than they are", strict=True)
 
-
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[_MISRANKED] * (seed == 21)) for seed in range(4, 44)])
+@pytest.mark.parametrize("seed", range(4, 44))
 def test_the_laws_of_a_sweep(seed):
     check_laws(seed)
 

@@ -69,16 +69,15 @@ def transfer_cost(
     on_chip: bool,
     target: CompilerTarget,
     scattered: frozenset[str] = frozenset(),
-    num_subtiles: int = 1,
+    sub_tile: tuple[int, ...] | None = None,
     streams: Streams | None = None,
 ) -> Cost:
     """Of an average tile, whose far side may be `on_chip` too. Along `scattered` axes, offsets decide the address."""
     request = target.dram_req_size_byte
     runs, run_bytes, levels = 1.0, float(element_bytes), list[tuple[int, float]]()
     walks = []
-    for name, axis in tile.axes.items():
-        length = _mean_length(axis)
-        cut = num_subtiles if name == tile.lane else 1
+    for number, (name, axis) in enumerate(tile.axes.items()):
+        length, cut = _mean_length(axis), axis.size // sub_tile[number] if sub_tile else 1
         runs *= length if name in scattered else cut
         if name not in scattered and axis.dram_stride:
             walks.append((abs(int(axis.dram_stride) * axis.step) * element_bytes, length / cut))

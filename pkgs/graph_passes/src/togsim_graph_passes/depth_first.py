@@ -20,6 +20,8 @@ _LARGE_SHARE, _WEIGHTS_SHARE = 0.18, 0.125
 _MOST_RECOMPUTED = 1.25
 # Less DRAM traffic is worth this much more time, which is within the estimate's error.
 _SLACK = 1.03
+# The whole chain may take this much less than one of its bands suggests.
+_SAMPLING_ERROR = 1.05
 
 
 @frozen
@@ -152,9 +154,16 @@ class DepthFirst(CostDrivenPass):
 
     def _pays(self, banded: _Banded, graph: Graph, start: int, spilled: Collection[str]) -> bool:
         whole = [step for step in graph.steps[start : start + banded.length] if isinstance(step, Group)]
-        return self.cycles(graph, *banded.groups, new=banded.buffers) <= _SLACK * self.cycles(
-            graph, *whole, spilled=spilled
+        most, groups = _SLACK * self.cycles(graph, *whole, spilled=spilled), banded.groups
+        # Bands differ at their edges, and each kind takes a search, so one from the middle is tried first.
+        start = len(groups) // banded.length // 2 * banded.length
+        sample = groups[start : start + banded.length]
+        share = _traffic(sample, banded.buffers, banded.buffers) / max(
+            1, _traffic(groups, banded.buffers, banded.buffers)
         )
+        if share and self.cycles(graph, *sample, new=banded.buffers) > _SAMPLING_ERROR * share * most:
+            return False
+        return self.cycles(graph, *groups, new=banded.buffers) <= most
 
 
 def _within(span: range, buffer: Buffer) -> int:

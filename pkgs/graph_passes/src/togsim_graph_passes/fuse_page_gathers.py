@@ -72,7 +72,7 @@ class FusePageGathers(CostDrivenPass):
 
 def _gathers(user: Group, earlier: Sequence[Step], private: Collection[str]) -> dict[str, tuple[Group, Store]]:
     """By the buffers that they fill for the group, those whose sources are still as they were."""
-    found, written = {}, set(user.writes)
+    found, written = dict[str, tuple[Group, Store]](), set(user.writes)
     for step in reversed(earlier):
         written.update(step.writes)
         if isinstance(step, Group) and not (step.template or step.reduced) and written.isdisjoint(step.reads):
@@ -136,7 +136,8 @@ class _Fusion:
     def _by_slots(self, gathered: Load, key: Index, gather: Group) -> Expr:
         """The same load, with a slot in place of all that depends on the table or on the digits of the `key`."""
         index, digits = gathered.index, [dim for dim, _ in sorted(key.terms, key=lambda term: -term[1])]
-        parts = [*zip(index.operands, index.factors, strict=True), *(each for each in index.terms if each[0] in digits)]
+        parts: list[tuple[Dim | Expr, int]] = [*zip(index.operands, index.factors, strict=True)]
+        parts += (each for each in index.terms if each[0] in digits)
         unit = math.gcd(*(factor for _, factor in parts))
         slot = linear((part, factor // unit) for part, factor in parts)
         outer, dtype = sorted(slot.dims.difference(digits)), DType.I32

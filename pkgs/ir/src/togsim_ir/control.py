@@ -5,8 +5,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from mlir import ir
 
-from togsim_ir.operations import emit, new_block
+from togsim_ir.operations import ancestors, emit, new_block, read_str
 from togsim_ir.scalars import Condition, Scalar
+from togsim_ir.trace_ops import TILE_PREFIX
 
 COMPUTE = "togsim.compute"
 END = "togsim.end"
@@ -84,3 +85,11 @@ def fold_between(
     with ir.InsertionPoint(block):
         emit("scf.yield", [each.value for each in body(counter, carried)])
     return [Scalar(loop.results[position]) for position in range(len(types))]
+
+
+def in_compute_tile(op: ir.Operation) -> bool:
+    """Whether the op is inside a `togsim.compute`, or inside the function that one has become."""
+    return any(
+        outer.name == COMPUTE or (outer.name == "func.func" and read_str(outer, "sym_name").startswith(TILE_PREFIX))
+        for outer in ancestors(op)
+    )

@@ -6,12 +6,11 @@ Each yields sentences about what is wrong, and only the first is asked for, so a
 from mlir import ir
 
 from togsim_ir.axis import ceil_div
-from togsim_ir.control import COMPUTE
+from togsim_ir.control import in_compute_tile
 from togsim_ir.dtypes import element_bytes, memory_type
 from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import MATMUL, Matmul
 from togsim_ir.operations import (
-    ancestors,
     descendants,
     find,
     operands_of,
@@ -31,14 +30,6 @@ from togsim_ir.trace_ops import TILE_PREFIX
 from togsim_ir.transfer import STORE_CHANNEL, TRANSFER, WAIT, Direction, Tag, Transfer
 from togsim_ir.vectors import width_of
 from togsim_target import Core
-
-
-def in_compute_tile(op: ir.Operation) -> bool:
-    """Whether the op is inside a `togsim.compute`, or inside the function that one has become."""
-    return any(
-        outer.name == COMPUTE or (outer.name == "func.func" and read_str(outer, "sym_name").startswith(TILE_PREFIX))
-        for outer in ancestors(op)
-    )
 
 
 def _tag_index(tag: Tag) -> Faults:

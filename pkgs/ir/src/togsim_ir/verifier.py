@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from mlir import ir
 
 from togsim_ir.context import require_module
+from togsim_ir.control import in_compute_tile
 from togsim_ir.diagnostics import error_at, mlir_errors
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.op_rules import in_compute_tile
 from togsim_ir.op_table import OPS
 from togsim_ir.operations import (
     attributes_of,

@@ -63,12 +63,13 @@ class Move:
         return frozenset(map(axis_name, self.offsets.dims if self.offsets else ()))
 
     def cost(self, target: CompilerTarget, streams: Streams | None = None) -> Cost:
-        cuts = self.tile.axes[self.tile.lane].size // self.tile.active_lanes if self.sub_tile else 1
         tile, scattered = self.tile, self._scattered
         if self.in_pages:
             name, scattered = axis_name(self.in_pages), scattered - {axis_name(self.in_pages)}
             tile = evolve(tile, axes={**tile.axes, name: evolve(tile.axes[name], dram_stride=self.offset_stride)})
-        busy = transfer_cost(tile, self.spad.dtype.bytes, self.buffer.on_chip, target, scattered, max(1, cuts), streams)
+        busy = transfer_cost(
+            tile, self.spad.dtype.bytes, self.buffer.on_chip, target, scattered, self.sub_tile, streams
+        )
         pieces = 1
         if (excess := len(self.tile.axes) - _RANK) > 0:
             sizes = sorted(axis.size for name, axis in self.tile.axes.items() if name != self.tile.lane)

@@ -13,8 +13,8 @@ from itertools import pairwise
 from attrs import define, evolve, field, frozen
 from mlir import ir
 
+from togsim_ir.control import in_compute_tile
 from togsim_ir.dtypes import element_bytes
-from togsim_ir.op_rules import in_compute_tile
 from togsim_ir.operations import (
     body_of,
     emit,

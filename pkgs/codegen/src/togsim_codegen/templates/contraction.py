@@ -75,7 +75,10 @@ class _Planner:
         pipeline = Pipeline([*outer, *folded, *summed], schedule, independent, staggers=True)
         epilogue: list[Action] = []
         is_deep = loops[work.k.dim].tile * work.filter_size >= _DEEP_PASSES * self.target.pass_depth
-        scope = Scope(geometry, self.arguments, pipeline, epilogue, stores_seldom=is_deep)
+        # A store to another core's scratchpad queues behind the next tile's loads.
+        scope = Scope(
+            geometry, self.arguments, pipeline, epilogue, stores_seldom=is_deep and self.target.kernel_cores == 1
+        )
         accumulator = scope.scratch("sums", work.accumulator_dtype, frozenset(work.output_dims))
         table = RoutingTable.of(work, batches[0], scope) if work.routing else None
         if work.inputs:

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from attrs import evolve, frozen
 
 from togsim_codegen.templates.tile_matmul import TileMatmul
-from togsim_cost_model.cost import Cost, latency_cycles
+from togsim_cost_model.cost import Cost, latency_cycles, shared_by
 from togsim_graph_ir import Contraction, Dim, Expr
 from togsim_ir.axis import ceil_div
 from togsim_ir.control import branch
@@ -24,6 +24,8 @@ from togsim_loops.steps import MapStep, ReduceStep
 from togsim_target import CompilerTarget
 
 _VECTORS_PER_CALL, _LEAST_RUNS = 16, 4
+# Loads that take less than this share of a trip's work have landed before their own trip starts.
+_PACE = 0.85
 
 
 @frozen(eq=False)
@@ -151,9 +153,19 @@ def overlapped(
     if (
         is_direct
         and early.block_cost(target).dma + latency_cycles(target, early.moves[0].buffer.on_chip) < block_cycles / 2
+        and _held_up(matmul, pipeline, early) * (1 - 2 / math.prod(counts)) <= early.cost(target).dma
     ):
         return clear, [evolve(work_on_blocks, stores=early), evolve(epilogue, actions=[early])]
     return clear, [work_on_blocks, evolve(epilogue, actions=stores)]
+
+
+def _held_up(matmul: TileMatmul, pipeline: Pipeline, early: BlockStores) -> float:
+    """The last trip's work that would wait for a block's store, which queues behind sub-tiles that are on their way."""
+    target, cycles = shared_by(pipeline.cores, matmul.target), matmul.cut.cycles
+    if target.kernel_cores == 1 and all(move.buffer.on_chip for move in early.moves):
+        return 0
+    loading = sum(move.cost(target).dram for move in pipeline.prefetched if move.sub_tile)
+    return min(loading, cycles) if loading > _PACE * cycles or pipeline.trips <= pipeline.cores else 0
 
 
 def _with_reduction(

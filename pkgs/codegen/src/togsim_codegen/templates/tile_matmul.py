@@ -16,6 +16,7 @@ from togsim_ir.lanes import rows_of
 from togsim_ir.matmul import Matmul, MatmulOperand, RowRun, SideBuffer, folded_level
 from togsim_ir.matmul_format import MatmulFormat
 from togsim_ir.scalars import Scalar
+from togsim_ir.tables import MOST_ENTRIES
 from togsim_loops.emission import Emission, ScratchpadBuffer
 from togsim_target import BLOCK_SCALED, CompilerTarget
 
@@ -23,6 +24,8 @@ from togsim_target import BLOCK_SCALED, CompilerTarget
 MOST_ROWS = 512
 # Cycles of the scalar unit for each round, and for each of its arrays.
 _ROUND_CYCLES, _ARRAY_CYCLES = 30, 5
+# Beyond so many passes, a matmul has no table of their places, and each array's take so many cycles to work out.
+_MOST_TABLED, _UNTABLED_CYCLES = MOST_ENTRIES // 5, 18
 # Cycles from the start of a push of weights until the array could take them at its own rate.
 _WEIGHT_DELAY = 4
 # The core has other work too, such as an epilogue, so its time counts for this much even where it is hidden.
@@ -110,6 +113,7 @@ def best_cut(sizes: tuple[int, ...], blocks: int, summed: int, shape: PassShape,
         streaming, run = max(streaming, busy + target.sa_switch_cycles), min(rows, sizes[-1])
         feeding = weights + shape.input_pushes(rows, run, target)
         feeding += _round_cycles(rows, run, arrays // math.gcd(summed, arrays), target)
+        feeding += arrays * _UNTABLED_CYCLES * (rounds * arrays > _MOST_TABLED)
         # The first round's pushes and the last one's pops overlap nothing else.
         cycles = max(rounds * streaming + min(loading, feeding), rounds * feeding + min(streaming, loading + busy / 2))
         return Cut(window, taken, cycles, rounds * feeding, rounds, streaming)
