@@ -25,17 +25,17 @@ _UNMEASURED = Measurement("xla", "fp32", {})
 _MEASURED: Mapping[str, Measurement] = {
     **dict.fromkeys(("tpuv3_chip", "tpuv4_chip", "tpuv5e", "tpuv5p"), Measurement("xla", "bf16", {})),
     "edge64": Measurement("default", "int8", {}),
-    "gemmini16": Measurement("gemmini", "int8", {"GEMMs and convolutions": 0.145}, "Gemmini's RTL"),
-    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.135}),
+    "gemmini16": Measurement("gemmini", "int8", {"GEMMs and convolutions": 0.143}, "Gemmini's RTL"),
+    "tpuv3": Measurement("xla", "fp32", {"ten kernels and models": 0.15}),
     "tpuv6e": Measurement(
         "xla",
         "bf16",
         {
-            "GEMMs": 0.045,
-            "feed-forward layers": 0.078,
-            "decoder layers": 0.094,
-            "fused attention": 0.339,
-            "written-out attention": 0.451,
+            "GEMMs": 0.046,
+            "feed-forward layers": 0.079,
+            "decoder layers": 0.098,
+            "fused attention": 0.35,
+            "written-out attention": 0.261,
         },
     ),
 }
