@@ -133,3 +133,24 @@ def test_a_page_beyond_the_pool_is_an_error() -> None:
     table[1, 5] = 90
     with pytest.raises(togsim.Error, match="90"):
         togsim.run(*inputs, table, target=without("memory_spaces"))
+
+
+def test_pages_are_timed_without_their_table() -> None:
+    *inputs, table = _paged(1, 96)
+    known, drawn = (togsim.run(*inputs, each, target=SMALL, mode="timing").report for each in (table, table.to("meta")))
+    assert len(drawn.kernels) == len(known.kernels) == 2 and drawn.kernels[1].seeded_indices
+    assert drawn.cycles == pytest.approx(known.cycles, rel=0.1)
+
+
+def test_paged_attention_can_be_autotuned() -> None:
+    tuned = togsim.load_target(SMALL, {"codegen_mapping_strategy": "autotune", "codegen_autotune_seconds": 1})
+    assert len(check(*_paged(1, 96), target=tuned).kernels) == 2
+
+
+@pytest.mark.parametrize("keys", [1040, 2049, 2056])
+def test_any_number_of_keys_has_small_tiles(keys: int) -> None:
+    def cycles(length):
+        q, k, v = (torch.empty(1, 2, each, 64, device="meta") for each in (17, length, length))
+        return togsim.run(F.scaled_dot_product_attention, q, k, v, target=SMALL, mode="timing").report.cycles
+
+    assert cycles(keys) / keys < 1.2 * cycles(1024) / 1024

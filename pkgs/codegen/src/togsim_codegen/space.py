@@ -133,9 +133,7 @@ class ArraySide:
         if self.dim.dynamic:
             return tile(self.dim, math.lcm(step, rows))
         whole = self._whole
-        options = (
-            [size for size in _sizes(whole, step) if size == whole or size % rows == 0] if extent > side else [whole]
-        )
+        options = _sizes(whole, math.lcm(step, rows)) if extent > side else [whole]
 
         def admit(value: int) -> int | None:
             return (

@@ -21,8 +21,10 @@ from togsim_graph_ir import (
     View,
     Workspace,
     align,
+    apply,
     as_index,
     cast,
+    const,
     linear,
     load,
     rewrite,
@@ -140,17 +142,19 @@ class _Fusion:
         parts += (each for each in index.terms if each[0] in digits)
         unit = math.gcd(*(factor for _, factor in parts))
         slot = linear((part, factor // unit) for part, factor in parts)
-        outer, dtype = sorted(slot.dims.difference(digits)), DType.I32
-        dtype = dtype if self.space.buffers[gathered.buffer].elements < 1 << 31 else DType.I64
+        outer, elements = sorted(slot.dims.difference(digits)), self.space.buffers[gathered.buffer].elements
+        dtype = DType.I32 if elements < 1 << 31 else DType.I64
         sizes = [*(dim.extent for dim in outer), math.prod(dim.extent for dim in digits)]
         numbered = {dim: as_index(Dim(-number, dim.extent)) for number, dim in enumerate(digits, 1)}
         if (identity := (*rewrite([slot], numbered), *sizes, dtype)) not in self._slots:
             view = self._slots[identity] = self.space.temporary(dtype, sizes)
             helper = Group((*outer, *digits), (), (view.store([*outer, key], slot),), origin=gather.origin)
             self.helpers.append(simplified(helper.relocated({}, {dim: Dim.fresh(dim.extent) for dim in helper.dims})))
-        place = cast(self._slots[identity].load([*outer, self._work.keys]), DType.I64)
-        rest = (each for each in index.terms if each[0] not in digits)
-        return load(gathered.buffer, gathered.stored, linear([*rest, (place, unit)], index.constant))
+        rest = linear((each for each in index.terms if each[0] not in digits), index.constant)
+        # The helper has checked the slots. But the autotuner times this kernel alone, on any that it accepts.
+        last = (elements - 1 - rest.constant - sum(max(0, step) * (dim.extent - 1) for dim, step in rest.terms)) // unit
+        place = apply("minimum", self._slots[identity].load([*outer, self._work.keys]), const(last, dtype))
+        return load(gathered.buffer, gathered.stored, linear([(rest, 1), (cast(place, DType.I64), unit)]))
 
 
 def _batches(work: Attention) -> list[Dim]:

@@ -36,8 +36,8 @@ def _can_be_drawn(name: str, graph: Graph) -> bool:
 def slice_program(graph: Graph, known: Collection[str]) -> list[Step]:
     """`known` are the inputs and constants that have values. Nothing that depends on another is computed.
 
-    The exception is a choice among computed floats, such as a router's. Those are drawn, so that the indices which
-    follow from them agree with each other.
+    The exceptions are a choice among computed floats, such as a router's, and indices that a launch checks for later
+    ones, such as a block table. Those are drawn, so that the indices which follow from them agree with each other.
     """
     valued, defined = set(known), set(graph.given)
     computable: list[dict[str, set[str]]] = []
@@ -48,7 +48,8 @@ def slice_program(graph: Graph, known: Collection[str]) -> list[Step]:
             each for name, sources in needs.items() if not graph.buffers[name].dtype.is_float for each in sources
         } - valued
         drawn.append(unknown if not launch.gathers and all(_can_be_drawn(name, graph) for name in unknown) else set())
-        computable.append({name: sources for name, sources in needs.items() if sources <= valued | drawn[-1]})
+        usable = valued | drawn[-1] | (set() if launch.gathers else launch.address_sources)
+        computable.append({name: sources for name, sources in needs.items() if sources <= usable})
         valued -= set(launch.writes)
         valued.update(computable[-1])
         defined |= set(launch.writes)
