@@ -317,3 +317,26 @@ def test_a_prologue_runs_during_the_trip_before(outside: int, cores: int, tmp_pa
         pinned = {"codegen_mapping_strategy": "external", "codegen_external_mapping_file": str(file)}
         (primed,) = check(model, *inputs, target=togsim.load_target(base, pinned)).kernels
         assert primed.mapping["parameters"]["PRIME"] == 1
+
+
+@pytest.mark.parametrize("depth", [129, 132])
+def test_computed_weights_may_end_within_a_vector(depth: int, tmp_path) -> None:
+    def model(x, weights):
+        return x @ weights.abs()
+
+    inputs, settings = (normal(3, depth), normal(depth, 8)), {"vpu_num_lanes": 4, "vpu_vector_length_bits": 512}
+    base = togsim.load_target(without("memory_spaces", target=SMALL), {**settings, "sa_rows": 2})
+    (file := tmp_path / "pins.json").write_text(json.dumps({f"gemm_3_8_{depth}": {"TILE_N": 8, "TILE_K": 44}}))
+    pinned = {"codegen_mapping_strategy": "external", "codegen_external_mapping_file": str(file)}
+    (kernel,) = check(model, *inputs, target=togsim.load_target(base, pinned)).kernels
+    assert kernel.mapping["parameters"]["TILE_K"] == 44
+
+
+def test_a_band_prefetches_no_further_than_its_input_reaches() -> None:
+    def model(x, rows):
+        return F.max_pool2d(x[:, :, rows, rows][None], (1, 3), (1, 1))
+
+    target = togsim.load_target(
+        SMALL, {"vpu_num_lanes": 64, "vpu_vector_length_bits": 128, "vpu_spad_size_kb_per_lane": 5}
+    )
+    assert check(model, normal(9, 131, 1, 1), whole(0, 1, 67), target=target).total.prefetched_bytes

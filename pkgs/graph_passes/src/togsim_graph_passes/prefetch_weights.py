@@ -129,7 +129,9 @@ def _candidates(graph: Graph) -> Iterator[tuple[str, range, Sequence[int]]]:
     for index, launch in enumerate(graph.launches):
         for name, read in launch.estimate.dense_reads.items() if launch.estimate else ():
             if name in unchanged:
-                alike = runs[name, read.elements, launch.packed.get(name)]
+                # A region's input may be bound at an offset, and so seem to reach past the buffer's end.
+                span = read.elements[: graph.buffers[name].elements - read.elements.start]
+                alike = runs[name, span, launch.packed.get(name)]
                 if not alike or index - alike[-1][-1] > _HORIZON:
                     alike.append([])
                 alike[-1].append(index)

@@ -40,8 +40,11 @@ class VectorLayout:
         return self.shape.rows if dim == self.row else 1
 
     def size(self, dim: Dim, loop: Loop) -> int:
-        """A tile's extent. One that covers its whole dimension is padded to whole vectors."""
-        return loop.tile if loop.moves else round_up(loop.tile, self.span(dim))
+        """A tile's extent, padded to whole vectors, since the last of them would otherwise reach into what follows.
+
+        Along the lanes, one that moves needs no padding: it is whole vectors, or lies within one row.
+        """
+        return loop.tile if loop.moves and dim != self.row else round_up(loop.tile, self.span(dim))
 
     @cached_property
     def dims(self) -> tuple[Dim, ...]:
@@ -104,6 +107,8 @@ class Geometry:
         Along a dimension of the vector that it does not vary with, it is one vector long: a load repeats the value
         there, and a store writes the first of the repeats.
         """
+        padded = (dim for dim in dims if self.loops[dim].moves and self.size(dim) > self.loops[dim].tile)
+        assert not (stored and any(padded)), "its padding would be stored over the next tile"
         walks = tuple(
             (dim, loop, strides.get(dim, 0), box.get(dim))
             if dim in dims
