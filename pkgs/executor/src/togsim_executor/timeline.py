@@ -74,16 +74,18 @@ class Timeline:
         with self._stopwatch.phase("timing"):
             for run in find_runs([each.kind for each in work], LEAST_SAMPLES + 1) if reuses else [Run(0, len(work), 1)]:
                 start, length, repeats = run.start, run.length, run.repeats
-                cycles: list[int] = []
+                cycles, samples = list[int](), list[KernelTiming]()
                 while len(cycles) < repeats and not is_settled(cycles, repeats):
                     began, block = self.engine.cycle, work[start + len(cycles) * length :][:length]
                     ended = self.engine.run({self.partition: (evolve(each.job, track_spans=spans) for each in block)})
                     for each, (_, timing) in zip(block, ended, strict=True):
-                        self.kernels.append(_timed(each.kernel, self._landed(timing), self._target))
+                        samples.append(self._landed(timing))
+                        self.kernels.append(_timed(each.kernel, samples[-1], self._target))
                         self._observer.progress("Counting cycles", len(self.kernels) - first, len(work))
                     cycles.append(self.engine.cycle - began)
-                for offset in range(len(cycles) * length, repeats * length):
-                    self._copy(first + start + offset % (len(cycles) * length), work[start + offset].kernel)
+                for repeat in range(len(cycles), repeats):
+                    at = repeat % len(cycles) * length
+                    self._reuse(work[start + repeat * length :][:length], first + start + at, samples[at : at + length])
 
     def _landed(self, timing: KernelTiming) -> KernelTiming:
         """The engine counts a prefetch as it is sent. What DRAM cannot have moved yet passes on to the next kernel."""
@@ -91,19 +93,30 @@ class Timeline:
         excess = earlier + timing.read_bytes + timing.write_bytes - room
         prefetched = earlier + min(timing.prefetched_bytes, timing.read_bytes)
         self._in_flight_bytes = math.ceil(max(0, min(excess, prefetched)))
-        counts = ("read_bytes", "useful_bytes", "fetched_bytes", "prefetched_bytes")
-        changes: dict[str, Any] = {name: getattr(timing, name) + earlier - self._in_flight_bytes for name in counts}
-        return evolve(timing, **changes)
+        return _with_prefetched(timing, earlier - self._in_flight_bytes)
 
-    def _copy(self, index: int, kernel: Kernel) -> None:
-        """Gives the next kernel the timing of an earlier one."""
-        sample = self.kernels[index]
-        assert sample.timing is not None
-        timing = evolve(sample.timing, start_cycle=self.engine.cycle)
-        kernel = evolve(kernel, timing=timing, units=sample.units, tracks=sample.tracks, counts=sample.counts)
-        kernel = evolve(kernel, vector_cycles=sample.vector_cycles, link_flits=sample.link_flits)
-        self.kernels.append(evolve(kernel, reused_from=index))
-        self.engine.skip_to(timing.end_cycle)
+    def _reuse(self, block: Sequence[Work], first: int, timings: Sequence[KernelTiming]) -> None:
+        """Gives a block the timings of the kernels from the `first` on.
+
+        Those may have sent prefetches that others queued, or left some. The kernel that sent most evens that out.
+        """
+        request, sent = self._target.dram_req_size_byte, [timing.prefetched_bytes for timing in timings]
+        copies = (copy for each in block for copy in each.job.staging.prefetches)
+        owed, busiest = (
+            sum(-(-copy.size_bytes // request) * request for copy in copies) - sum(sent),
+            sent.index(max(sent)),
+        )
+        for number, each in enumerate(block):
+            sample = self.kernels[first + number]
+            if owed and number == busiest:
+                evened = _with_prefetched(timings[number], max(owed, -sent[number]))
+                sample = _timed(sample, self._landed(evened), self._target)
+            assert sample.timing is not None
+            timing = evolve(sample.timing, start_cycle=self.engine.cycle)
+            kernel = evolve(each.kernel, timing=timing, units=sample.units, tracks=sample.tracks, counts=sample.counts)
+            kernel = evolve(kernel, vector_cycles=sample.vector_cycles, link_flits=sample.link_flits)
+            self.kernels.append(evolve(kernel, reused_from=first + number))
+            self.engine.skip_to(timing.end_cycle)
 
     @contextmanager
     def request(self, name: str, stream: int, at_ns: float | None) -> Iterator[None]:
@@ -175,6 +188,12 @@ class Timeline:
     def _cycle(self, time_ns: float) -> int:
         """The first that is not earlier. The rounding undoes that of `_ns`."""
         return math.ceil(round(time_ns * self._target.core_freq_mhz / 1000, 3))
+
+
+def _with_prefetched(timing: KernelTiming, more_bytes: int) -> KernelTiming:
+    counts = ("read_bytes", "useful_bytes", "fetched_bytes", "prefetched_bytes")
+    changes: dict[str, Any] = {name: getattr(timing, name) + more_bytes for name in counts}
+    return evolve(timing, **changes)
 
 
 def _timed(kernel: Kernel, timing: KernelTiming, target: Target) -> Kernel:
