@@ -44,7 +44,10 @@ pytest_test(
     srcs = ["test_real_sizes.py"],
     data = ["//examples:llama3_8b.json"],
     tags = ["manual"],
-    deps = ["//pkgs/driver"],
+    deps = [
+        "//pkgs/cli",
+        "//pkgs/driver",
+    ],
 )
 
 pytest_test(
@@ -83,11 +86,9 @@ pytest_test(
     name = "scripts",
     size = "enormous",
     srcs = ["test_scripts.py"],
-    data = glob(["scripts/*.py"]) + [
-        "//examples:files",
-        "//pkgs/cli",
-    ],
+    data = glob(["user_scripts/*.py"]) + ["//examples:files"],
     tags = ["manual"],
+    deps = ["//pkgs/cli"],
 )
 
 pytest_test(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPTS = Path(__file__).absolute().with_name("scripts")
+SCRIPTS = Path(__file__).absolute().with_name("user_scripts")
 EXAMPLE = Path(__file__).absolute().parents[2] / "examples/gpt_training.py"
 
 

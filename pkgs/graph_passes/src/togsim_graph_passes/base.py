@@ -1,6 +1,7 @@
 """What every graph pass is, and the estimator that some are given."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar, Protocol
 
@@ -92,3 +93,10 @@ class CostDrivenPass(GraphPass):
 
     def fits(self, graph: Graph, group: Group) -> bool:
         return self.estimator.least_bytes(group, graph) <= self.target.working_set_bytes
+
+
+def used_once(graph: Graph) -> set[str]:
+    """The buffers that one step writes, and that one step reads and nothing else sees."""
+    readers = Counter(buffer for step in graph.steps for buffer in step.reads)
+    writers = Counter(buffer for step in graph.steps for buffer in step.writes)
+    return {name for name in writers if (readers[name], writers[name]) == (1, 1)} - graph.live_out

@@ -1,7 +1,6 @@
 """The pass that lets attention gather its keys and values from their pages, instead of reading a copy of them."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from attrs import define, evolve, field, frozen
@@ -30,7 +29,7 @@ from togsim_graph_ir import (
     rewrite,
     true,
 )
-from togsim_graph_passes.base import CostDrivenPass
+from togsim_graph_passes.base import CostDrivenPass, used_once
 from togsim_graph_passes.reshape import simplified
 from togsim_graph_passes.simplify import Simplify
 from togsim_target import DType
@@ -46,9 +45,7 @@ class FusePageGathers(CostDrivenPass):
     name = "fuse_page_gathers"
 
     def rewrite(self, graph: Graph) -> Graph:
-        readers = Counter(buffer for step in graph.steps for buffer in step.reads)
-        writers = Counter(buffer for step in graph.steps for buffer in step.writes)
-        private = {name for name in writers if (readers[name], writers[name]) == (1, 1)} - graph.live_out
+        private = used_once(graph)
         buffers, steps = graph.buffers, list[Step]()
         for step in graph.steps:
             if isinstance(step, Group) and isinstance(step.template, Attention):

@@ -1,12 +1,11 @@
 """The pass that computes an operand of a GEMM or BMM inside it, instead of in a kernel before it."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 from attrs import evolve, frozen
 
 from togsim_graph_ir import Contraction, Graph, Group, Operand, Step, align, cast
-from togsim_graph_passes.base import CostDrivenPass
+from togsim_graph_passes.base import CostDrivenPass, used_once
 
 
 def _absorbed(producer: Group, consumer: Group, work: Contraction, role: str, operand: Operand) -> Group | None:
@@ -37,9 +36,7 @@ class FusePrologues(CostDrivenPass):
     name = "fuse_prologues"
 
     def rewrite(self, graph: Graph) -> Graph:
-        readers = Counter(buffer for step in graph.steps for buffer in step.reads)
-        writers = Counter(buffer for step in graph.steps for buffer in step.writes)
-        private = {name for name in writers if (readers[name], writers[name]) == (1, 1)} - graph.live_out
+        private = used_once(graph)
         fused: list[Step] = []
         for step in graph.steps:
             for role in ("inputs", "weights"):
