@@ -85,7 +85,10 @@ def _is_an_operand(name: str, group: Group) -> bool:
 
 @frozen(eq=False)
 class _Memo:
-    """Each entry follows from its key and the target, so all of a process's graphs share them."""
+    """Each entry follows from its key and the target, so all of a process's graphs share them.
+
+    Only `problems` depend on the scratchpad's size, which is in their keys.
+    """
 
     spaces: dict[object, Sequence[Space]] = field(factory=dict)
     least: dict[object, int] = field(factory=dict)
@@ -93,17 +96,18 @@ class _Memo:
     texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
 
 
-# Beyond so many kinds of group, the next generator starts with an empty memo.
-_MOST_REMEMBERED = 2000
+# Beyond so many tiling problems, the next generator starts with an empty memo.
+_MOST_REMEMBERED = 4000
 _latest: dict[tuple[CompilerTarget, str], _Memo] = {}
 
 
 def _memo_for(target: CompilerTarget) -> _Memo:
     """Only the latest target's is kept. Its name counts, since messages give it."""
-    memo = _latest.get((target, target.name))
-    if memo is None or len(memo.spaces) > _MOST_REMEMBERED:
+    key = target.with_largest_scratchpad, target.name
+    memo = _latest.get(key)
+    if memo is None or len(memo.spaces) + len(memo.problems) > _MOST_REMEMBERED:
         _latest.clear()
-        memo = _latest[target, target.name] = _Memo()
+        memo = _latest[key] = _Memo()
     return memo
 
 
@@ -165,7 +169,7 @@ class KernelGenerator:
         choice, pipeline = decision.choice, decision.choice.plan.pipeline
         if (choice, source) not in self._memo.texts:
             self._memo.texts[choice, source] = write_kernel(
-                choice.plan, problem.arguments, target, source, problem.generic
+                choice.plan, problem.arguments, target.with_largest_scratchpad, source, problem.generic
             )
         text = self._memo.texts[choice, source]
         offsets, checks = _offsets(group, graph), [node for node in group.nodes if isinstance(node, Checked)]
@@ -227,14 +231,16 @@ class KernelGenerator:
         canonical = group.numbered(kernel.dynamic) if kernel else group.canonical
         key = canonical, tuple(arguments.values()), kernel is not None
         if key not in self._memo.spaces:
-            self._memo.spaces[key] = spaces_of(canonical, arguments, self.target, kernel is not None)
+            self._memo.spaces[key] = spaces_of(
+                canonical, arguments, self.target.with_largest_scratchpad, kernel is not None
+            )
         return key, self._memo.spaces[key]
 
     def _problem(self, group: Group, graph: Graph, spad_bytes: int) -> TilingProblem:
         """Under a budget, the choice is the one made without it if that fits, so that like groups share a kernel."""
         kernel, target, (identity, spaces) = self.generic.get(group), self.target, self._spaces_of(group, graph)
         pins = kernel.mapping if kernel else profile_pins(group, graph.computed, target)
-        key = identity, tuple(pins.items()), spad_bytes
+        key = identity, tuple(pins.items()), spad_bytes, target.spad_bytes
         if key not in self._memo.problems:
             choice = (
                 self._problem(group, graph, target.spad_bytes).heuristic if spad_bytes < target.spad_bytes else None

@@ -1,8 +1,8 @@
 """Chooses the mapping with the least estimated time among those that fit the scratchpad."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import permutations
 
 from attrs import define, field, frozen
@@ -21,6 +21,8 @@ _TRAFFIC_WEIGHT = 0.08
 _FOOTPRINT_WEIGHT = 0.03
 # The estimate is not monotonic in a tile's size, so tiles keep growing until they are this much worse than the best.
 _GROWTH_SLACK = 1.25
+# A starting point is given up if it takes this many times as long as another.
+_CORNER_SLACK = 2
 # A second starting point is refined too if it is this close to the first.
 _RUNNER_UP_SLACK = 1.15
 # A kernel of so many cycles repays a longer search, from more starting points and from worse ones.
@@ -30,37 +32,43 @@ _LEAST_GAIN = 0.005
 _MOST_STEPS = 5
 
 
-def plan_bytes(plan: Plan, target: CompilerTarget) -> int:
-    return target.stack_bytes + sum(buffer.size_bytes for buffer in plan.buffers)
-
-
-def appraise(space: Space, schedule: Schedule, values: Sequence[int], target: CompilerTarget) -> Appraisal:
-    key = schedule, space.identity(values)
-    if key not in space.appraisals:
-        plan, cycles = space.make(schedule, values), math.inf
-        needed, resident = (
-            plan_bytes(plan, target),
-            sum(each.size_bytes for each in plan.buffers if each.fully_resident),
-        )
-        if needed <= target.spad_bytes and needed - resident <= target.working_set_bytes:
-            cost = plan.pipeline.cost(target)
-            cycles = (cost.core + _TRAFFIC_WEIGHT * cost.dram) * (1 + _FOOTPRINT_WEIGHT * needed / target.spad_bytes)
-        space.appraisals[key] = Appraisal(cycles, needed)
-    return space.appraisals[key]
-
-
-@frozen(eq=False)
+@frozen
 class Choice:
-    """`cycles` is infinite if the plan does not fit. Pinning all of `mapping` gives the same plan again."""
+    """A point of a space. `cycles` is infinite if its plan does not fit. Pinning all of `mapping` gives it again."""
 
-    _make: Callable[[], Plan]
-    cycles: float
-    size_bytes: int
-    mapping: Pins
+    space: Space
+    schedule: Schedule
+    values: tuple[int, ...]
+    cycles: float = field(eq=False)
+    size_bytes: int = field(eq=False)
+
+    @property
+    def mapping(self) -> Pins:
+        own = dict(zip(self.space.parameters, self.values, strict=True))
+        return {**own, "BUFFERS": self.schedule.buffers, "CORES": self.schedule.cores, **self.space.fixed}
 
     @cached_property
     def plan(self) -> Plan:
-        return self._make()
+        return self.space.make(self.schedule, self.values)
+
+
+def _sized(plan: Plan, target: CompilerTarget) -> Appraisal:
+    resident = sum(each.size_bytes for each in plan.buffers if each.fully_resident)
+    return Appraisal(target.stack_bytes + sum(each.size_bytes for each in plan.buffers), resident)
+
+
+def appraise(space: Space, schedule: Schedule, values: tuple[int, ...], target: CompilerTarget, room: int) -> Choice:
+    """With `room` bytes of the scratchpad."""
+    key, plan, cycles = (schedule, space.identity(values)), None, math.inf
+    if (found := space.appraisals.get(key)) is None:
+        plan = space.make(schedule, values)
+        found = space.appraisals[key] = _sized(plan, target)
+    if found.size_bytes <= room and found.size_bytes - found.resident_bytes <= target.working_set_bytes:
+        if found.cost is None:
+            found.cost = (plan or space.make(schedule, values)).pipeline.cost(target.with_largest_scratchpad)
+        footprint = 1 + _FOOTPRINT_WEIGHT * found.size_bytes / target.spad_bytes
+        cycles = (found.cost.core + _TRAFFIC_WEIGHT * found.cost.dram) * footprint
+    return Choice(space, schedule, values, cycles, found.size_bytes)
 
 
 def parameters_of(space: Space, target: CompilerTarget) -> dict[str, Parameter]:
@@ -96,19 +104,17 @@ class Search:
     def tried(self) -> list[Choice]:
         return list(self._tried.values())
 
-    def score(self, cycles: float, schedule: Schedule, values: Sequence[int]) -> float:
-        """What the search minimises, for a plan that is made of these values and takes these cycles."""
-        return cycles
+    def _choice(self, point: Point, room: int) -> Choice:
+        *own, buffers, cores = (each[at] for each, at in zip(self._options.values(), point, strict=True))
+        return appraise(self.space, Schedule(buffers, cores), tuple(own), self.target, room)
+
+    def scored(self, choice: Choice) -> Choice:
+        """With the cycles that the search is to minimise."""
+        return choice
 
     def _cycles(self, point: Point) -> float:
         if point not in self._tried:
-            values = {name: each[at] for (name, each), at in zip(self._options.items(), point, strict=True)}
-            *own, buffers, cores = values.values()
-            schedule = Schedule(buffers, cores)
-            found = appraise(self.space, schedule, own, self.target)
-            cycles = self.score(found.cycles, schedule, own) if found.size_bytes <= self.spad_bytes else math.inf
-            make = partial(self.space.make, schedule, own)
-            self._tried[point] = Choice(make, cycles, found.size_bytes, {**values, **self.space.fixed})
+            self._tried[point] = self.scored(self._choice(point, self.spad_bytes))
         return self._tried[point].cycles
 
     def _moved(self, point: Point, steps: dict[int, int]) -> Point:
@@ -159,13 +165,14 @@ class Search:
             point = better
 
     def least_bytes(self) -> int:
-        *own, buffers, cores = (options[0] for options in self._options.values())
-        return appraise(self.space, Schedule(buffers, cores), own, self.target).size_bytes
+        return self._choice((0,) * len(self._options), room=0).size_bytes
 
     def best(self) -> Choice:
         origin = (0,) * len(self._options)
         corners = dict.fromkeys(self._corner(origin, start) for start in self.space.starts)
-        grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in corners})
+        most = _CORNER_SLACK * min(map(self._cycles, corners))
+        starts = (corner for corner in corners if self._cycles(corner) <= most)
+        grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in starts})
         first, *others = sorted(grown, key=self._cycles)
         count, slack = (_LONG_STARTS, _LONG_SLACK) if self._cycles(first) > _LONG_CYCLES else (1, _RUNNER_UP_SLACK)
         close = [point for point in others[:count] if self._cycles(point) < slack * self._cycles(first)]

@@ -6,18 +6,17 @@ out different is simply built.
 """
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 
 from attrs import define, evolve, field, frozen
 
 from togsim_codegen.generator import GenericKernel, KernelGenerator, TilingProblem
-from togsim_codegen.search import Pins, Search, appraise, best_of
+from togsim_codegen.search import Choice, Pins, Search, appraise, best_of
 from togsim_codegen.space import Space
 from togsim_graph_ir import Graph, Group, Launch
 from togsim_graph_passes.assign_memory_spaces import AssignMemorySpaces
 from togsim_graph_passes.fuse import Fuse
 from togsim_graph_passes.pipeline import preparing_passes, run_graph_passes
-from togsim_loops.pipeline import Schedule
 
 # A mapping is judged by this norm of its slowdowns at the two ends of the class, which is close to the larger one.
 _NORM = 4
@@ -92,9 +91,10 @@ class _SearchAtBothEnds(Search):
     small: Space
     least: tuple[float, float]
 
-    def score(self, cycles: float, schedule: Schedule, values: Sequence[int]) -> float:
-        both = cycles, appraise(self.small, schedule, values, self.target).cycles
-        return float(sum((own / least) ** _NORM for own, least in zip(both, self.least, strict=True)) ** (1 / _NORM))
+    def scored(self, choice: Choice) -> Choice:
+        small = appraise(self.small, choice.schedule, choice.values, self.target, self.spad_bytes)
+        ratios = (each.cycles / least for each, least in zip((choice, small), self.least, strict=True))
+        return evolve(choice, cycles=sum(ratio**_NORM for ratio in ratios) ** (1 / _NORM))
 
 
 def _compromise(small: TilingProblem, large: TilingProblem, generator: KernelGenerator) -> Pins:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 
-from attrs import field, frozen
+from attrs import define, field, frozen
 
 from togsim_codegen.planner import Plan
+from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Dim
 from togsim_ir.axis import ceil_div, round_up
 from togsim_loops.geometry import VectorLayout
@@ -28,12 +29,13 @@ class Parameter:
     admit: Callable[[int], int | None]
 
 
-@frozen
+@define
 class Appraisal:
-    """A plan's estimate, which is infinite if it does not fit the whole scratchpad, and its bytes with the stack."""
+    """A plan's bytes with the stack, of which `resident_bytes` hold whole operands. It has a `cost` once it has fit."""
 
-    cycles: float
     size_bytes: int
+    resident_bytes: int
+    cost: Cost | None = None
 
 
 @frozen(eq=False)

@@ -1,7 +1,8 @@
 """Which elements of its buffers a group touches."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from attrs import frozen
 
@@ -70,7 +71,8 @@ def _of_contraction(work: Contraction) -> Iterator[Access]:
         yield _operand(work.routing.table, (), [(range(1 + work.batches[0].dim.extent), 1)])
 
 
-def accesses_of(group: Group) -> list[Access]:
+@lru_cache(maxsize=4096)
+def accesses_of(group: Group) -> Sequence[Access]:
     accesses = [_indexed(load.buffer, False, load.index, Guard.of(load.guard)) for load in group.loads]
     accesses += (_indexed(store.buffer, True, store.index, Guard({}, ())) for store in group.stores)
     match group.template:

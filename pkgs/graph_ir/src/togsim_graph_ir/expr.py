@@ -10,6 +10,7 @@ import struct
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from operator import attrgetter
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from attrs import field, fields, frozen
@@ -20,9 +21,11 @@ from togsim_target import DType, Number
 _serials = itertools.count(1 << 20)
 
 
-@frozen(order=True, cache_hash=True)
-class Dim:
-    """A variable that runs from 0 up to `extent`. Other calls of the same kernel may give a `dynamic` one another."""
+class Dim(NamedTuple):
+    """A variable that runs from 0 up to `extent`. Other calls of the same kernel may give a `dynamic` one another.
+
+    It is the key of most of the compiler's mappings, and a tuple is hashed and compared without running any Python.
+    """
 
     serial: int
     extent: int

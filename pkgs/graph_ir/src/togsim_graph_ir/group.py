@@ -27,7 +27,7 @@ class Store:
     accumulates: bool = False
 
 
-@frozen
+@frozen(cache_hash=True)
 class Group:
     """Stores over a nest of parallel dimensions, whose values may reduce over further ones or come from a template.
 
@@ -72,13 +72,13 @@ class Group:
         """Whether the program asked for fused attention. It may instead have written out what became the template."""
         return isinstance(self.template, Attention) and any("attention" in op for op in self.origin.ops)
 
-    @property
-    def results(self) -> list[TemplateResult]:
+    @cached_property
+    def results(self) -> Sequence[TemplateResult]:
         """The template's results that the stores use."""
         return [node for node in postorder(store.value for store in self.stores) if isinstance(node, TemplateResult)]
 
-    @property
-    def loads(self) -> list[Load]:
+    @cached_property
+    def loads(self) -> Sequence[Load]:
         return [node for node in self.nodes if isinstance(node, Load)]
 
     @property
@@ -93,7 +93,7 @@ class Group:
     def writes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(store.buffer for store in self.stores))
 
-    @property
+    @cached_property
     def buffers(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.reads + self.writes))
 

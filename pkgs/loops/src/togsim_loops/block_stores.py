@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from attrs import evolve, frozen
 
 from togsim_cost_model.cost import Cost
 from togsim_graph_ir import Dim
+from togsim_ir import Tile
 from togsim_ir.control import branch
 from togsim_loops.emission import Emission
 from togsim_loops.geometry import axis_name
 from togsim_loops.moves import Move
 from togsim_target import CompilerTarget
+
+
+@lru_cache(maxsize=4096)
+def _cut(tile: Tile, sizes: tuple[tuple[str, int], ...], count: int) -> Tile:
+    """One of so many blocks of the tile, whose axes of these names have these sizes."""
+    axes = {name: evolve(tile.axes[name], size=size) for name, size in sizes if name in tile.axes}
+    return evolve(tile, axes={**tile.axes, **axes}, slots=tile.slots // count)
 
 
 @frozen(eq=False)
@@ -30,11 +38,8 @@ class BlockStores:
         return sum((move.cost(target) for move in self.moves), Cost())
 
     def block_cost(self, target: CompilerTarget) -> Cost:
-        total, sizes = Cost(), {axis_name(dim): extent for dim, extent in self.block.items()}
-        for move in self.moves:
-            axes = {name: evolve(axis, size=sizes.get(name, axis.size)) for name, axis in move.tile.axes.items()}
-            total += evolve(move, tile=evolve(move.tile, axes=axes, slots=move.tile.slots // self._count)).cost(target)
-        return total
+        sizes = tuple((axis_name(dim), extent) for dim, extent in self.block.items())
+        return Cost.total(evolve(move, tile=_cut(move.tile, sizes, self._count)).cost(target) for move in self.moves)
 
     def last_cycles(self, target: CompilerTarget) -> float:
         """What the kernel's end waits for: about two blocks, since those of a round are done together."""

@@ -2,9 +2,9 @@
 
 import math
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from togsim_target.array_types import common_types
 from togsim_target.cache_config import CacheConfig, parse_cache_config
@@ -15,6 +15,8 @@ _SPILLED_REGISTERS = 48
 _SCALAR_FRAME_BYTES = 4096
 # BookSim's default: routing, two allocations and the switch.
 _ROUTER_CYCLES = 4
+# The most scratchpad that a core can address.
+MOST_SPAD_KB = 1 << 20
 
 DramPreset = Literal["", "hbm2_xor_page256", "hbm2_xor", "hbm2_lin", "ddr4", "ddr4_bgi", "lpddr5"]
 
@@ -82,6 +84,14 @@ class Core(Settings):
     def stack_bytes(self) -> int:
         """The part of the scratchpad that is kept for the stack, and so for spills."""
         return stack_bytes_for(self.vlen_bits)
+
+    @cached_property
+    def with_largest_scratchpad(self) -> Self:
+        """The scratchpad's size decides which code fits, but not what that code is or costs.
+
+        Steps that are given this in its place can share their results between chips that differ only in that size.
+        """
+        return evolve(self, vpu_spad_size_kb_per_lane=MOST_SPAD_KB // self.lanes, core_spad_size_kb=MOST_SPAD_KB)
 
 
 @frozen(kw_only=True, slots=False)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from attrs import fields_dict
 
+from togsim_target.chip import MOST_SPAD_KB
 from togsim_target.error import Error
 from togsim_target.target import Target
 
 SIMPLE_DRAM_KEYS = ("dram_latency", "dram_bandwidth_gbps_total", "dram_bandwidth_gbps_per_channel")
 VLEN_BITS = range(128, 65536 + 1)
-# The code model reaches 2 GiB, and the scratchpad starts halfway up.
-_MAX_SPAD_KB = 1 << 20
 
 
 def problems(target: Target) -> Iterator[str]:
@@ -58,8 +57,8 @@ def _core(target: Target) -> Iterator[str]:
             f"vpu_spad_size_kb_per_lane is {target.vpu_spad_size_kb_per_lane}, which holds no tile beside the stack; "
             f"raise it to at least {math.ceil(least_bytes / target.lanes / 1024)}"
         )
-    if total_kb > _MAX_SPAD_KB:
-        yield f"vpu_num_lanes x vpu_spad_size_kb_per_lane is {total_kb} KB, but a core addresses at most {_MAX_SPAD_KB}"
+    if total_kb > MOST_SPAD_KB:
+        yield f"vpu_num_lanes x vpu_spad_size_kb_per_lane is {total_kb} KB, but a core addresses at most {MOST_SPAD_KB}"
 
 
 def _dram(target: Target) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """A target: a chip, the compiler's options and the simulator's, all read from the same flat keys."""
 
+from functools import cached_property
+
 from attrs import field, frozen
 
 from togsim_target.chip import Chip, Core, Technology, UncoreRates
@@ -10,7 +12,7 @@ from togsim_target.options import CompilerOptions, SimulatorOptions
 class CompilerTarget(CompilerOptions, UncoreRates, Core):
     """All that the graph passes and the tile search may read."""
 
-    @property
+    @cached_property
     def working_set_bytes(self) -> int:
         """The most scratchpad that a kernel's tiles may take, apart from preloaded operands."""
         return min(self.spad_bytes, self.profile.working_set_bytes or self.spad_bytes)

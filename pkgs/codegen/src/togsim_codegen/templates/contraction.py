@@ -108,7 +108,9 @@ class _Planner:
         ]
         # Small blocks cost more in calls than they hide. But a call's sizes may not decide a generic kernel's code.
         possible = [way for way in ways if way][: 1 if pipeline.is_dynamic else None]
-        clear, rest = min(possible, key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
+        if len(possible) > 1:
+            possible.sort(key=lambda way: total_cost([*way[0], *way[1]], self.target).core)
+        clear, rest = possible[0]
         clear, rest = [*before, *clear], [*rest, *after]
         if primes and schedule.buffers > 1 and pipeline.moves:
             at, first = next((at, each) for at, each in enumerate(rest) if isinstance(each, TileMatmul | Overlapped))
