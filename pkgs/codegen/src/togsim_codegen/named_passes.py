@@ -36,7 +36,7 @@ from togsim_graph_passes.split_keys import SplitKeys
 from togsim_graph_passes.split_sequences import SplitSequences
 from togsim_graph_passes.stage_on_chip import StageOnChip
 from togsim_graph_passes.unroll_repeats import UnrollRepeats
-from togsim_target import CompilerTarget, Error, Target, suggestion
+from togsim_target import Error, Target, suggestion
 
 # In the order of the pipeline. The generator is the estimator of those that weigh costs.
 _MAKERS: Mapping[str, Callable[[Target, KernelGenerator], GraphPass]] = {
@@ -82,5 +82,5 @@ def run_graph_passes_by_name(text: str, names: Sequence[str], target: Target, *,
             raise Error(
                 f"there is no graph pass {name!r}.{suggestion(name, _MAKERS)} The passes are {', '.join(_MAKERS)}"
             )
-    generator = KernelGenerator(target.only(CompilerTarget), read_mappings(target))
+    generator = KernelGenerator(target.for_compiler, read_mappings(target))
     return print_graph(run_graph_passes(parse_graph(text, file), (_MAKERS[name](target, generator) for name in names)))

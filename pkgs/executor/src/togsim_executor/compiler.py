@@ -50,7 +50,7 @@ class _Reuse:
 
 def compile_graph(text: str, design: Design, builder: Builder, cache: Cache, classes: Iterable[ClassEnds]) -> Compiled:
     """A graph with dynamic shapes gets the kernels of the first of its size `classes` that are fast enough for it."""
-    target, pins = design.target.only(CompilerTarget), design.pins
+    target, pins = design.target.for_compiler, design.pins
     for ends in classes:
         try:
             size_class = cache.call(_plan_class, ends, target)
@@ -103,7 +103,7 @@ def _tuned[S, T](
 
 
 def _compile_and_tune(text: str, target: Target, pins: Mapping[str, Pins], reuse: _Reuse) -> tuple[Compiled, bool]:
-    generator = KernelGenerator(target.only(CompilerTarget), pins)
+    generator = KernelGenerator(target.for_compiler, pins)
     optimised = optimise(parse_graph(text), generator)
     generated, in_time = autotune(optimised, generator, partial(_measure, target, reuse.builder))
     return Compiled(print_graph(optimised), generated), in_time
@@ -113,7 +113,7 @@ def _tune_class(
     subject: tuple[SizeClass, str], target: Target, pins: Mapping[str, Pins], reuse: _Reuse
 ) -> tuple[SizeClass, bool]:
     """Tunes the class's mappings on the graph at its top."""
-    (size_class, top), generator = subject, KernelGenerator(target.only(CompilerTarget), pins)
+    (size_class, top), generator = subject, KernelGenerator(target.for_compiler, pins)
     optimised = size_class.optimise(parse_graph(top), generator)
     generated, in_time = autotune(optimised, generator, partial(_measure, target, reuse.builder))
     return size_class.mapped_as(optimised, generated), in_time

@@ -14,7 +14,7 @@ from togsim_graph_passes.prefetch_weights import PrefetchWeights
 from togsim_graph_passes.unroll_repeats import UnrollRepeats
 from togsim_runtime import ON_CHIP_BASE
 from togsim_spike import Blank, IndexTrap, Machine, Region
-from togsim_target import CompilerTarget, Error, Target
+from togsim_target import Error, Target
 from togsim_toolchain import Binary, Builder
 
 # The element offsets of a launch's indirect transfers, for each of its cores.
@@ -139,7 +139,7 @@ def planned(generated: Graph, target: Target) -> Graph:
         numbered = (evolve(launch, name=f"k{index}_{launch.name}") for index, launch in enumerate(graph.launches))
         graph = evolve(graph, steps=tuple(numbered))
     if target.optimizes("prefetch"):
-        graph = PrefetchWeights(target.only(CompilerTarget)).run(graph)
+        graph = PrefetchWeights(target.for_compiler).run(graph)
     return PlanMemory(target).run(graph)
 
 

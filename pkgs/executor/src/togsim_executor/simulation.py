@@ -16,7 +16,7 @@ from togsim_executor.program import Program, is_hand_written, planned
 from togsim_executor.residents import Residents
 from togsim_executor.runner import Runner
 from togsim_report import Kernel, Report, busiest_links, network_notes
-from togsim_target import CompilerTarget, Error, Optimization, Target, fp32_provenance, provenance_of
+from togsim_target import Error, Optimization, Target, fp32_provenance, provenance_of
 from togsim_toolchain import Builder, Cache, digest, load_plugins
 
 # For each graph, the latest program, and a digest of all that it was made from.
@@ -90,7 +90,7 @@ class Simulation:
         if self._programs is None:
             return self._build_anew(imported, design, size_classes)
         target, graph = design.target, (imported, *size_classes)
-        key = digest((target.only(CompilerTarget), design.pins, target.dram_capacity_bytes, self._mode))
+        key = digest((target.for_compiler, design.pins, target.dram_capacity_bytes, self._mode))
         if graph not in self._programs or self._programs[graph][0] != key:
             self._programs[graph] = key, *self._build_anew(imported, design, size_classes)
         return self._programs[graph][1:]

@@ -1,8 +1,9 @@
 """A target: a chip, the compiler's options and the simulator's, all read from the same flat keys."""
 
+import math
 from functools import cached_property
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from togsim_target.chip import Chip, Core, Technology, UncoreRates
 from togsim_target.options import CompilerOptions, SimulatorOptions
@@ -29,3 +30,12 @@ class Target(SimulatorOptions, Technology, CompilerTarget, Chip):
     plugins: tuple[str, ...] = ()
     # What had to be assumed to read another simulator's file. Each report on this target repeats it.
     file_notes: tuple[str, ...] = field(default=(), eq=False)
+
+    @cached_property
+    def for_compiler(self) -> CompilerTarget:
+        """Its ratio of the core's clock to DRAM's is rounded to a power of the square root of 2.
+
+        Tiles are chosen by estimates that are no more exact than that, and nearby clocks then run the same code.
+        """
+        ratio = 2 ** (round(2 * math.log2(self.core_freq_mhz / self.dram_freq_mhz)) / 2)
+        return evolve(self.only(CompilerTarget), core_freq_mhz=ratio * self.dram_freq_mhz)

@@ -30,7 +30,7 @@ class Builder:
         self.plugins = plugins
         self._with_traces = with_traces
         self._target = target
-        self._core = target.only(Core)
+        self._core = target.only(Core).with_largest_scratchpad
         self._pipeline = target.only(Pipeline)
         self._cache = cache
         self._binaries: dict[str, Binary] = {}
