@@ -1,5 +1,6 @@
 """Whole commands, each in a new process, in CPU time with its children."""
 
+import math
 import os
 import subprocess
 import sys
@@ -17,6 +18,13 @@ _COMMAND = ("-c", "import sys, togsim_command; sys.exit(togsim_command.main())")
 _LLAMA = ("--target=tpuv6e", "--prefill=2k", "--decode=256,512,1k,2k,4k,8k,16k,32k")
 _OVER_THE_UNIT = "A command over `import torch._dynamo`"
 
+# A child's peak memory starts at its parent's, so a small process starts the command.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
 _RESNET50 = """
 import torch, torchvision
 model, inputs = torchvision.models.resnet50().eval().half(), (torch.randn(1, 3, 224, 224).half(),)
@@ -68,15 +76,12 @@ class _Folder:
     path: str
 
     def python(self, *arguments: str) -> Usage:
-        with tempfile.TemporaryFile("w+") as output:
-            environment = os.environ | {"TOGSIM_CACHE_DIR": f"{self.path}/cache"}
-            process = subprocess.Popen([sys.executable, *arguments], env=environment, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode:
-                output.seek(0)
-                raise RuntimeError(f"python {' '.join(arguments)} failed:\n{output.read()[-3000:]}")
-        return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+        environment = os.environ | {"TOGSIM_CACHE_DIR": f"{self.path}/cache"}
+        command = [sys.executable, "-c", _MEASURE, sys.executable, *arguments]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        if result.returncode:
+            raise RuntimeError(f"python {' '.join(arguments)} failed:\n{result.stderr[-3000:]}")
+        return Usage(*map(float, result.stdout.split()))
 
     def togsim(self, tool: str, model: str, *options: str) -> Usage:
         (file := Path(self.path, "model.py")).write_text(model)
@@ -106,6 +111,7 @@ def commands() -> Iterator[Row]:
         yield row("ResNet-50 in fp16, empty cache", folder.timing(_RESNET50).seconds, 3.5)
         yield row("The same again", folder.timing(_RESNET50).seconds, 2.5)
         yield row("Again, with another `core_freq_mhz`", folder.timing(_RESNET50, "core_freq_mhz=1100").seconds, 3)
+        yield row("Again, with twice the clock", folder.timing(_RESNET50, "core_freq_mhz=1880").seconds, math.inf)
         yield row("Again, with 64 lanes", folder.timing(_RESNET50, "vpu_num_lanes=64").seconds, 3.5)
         # The first of these sweeps has only a point whose kernels are built already.
         grids = ("--grid=vpu_num_lanes=128",), ("--grid=vpu_num_lanes=32,256", "--grid=vpu_spad_size_kb_per_lane=64,96")

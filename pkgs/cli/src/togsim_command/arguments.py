@@ -14,6 +14,11 @@ from togsim_energy import read_replacements
 from togsim_target import PRESET_NAMES, Error, Target, Variants, load_variants
 from togsim_toolchain import OutputFolder
 
+MODEL_HELP = (
+    "a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`; a .pt2 from torch.export; or a "
+    "SCALE-Sim topology, as .csv"
+)
+
 
 class ExitStatus(IntEnum):
     GOOD = 0

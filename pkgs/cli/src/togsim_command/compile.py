@@ -8,11 +8,18 @@ from pathlib import Path
 
 from attrs import evolve
 
-from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, target_of
+from togsim_command.arguments import (
+    MODEL_HELP,
+    ExitStatus,
+    output_folder,
+    parser_for,
+    status_of,
+    stdout_to_stderr,
+    target_of,
+)
 from togsim_command.debugging import add_flags, inspectors_for, summaries
 from togsim_command.loading import loading
 from togsim_command.progress import Progress
-from togsim_command.study import MODEL_HELP
 from togsim_command.tables import Rows, print_table, to_csv
 from togsim_command.topology_file import add_dtype_option, dtype_of, is_topology, read_topology, topology_notes
 from togsim_executor import Mode

@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from togsim_command.arguments import (
+    MODEL_HELP,
     ExitStatus,
     output_folder,
     parser_for,
@@ -20,7 +21,6 @@ from togsim_command.arguments import (
 )
 from togsim_command.progress import Progress
 from togsim_command.study import (
-    MODEL_HELP,
     VALUES_HELP,
     add_study_options,
     capture_whole,

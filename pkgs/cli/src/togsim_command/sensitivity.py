@@ -7,9 +7,17 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from togsim_command.arguments import ExitStatus, output_folder, parser_for, status_of, stdout_to_stderr, variants_of
+from togsim_command.arguments import (
+    MODEL_HELP,
+    ExitStatus,
+    output_folder,
+    parser_for,
+    status_of,
+    stdout_to_stderr,
+    variants_of,
+)
 from togsim_command.progress import Progress
-from togsim_command.study import MODEL_HELP, add_study_options, capture_whole, noted
+from togsim_command.study import add_study_options, capture_whole, noted
 from togsim_command.tables import print_table, ratios_to_png, to_csv
 from togsim_sweep import Row, Timer, sensitivity
 

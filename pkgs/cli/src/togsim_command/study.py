@@ -12,10 +12,6 @@ from togsim_command.topology_file import Layer, add_dtype_option, dtype_of, is_t
 from togsim_sweep import MOST_POINTS, RecordingFor, Row, read_value
 from togsim_target import Error
 
-MODEL_HELP = (
-    "a Python file with `model` and `inputs`, or with `Model` and `get_inputs()`; a .pt2 from torch.export; or a "
-    "SCALE-Sim topology, as .csv"
-)
 VALUES_HELP = "or KEY=FIRST..LAST[:STEP]; KEY1,KEY2=A1:A2,B1:B2 moves several keys together"
 
 _RANGE = re.compile(r"(\d{1,18})\.\.(\d{1,18})(?::([1-9]\d{0,17}))?")

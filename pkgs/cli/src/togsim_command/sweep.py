@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from togsim_command.arguments import (
+    MODEL_HELP,
     ExitStatus,
     output_folder,
     parser_for,
@@ -19,7 +20,6 @@ from togsim_command.arguments import (
 )
 from togsim_command.progress import Progress
 from togsim_command.study import (
-    MODEL_HELP,
     VALUES_HELP,
     add_study_options,
     capture,

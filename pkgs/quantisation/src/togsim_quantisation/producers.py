@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 from attrs import define, evolve, field, frozen
@@ -65,6 +66,10 @@ def _is_pointwise(step: object) -> bool:
     return store.index.is_affine and not (store.scatters or store.accumulates)
 
 
+def _is_code(dtype: DType) -> bool:
+    return dtype.is_float8 or not (dtype.is_float or dtype is DType.BOOL)
+
+
 def _coordinate(position: Dim, extent: int, stride: int) -> Index:
     quotient = apply("floordiv", as_index(position), const(stride, DType.I64))
     return as_index(apply("remainder", quotient, const(extent, DType.I64)))
@@ -100,6 +105,10 @@ class Producers:
             for name in step.writes:
                 self._writers[name].append(number)
 
+    @cached_property
+    def _loads_codes(self) -> bool:
+        return any(_is_code(load.stored) for step in self.graph.steps if isinstance(step, Group) for load in step.loads)
+
     def pieces(self, name: str, reader: int) -> list[Group]:
         """The pointwise groups that write a buffer, if they are its only writers and the reader could do their work."""
         numbers = self._writers[name]
@@ -116,12 +125,11 @@ class Producers:
     def narrow(self, name: str, dtype: DType, reader: int) -> Expansion | None:
         """If the buffer is made of far fewer bytes, among which are integers or 8-bit floats."""
         buffers = self.graph.buffers
-        found = self.expansion(name, dtype, reader, buffers[name].elements // _SMALL)
+        found = self.expansion(name, dtype, reader, buffers[name].elements // _SMALL) if self._loads_codes else None
         if found is None or sum(found.sources.values()) > _NARROW * buffers[name].size_bytes:
             return None
         for load in (node for node in postorder([found.value]) if isinstance(node, Load)):
-            is_code = load.stored.is_float8 or not (load.stored.is_float or load.stored is DType.BOOL)
-            if is_code and 8 * found.sources.get(load.buffer, 0) >= buffers[name].elements:
+            if _is_code(load.stored) and 8 * found.sources.get(load.buffer, 0) >= buffers[name].elements:
                 return found
         return None
 
