@@ -8,6 +8,8 @@ from togsim_target import CompilerTarget
 
 # A read of this share of a range of elements counts as one of all of them.
 _NEARLY_ALL = 0.9
+# So does a read that is spread over a buffer, and takes DRAM this share of the time for all of it.
+_MOST = 0.6
 
 
 def estimate_of(group: Group, graph: Graph, pipeline: Pipeline, target: CompilerTarget) -> Estimate:
@@ -29,7 +31,7 @@ def estimate_of(group: Group, graph: Graph, pipeline: Pipeline, target: Compiler
 def _dense_span(name: str, group: Group, graph: Graph, fetched_bytes: float) -> range:
     """What lies between the group's first and its last element of the buffer.
 
-    It is empty unless the group reads nearly all of that, or makes DRAM take as long as if it did.
+    It is empty unless the group reads nearly all of that, or makes DRAM take nearly as long as if it did.
     """
     accesses = [each for each in accesses_of(group) if each.buffer == name]
     spans = [each.span for each in accesses if each.span]
@@ -41,6 +43,5 @@ def _dense_span(name: str, group: Group, graph: Graph, fetched_bytes: float) -> 
         return span
     buffer = graph.buffers[name]
     # Groups that read interleaved parts of a buffer can then share one copy.
-    return range(
-        buffer.elements if len(span) >= _NEARLY_ALL * buffer.elements and fetched_bytes >= buffer.size_bytes else 0
-    )
+    is_spread = len(span) >= _NEARLY_ALL * buffer.elements and fetched_bytes >= _MOST * buffer.size_bytes
+    return range(buffer.elements if is_spread else 0)

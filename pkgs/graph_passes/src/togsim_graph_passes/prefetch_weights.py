@@ -1,7 +1,8 @@
 """The pass that fetches weights during the launches before those that use them."""
 
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import define, evolve, frozen
 
@@ -21,6 +22,9 @@ from togsim_graph_ir import (
 from togsim_graph_passes.base import GraphPass
 from togsim_graph_passes.resident_area import ResidentArea
 from togsim_target import CompilerTarget
+
+# A buffer, a part of it, and the launches that read that part.
+type _Candidate = tuple[str, range, Sequence[int]]
 
 # A copy starts at most so many launches early, and is kept across at most so many that do not use it.
 _HORIZON = 16
@@ -52,6 +56,16 @@ class _Forecast:
 
 
 @frozen
+class _Copy:
+    """A prefetch that launch `start` could begin. `after` has the forecast of each launch that would read the copy."""
+
+    start: int
+    address: int
+    after: Mapping[int, _Forecast]
+    net_gain: float
+
+
+@frozen
 class PrefetchWeights(GraphPass):
     """Afterwards what launches read of an input is copied to the scratchpad ahead of them, where that is faster.
 
@@ -69,29 +83,22 @@ class PrefetchWeights(GraphPass):
         launches, buffers, area = list(graph.launches), dict(graph.buffers), self._area(graph)
         estimates = [launch.estimate or Estimate(0, 0, 0) for launch in launches]
         forecasts = [_Forecast(each.cycles, each.core_cycles, each.dram_cycles) for each in estimates]
-        earliest, latency = 0, self.target.dma_setup_cycles + _LATENCY_CYCLES
-        for name, span, uses in sorted(_candidates(graph), key=lambda each: (each[2][0], len(each[1]))):
-            size_bytes, first = len(span) * buffers[name].dtype.bytes, uses[0]
-            copying = size_bytes / self._bytes_per_cycle
-            start = first
-            while (
-                start > max(earliest, first - _HORIZON) and sum(each.idle for each in forecasts[start:first]) < copying
-            ):
-                start -= 1
-            while (address := area.find(size_bytes, Lifetime(start, uses[-1]))) is None and start < first:
-                start += 1
-            spared = {use: estimates[use].dense_reads[name].dram_cycles for use in uses}
-            after = {use: forecasts[use].without(cycles) for use, cycles in spared.items()}
-            gain = sum(forecasts[use].cycles - each.cycles for use, each in after.items())
-            gain += _WORTH_OF_TRAFFIC * max(0, sum(spared.values()) - copying - latency)
-            waiting = max(0, copying - sum(each.idle for each in forecasts[start:first]))
-            if (
-                address is None
-                or gain <= waiting + self.target.dma_issue_cycles
-                or (start == first and sum(spared.values()) < 1.5 * copying + latency)
-            ):
+        # Copies are awaited in the order in which they start, so they are planned in the order of their first uses.
+        earliest, waiting = 0, sorted(_candidates(graph), key=_priority)
+        while waiting:
+            name, span, uses = waiting.pop(0)
+            size_bytes = len(span) * buffers[name].dtype.bytes
+            spared = [(use, estimates[use].dense_reads[name].dram_cycles) for use in uses]
+            best = self._copy(size_bytes, dict(spared), earliest, forecasts, area)
+            # The first user may rather read DRAM itself than wait for all of the copy.
+            later = self._copy(size_bytes, dict(spared[1:]), earliest, forecasts, area) if uses[1:] else None
+            if later and (best is None or later.net_gain > best.net_gain):
+                insort(waiting, (name, span, uses[1:]), key=_priority)
                 continue
-            for forecast in forecasts[start:first]:
+            if best is None:
+                continue
+            start, address, copying = best.start, best.address, size_bytes / self._bytes_per_cycle
+            for forecast in forecasts[start : uses[0]]:
                 taken = min(forecast.idle, copying)
                 forecast.lent, copying = forecast.lent + taken, copying - taken
             area.take(address, size_bytes, Lifetime(start, uses[-1]))
@@ -100,12 +107,35 @@ class PrefetchWeights(GraphPass):
             launches[start] = evolve(
                 launches[start], prefetches=(*launches[start].prefetches, Prefetch(name, copy, span.start))
             )
-            launches[first] = evolve(launches[first], awaits=(*launches[first].awaits, copy))
+            launches[uses[0]] = evolve(launches[uses[0]], awaits=(*launches[uses[0]].awaits, copy))
             for use in uses:
                 launches[use] = evolve(launches[use], prefetched={**launches[use].prefetched, name: copy})
-                forecasts[use] = after[use]
+                forecasts[use] = best.after[use]
         steps = (evolve(launch, drains=launch is launches[-1]) for launch in launches)
         return evolve(graph, buffers=buffers, steps=tuple(steps))
+
+    def _copy(
+        self,
+        size_bytes: int,
+        spared: Mapping[int, int],
+        earliest: int,
+        forecasts: Sequence[_Forecast],
+        area: ResidentArea,
+    ) -> _Copy | None:
+        """For launches that would each be `spared` so many of DRAM's cycles; None if it has no room or does not pay."""
+        first, last, saved = min(spared), max(spared), sum(spared.values())
+        copying, latency = size_bytes / self._bytes_per_cycle, self.target.dma_setup_cycles + _LATENCY_CYCLES
+        start = first
+        while start > max(earliest, first - _HORIZON) and sum(each.idle for each in forecasts[start:first]) < copying:
+            start -= 1
+        while (address := area.find(size_bytes, Lifetime(start, last))) is None and start < first:
+            start += 1
+        after = {use: forecasts[use].without(cycles) for use, cycles in spared.items()}
+        gain = sum(forecasts[use].cycles - each.cycles for use, each in after.items())
+        gain += _WORTH_OF_TRAFFIC * max(0, saved - copying - latency)
+        waiting = max(0, copying - sum(each.idle for each in forecasts[start:first]))
+        pays = gain > waiting + self.target.dma_issue_cycles and (start < first or saved >= 1.5 * copying + latency)
+        return _Copy(start, address, after, gain - waiting) if address is not None and pays else None
 
     @property
     def _bytes_per_cycle(self) -> float:
@@ -122,7 +152,12 @@ class PrefetchWeights(GraphPass):
         return area
 
 
-def _candidates(graph: Graph) -> Iterator[tuple[str, range, Sequence[int]]]:
+def _priority(candidate: _Candidate) -> tuple[int, int]:
+    _, span, uses = candidate
+    return uses[0], len(span)
+
+
+def _candidates(graph: Graph) -> Iterator[_Candidate]:
     """Parts of the buffers that nothing writes, each with a run of nearby launches that read it."""
     unchanged = set(graph.given) - graph.written
     runs: defaultdict[tuple[str, range, Packing | None], list[list[int]]] = defaultdict(list)

@@ -100,4 +100,6 @@ def transposed_convolution(
         return convolved(work, groups, out, positions, added)
 
     wholes = sliding.windows([Dim.fresh(size) for size in out.sizes[2:]], x.sizes[2:], x.strides[2:], w.strides[2:])
-    return [one(axes) for axes in product(*map(_phases_of, wholes))]
+    # The first phase has to fetch the inputs, which the one with most filter positions hides best.
+    phases = sorted(product(*map(_phases_of, wholes)), key=lambda axes: -math.prod(x.window.filter_size for x in axes))
+    return [one(axes) for axes in phases]
