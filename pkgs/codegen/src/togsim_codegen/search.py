@@ -21,7 +21,7 @@ _TRAFFIC_WEIGHT = 0.08
 _FOOTPRINT_WEIGHT = 0.03
 # The estimate is not monotonic in a tile's size, so tiles keep growing until they are this much worse than the best.
 _GROWTH_SLACK = 1.25
-# Beyond the best two, a starting point is given up if it takes this many times as long as the best.
+# Beyond a short kernel's best two, a starting point is given up if it takes this many times as long as the best.
 _CORNER_SLACK = 2
 # A second starting point is refined too if it is this close to the first.
 _RUNNER_UP_SLACK = 1.15
@@ -170,7 +170,7 @@ class Search:
     def best(self) -> Choice:
         origin = (0,) * len(self._options)
         corners = sorted(dict.fromkeys(self._corner(origin, start) for start in self.space.starts), key=self._cycles)
-        most = _CORNER_SLACK * self._cycles(corners[0])
+        most = _CORNER_SLACK * least if (least := self._cycles(corners[0])) <= _LONG_CYCLES else math.inf
         starts = corners[:2] + [corner for corner in corners[2:] if self._cycles(corner) <= most]
         grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in starts})
         first, *others = sorted(grown, key=self._cycles)
