@@ -22,6 +22,7 @@ PARTS = {
         (),
         (("vpu_add_latency_cycles", 9),),
         (("vpu_num_lanes", 16), ("dram_channels", 2)),
+        (("core_freq_mhz", 1100), ("vpu_spad_size_kb_per_lane", 3)),
         (("codegen_compiler_optimization", "none"),),
     ),
 }

@@ -99,6 +99,12 @@ def test_bands_share_their_prefetched_weights() -> None:
     assert result.report.utilisation.dram <= 1
 
 
+def test_the_first_user_of_an_input_need_not_wait_for_its_copy() -> None:
+    x, w = (torch.empty(shape, dtype=torch.bfloat16, device="meta") for shape in ((8, 256, 14, 14), (256, 128, 3, 3)))
+    report = togsim.run(lambda x, w: F.conv_transpose2d(x, w, None, 2, 1, 1), x, w, mode="timing").report
+    assert [kernel.tensors[0].space for kernel in report.kernels[:4]] == ["dram", *["prefetched"] * 3]
+
+
 def test_a_kernel_that_prefetches_stays_within_the_bandwidth() -> None:
     model, x, _ = BANDED["rows of a matrix"]
     assert_within_bounds(togsim.run(model, x, target=SLOW_DRAM, mode="timing").report)

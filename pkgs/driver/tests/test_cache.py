@@ -6,6 +6,8 @@ import pytest
 import torch
 
 import togsim
+from togsim_codegen import optimise
+from togsim_executor import compiler
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +37,36 @@ def test_a_setting_rebuilds_only_what_it_affects(setting: str, value: int, compi
     base, changed = simulate(), simulate(**{setting: value})
     assert changed.kernels_compiled == compiled
     assert changed.cycles != base.cycles
+
+
+def test_a_larger_scratchpad_reuses_the_binary() -> None:
+    assert [simulate(vpu_spad_size_kb_per_lane=kb).kernels_compiled for kb in (32, 64)] == [1, 0]
+
+
+def test_a_search_does_not_depend_on_the_scratchpads_searched_before(tmp_path, monkeypatch) -> None:
+    x = torch.empty(96, 96, device="meta")
+
+    def mapped(name: str, kb: int) -> tuple:
+        monkeypatch.setenv("TOGSIM_CACHE_DIR", str(tmp_path / f"{name}{kb}"))
+        target = togsim.load_target("small8", {"vpu_spad_size_kb_per_lane": kb, "name": name})
+        report = togsim.run(torch.mm, x, x.T, target=target, mode="timing").report
+        return report.cycles, [kernel.mapping for kernel in report.kernels]
+
+    # Only targets of one name share what they have searched.
+    large, small = mapped("alone", 64), mapped("apart", 3)
+    assert large != small
+    assert [mapped("rising", 3), mapped("rising", 64)] == [small, large]
+    assert [mapped("falling", 64), mapped("falling", 3)] == [large, small]
+
+
+def test_nearby_clocks_share_a_search_and_not_their_cycles(monkeypatch: pytest.MonkeyPatch) -> None:
+    base, searched = simulate(), []
+    monkeypatch.setattr(compiler, "optimise", lambda *given: searched.append(given[1].target) or optimise(*given))
+    assert simulate(core_freq_mhz=800).cycles < base.cycles < simulate(core_freq_mhz=1100).cycles
+    assert not searched
+    simulate(core_freq_mhz=1900)
+    simulate(core_freq_mhz=1100, codegen_freq_mhz=1100)
+    assert [target.core_freq_mhz for target in searched] == [1880, 1100]
 
 
 def test_another_compiler_rebuilds(monkeypatch: pytest.MonkeyPatch) -> None:

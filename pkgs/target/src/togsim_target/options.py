@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 from attrs import frozen
 
 from togsim_target.profile import PROFILES, Optimization, Profile
-from togsim_target.settings import Count, Cycles, Period, Range, Settings
+from togsim_target.settings import Count, Cycles, Megahertz, Period, Range, Settings
 
 
 @frozen(kw_only=True, slots=False)
@@ -21,6 +21,7 @@ class CompilerOptions(Settings):
     codegen_autotune_seconds: Annotated[float, Range(0, 1e6)] = 60
     codegen_compiler_optimization: tuple[Optimization, ...] = get_args(Optimization)
     codegen_profile: Literal["default", "xla", "gemmini"] = "default"
+    codegen_freq_mhz: Megahertz = 940
 
     @property
     def autotunes(self) -> bool:

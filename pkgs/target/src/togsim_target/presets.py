@@ -51,6 +51,10 @@ DRAM_PRESETS: Mapping[str, Settings] = {
 }
 
 
+def _clock(megahertz: float) -> Settings:
+    return {"core_freq_mhz": megahertz, "codegen_freq_mhz": megahertz}
+
+
 def _rates(**rates: float) -> Settings:
     """Of a chip that has no narrow type but those given."""
     every = dict.fromkeys(("int4", "int8", "fp8", *BLOCK_SCALED), 0) | rates
@@ -67,7 +71,7 @@ _TPUV4: Settings = {
     **_TPUV3,
     **_rates(int8=1),
     "process_nm": 7,
-    "core_freq_mhz": 1050,
+    **_clock(1050),
     "num_systolic_array_per_core": 4,
     "dram_freq_mhz": 1200,
     "l2d_type": "datacache",
@@ -87,7 +91,7 @@ PRESETS: Mapping[str, Settings] = {
     "tpuv2": {
         **_TPUV3,
         "num_systolic_array_per_core": 1,
-        "core_freq_mhz": 700,
+        **_clock(700),
         "dram_channels": 32,
         "dram_rows": 8192,
         "dram_freq_mhz": 700,
@@ -106,7 +110,7 @@ PRESETS: Mapping[str, Settings] = {
     },
     "tpuv5e": {
         **_TPUV5,
-        "core_freq_mhz": 1500,
+        **_clock(1500),
         "vpu_spad_size_kb_per_lane": 1024,
         "dram_freq_mhz": 1600,
         "dram_rows": 32768,
@@ -115,7 +119,7 @@ PRESETS: Mapping[str, Settings] = {
     "tpuv5p": {
         **_TPUV5,
         "num_cores": 2,
-        "core_freq_mhz": 1751,
+        **_clock(1751),
         "vpu_spad_size_kb_per_lane": 512,
         "dram_channels": 48,
         "dram_freq_mhz": 1800,
@@ -124,7 +128,7 @@ PRESETS: Mapping[str, Settings] = {
     "tpuv6e": {
         **_rates(int8=2, fp32=_SIX_PASSES),
         "process_nm": 7,
-        "core_freq_mhz": 1751,
+        **_clock(1751),
         "num_systolic_array_per_core": 4,
         "vpu_num_lanes": 256,
         "vpu_spad_size_kb_per_lane": 512,
@@ -145,7 +149,7 @@ PRESETS: Mapping[str, Settings] = {
         **_LPDDR5,
         **_rates(int8=1, bf16=0, fp16=0, fp32=0),
         "process_nm": 7,
-        "core_freq_mhz": 1000,
+        **_clock(1000),
         "vpu_num_lanes": 64,
         "vpu_spad_size_kb_per_lane": 32,
         "dram_channels": 4,
@@ -154,7 +158,7 @@ PRESETS: Mapping[str, Settings] = {
     # Its scratchpad of 128 KB and its accumulator of 32 KB are one here, with 16 KB more for the stack.
     "gemmini16": {
         **_rates(int8=1, bf16=0, fp16=0, fp32=0),
-        "core_freq_mhz": 1000,
+        **_clock(1000),
         "vpu_num_lanes": 16,
         "vpu_vector_length_bits": 128,
         "vpu_spad_size_kb_per_lane": 11,

@@ -33,9 +33,9 @@ class Target(SimulatorOptions, Technology, CompilerTarget, Chip):
 
     @cached_property
     def for_compiler(self) -> CompilerTarget:
-        """Its ratio of the core's clock to DRAM's is rounded to a power of the square root of 2.
+        """Its clock is the nearest that is `codegen_freq_mhz` times a power of the square root of 2.
 
         Tiles are chosen by estimates that are no more exact than that, and nearby clocks then run the same code.
         """
-        ratio = 2 ** (round(2 * math.log2(self.core_freq_mhz / self.dram_freq_mhz)) / 2)
-        return evolve(self.only(CompilerTarget), core_freq_mhz=ratio * self.dram_freq_mhz)
+        steps = round(2 * math.log2(self.core_freq_mhz / self.codegen_freq_mhz))
+        return evolve(self.only(CompilerTarget), core_freq_mhz=self.codegen_freq_mhz * 2 ** (steps / 2))
