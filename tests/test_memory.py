@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import TIGHT, normal, whole
+from support import TIGHT, normal, whole, without
 from torch import nn
 from torch.nn import functional
 
@@ -127,21 +127,22 @@ class Streamer(nn.Module):
 
 def test_resident_tensors_are_named_by_pattern_in_runs_and_sweeps() -> None:
     model, inputs = Streamer(), (normal(1, 64), normal(2048, 64))
+    unscheduled = without("prefetch", target=CACHED)
 
     def read_bytes(resident, mode):
-        target = togsim.load_target(CACHED, {"l2d_resident": resident})
+        target = togsim.load_target(unscheduled, {"l2d_resident": resident})
         return togsim.run(model, *inputs, target=target, mode=mode).report.total.read_bytes
 
     plain, kept = read_bytes([], "timing"), read_bytes("small.weight", "timing")
     assert plain - kept == model.small.weight.nbytes
     assert read_bytes(["sm*"], "both") == kept
     grid = {"l2d_resident": ["small", "input0", "smal.weight", "input1"]}
-    rows = togsim.sweep(model, inputs, target=CACHED, grid=grid, workers=0, details=True)
+    rows = togsim.sweep(model, inputs, target=unscheduled, grid=grid, workers=0, details=True)
     assert [row["dram_read_bytes"] for row in rows[:2]] == [kept, plain - inputs[0].nbytes]
     assert "no parameter, buffer or input. The nearest are small.weight" in rows[2]["error"]
     assert "enlarge l2d_config" in rows[3]["error"]
 
-    with togsim.Simulator(CACHED, mode="timing") as sim, torch.no_grad():
+    with togsim.Simulator(unscheduled, mode="timing") as sim, torch.no_grad():
         sim.keep_resident(*model.parameters())
         torch.compile(model, backend="togsim")(*inputs)
     assert sim.report.total.read_bytes == kept

@@ -21,11 +21,8 @@ from togsim_target import DType, Number
 _serials = itertools.count(1 << 20)
 
 
-class Dim(NamedTuple):
-    """A variable that runs from 0 up to `extent`. Other calls of the same kernel may give a `dynamic` one another.
-
-    It is the key of most of the compiler's mappings, and a tuple is hashed and compared without running any Python.
-    """
+class Dim(NamedTuple):  # It is the key of most mappings, and a tuple is hashed without running any Python.
+    """A variable that runs from 0 up to `extent`. Other calls of the same kernel may give a `dynamic` one another."""
 
     serial: int
     extent: int
