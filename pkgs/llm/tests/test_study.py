@@ -87,6 +87,32 @@ def test_drawn_routes_follow_their_law():
     assert not torch.eq(*routes("zipf:3", 100).T).any()
 
 
+def test_whole_floats_are_routes_and_pages(tmp_path):
+    (file := tmp_path / "numbers.json").write_text("[[3.0, 0.0], [1, 2e0]]")
+    assert repr(Routing.read(str(file)).recorded[0]) == repr(Paging.read(16, str(file)).table) == "((3, 0), (1, 2))"
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("[[3, 0], [1, 2.5]]", "expert 1 of token 1 is 2.5"),
+        ("[[[3, 0]], [[NaN, 2]]]", "expert 0 of token 0 of layer 1 is NaN"),
+        ('[["3", 0]]', 'expert 0 of token 0 is "3"'),
+        ("[[], [[3, 0]]]", "layer 0 has no tokens"),
+        ("[3, 0]", "token 0 is 3, and must be a list of experts"),
+        ('{"routes": []}', "the file is {"),
+    ],
+)
+def test_a_fault_in_the_routes_is_placed(tmp_path, text, fault):
+    (file := tmp_path / "routes.json").write_text(text)
+    with pytest.raises(togsim.Error, match=fault):
+        Routing.read(str(file))
+
+
+def test_routing_without_experts_is_noted(tmp_path):
+    assert "--routing has no effect" in study_of(tmp_path, {}, Options(routing=Routing.read("zipf"))).notes[0]
+
+
 def test_a_step_reads_the_experts_that_the_file_names(tmp_path):
     settings = {"model_type": "mixtral", "num_local_experts": 8, "num_experts_per_tok": 1, "intermediate_size": 1024}
 

@@ -1,13 +1,13 @@
 """Where the pages of a paged KV cache lie."""
 
-import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import torch
 from attrs import frozen
 from torch import Tensor
 
+from togsim_llm.number_lists import first_fault, read_json
 from togsim_target import Error
 
 ORDERS = ("shuffled", "sequential")
@@ -26,9 +26,10 @@ class Paging:
         if source in ORDERS:
             return cls(page_tokens, source)
         table = read_json(Path(source), "--block-table", ", ".join(ORDERS))
-        lists = isinstance(table, list) and table and all(isinstance(pages, list) for pages in table)
-        if not lists or not all(type(page) is int and 0 <= page < 1 << 31 for pages in table for page in pages):
-            raise Error(f"{source}: a block table has a list of page numbers for each sequence, as in [[3, 0], [1, 2]]")
+        if fault := first_fault(table, ("sequence", "page")):
+            raise Error(
+                f"{source}: {fault}. A block table has a list of page numbers for each sequence, as in [[3, 0], [1, 2]]"
+            )
         return cls(page_tokens, source, tuple(map(tuple, table)))
 
     def require(self, batch: int, context: int) -> None:
@@ -51,13 +52,3 @@ class Paging:
             pages = torch.randperm(batch * (end - first), generator=torch.Generator().manual_seed(0))
         slots = pages.view(batch, -1, 1) * self.page_tokens + torch.arange(self.page_tokens)
         return slots.flatten(1)[:, skipped : skipped + kept].clone(memory_format=torch.contiguous_format)
-
-
-def read_json(path: Path, option: str, others: str) -> Any:
-    """The file that an option names, if it is none of the `others`."""
-    try:
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise Error(f"{option} {path}: {error.strerror}; give {others} or a JSON file") from None
-    except (ValueError, RecursionError) as error:
-        raise Error(f"{path}: not valid JSON: {error}") from None

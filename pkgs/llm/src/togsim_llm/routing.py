@@ -9,7 +9,7 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from togsim_llm.block_tables import read_json
+from togsim_llm.number_lists import first_fault, read_json
 from togsim_target import Error
 
 # So many random numbers go into the draws among which a typical one is chosen.
@@ -41,24 +41,33 @@ class Routing:
                 raise Error(f"--routing {text}: the exponent must be above 0 and at most {_STEEPEST}, as in zipf:1.2")
             return cls(exponent)
         layers = read_json(Path(text), "--routing", "uniform, zipf, zipf:EXPONENT")
-        layers = [layers] if _is_nested(layers, 2) else layers
-        if not _is_nested(layers, 3):
-            raise Error(f"{text}: recorded routes are {_FORM}")
+        match layers:
+            case [[[*_], *_], *_] | [[], [[*_], *_], *_]:
+                fault = first_fault(layers, ("layer", "token", "expert"))
+            case _:
+                fault, layers = first_fault(layers, ("token", "expert")), [layers]
+        if fault:
+            raise Error(f"{text}: {fault}. Recorded routes are {_FORM}")
         return cls(source=text, recorded=tuple(tuple(map(tuple, layer)) for layer in layers))
 
     @property
     def note(self) -> str:
         if self.recorded:
+            least, most = (extreme(map(len, self.recorded)) for extreme in (min, max))
+            count = f"{least:,}" if least == most else f"a layer's own number, which is from {least:,} to {most:,}"
             return (
                 f"Experts are routed as {self.source} records. A step takes the file's first tokens, and goes through "
-                f"them again if it has more than {min(map(len, self.recorded)):,}."
+                f"them again if it has more than {count}."
             )
         law = f"by a Zipf law of exponent {self.exponent:g}" if self.exponent else "uniformly"
         return f"Experts are routed {law}: every layer takes one seeded draw, which uses a typical number of them."
 
     def check(self, layers: int, experts: int, each: int) -> None:
         if len(self.recorded) not in (0, 1, layers):
-            raise Error(f"{self.source}: it has routes for {len(self.recorded)} layers, and {layers} have experts")
+            hint = "; the layers come first, and then the tokens" if len(self.recorded[0]) == layers else ""
+            raise Error(
+                f"{self.source}: it has routes for {len(self.recorded)} layers, and {layers} have experts{hint}"
+            )
         for layer, routes in enumerate(self.recorded):
             for token, route in enumerate(routes):
                 if len(route) != each or len(set(route).intersection(range(experts))) != each:
@@ -82,9 +91,3 @@ class Routing:
         routes = (log_shares - waits.log()).topk(each).indices
         in_use = torch.zeros(draws, experts).scatter(1, routes.flatten(1), 1).sum(1)
         return routes[(in_use - in_use.mean()).abs().argmin()]
-
-
-def _is_nested(value: object, depth: int) -> bool:
-    if not depth:
-        return type(value) is int
-    return isinstance(value, list) and bool(value) and all(_is_nested(item, depth - 1) for item in value)

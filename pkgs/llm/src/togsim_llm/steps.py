@@ -69,7 +69,11 @@ class Study:
             )
         if self._kv_dtype in ("fp8", "int8") and server.caches:
             notes.append(f"The KV cache is in {self._kv_dtype}, with one scale for a tensor.")
-        return (*notes, server.routing.note) if server.routing else tuple(notes)
+        if server.routing:
+            notes.append(server.routing.note)
+        elif options.routing != Routing():
+            notes.append("The model has no experts, so --routing has no effect.")
+        return tuple(notes)
 
     def state_bytes(self, step: Step) -> int:
         layout = self.server.layout
