@@ -105,6 +105,15 @@ def test_the_first_user_of_an_input_need_not_wait_for_its_copy() -> None:
     assert [kernel.tensors[0].space for kernel in report.kernels[:4]] == ["dram", *["prefetched"] * 3]
 
 
+def test_small_copies_do_not_hold_back_a_large_one() -> None:
+    with torch.device("meta"):
+        model, x = nn.Sequential(*(nn.Linear(128, 128) for _ in range(6))), torch.empty(4096, 128)
+        last = torch.empty(128, 8192)
+    report = togsim.run(lambda x, last: model(x)[:8] @ last, x, last, mode="timing").report
+    assert report.kernels[-1].tensors[1].space == "prefetched"
+    assert report.kernels[-1].timing.cycles < last.nbytes / report.target.dram_bytes_per_cycle
+
+
 def test_a_kernel_that_prefetches_stays_within_the_bandwidth() -> None:
     model, x, _ = BANDED["rows of a matrix"]
     assert_within_bounds(togsim.run(model, x, target=SLOW_DRAM, mode="timing").report)

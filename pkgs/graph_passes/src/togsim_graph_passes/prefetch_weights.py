@@ -125,9 +125,7 @@ class PrefetchWeights(GraphPass):
         """For launches that would each be `spared` so many of DRAM's cycles; None if it has no room or does not pay."""
         first, last, saved = min(spared), max(spared), sum(spared.values())
         copying, latency = size_bytes / self._bytes_per_cycle, self.target.dma_setup_cycles + _LATENCY_CYCLES
-        start = first
-        while start > max(earliest, first - _HORIZON) and sum(each.idle for each in forecasts[start:first]) < copying:
-            start -= 1
+        start = self._start(range(max(earliest, first - _HORIZON), first), copying, forecasts)
         while (address := area.find(size_bytes, Lifetime(start, last))) is None and start < first:
             start += 1
         after = {use: forecasts[use].without(cycles) for use, cycles in spared.items()}
@@ -136,6 +134,13 @@ class PrefetchWeights(GraphPass):
         waiting = max(0, copying - sum(each.idle for each in forecasts[start:first]))
         pays = gain > waiting + self.target.dma_issue_cycles and (start < first or saved >= 1.5 * copying + latency)
         return _Copy(start, address, after, gain - waiting) if address is not None and pays else None
+
+    def _start(self, before: range, copying: float, forecasts: Sequence[_Forecast]) -> int:
+        """Among the launches `before` its first user. It is as soon as DRAM has time, since no later copy overtakes."""
+        if not self.target.profile.prefetches_late:
+            return next((each for each in before if forecasts[each].idle), before.stop)
+        in_time = (each for each in reversed(before) if sum(x.idle for x in forecasts[each : before.stop]) >= copying)
+        return next(in_time, before.start)
 
     @property
     def _bytes_per_cycle(self) -> float:

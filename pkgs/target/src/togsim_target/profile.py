@@ -35,6 +35,8 @@ class Profile:
     always_fuses_reduction_epilogues: bool = False
     # A matmul's operands from outside the program are loaded whole before it starts, if there is room.
     preloads_operands: bool = False
+    # A prefetch starts as late as leaves it time to arrive, and not as soon as DRAM is idle.
+    prefetches_late: bool = False
     # A reduction over an input of the program keeps the input's last axis on the lanes.
     keeps_input_layouts: bool = False
     # The program's inputs lie in DRAM in tiles, so a matmul reads any of them as it would a packed weight.
@@ -59,6 +61,7 @@ PROFILES: Mapping[str, Profile] = {
         ends_kernels_at_reductions=True,
         always_fuses_reduction_epilogues=True,
         preloads_operands=True,
+        prefetches_late=True,
         keeps_input_layouts=True,
         has_tiled_inputs=True,
         has_plain_attention=True,
