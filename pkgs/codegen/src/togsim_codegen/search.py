@@ -21,8 +21,6 @@ _TRAFFIC_WEIGHT = 0.08
 _FOOTPRINT_WEIGHT = 0.03
 # The estimate is not monotonic in a tile's size, so tiles keep growing until they are this much worse than the best.
 _GROWTH_SLACK = 1.25
-# Beyond a short kernel's best two, a starting point is given up if it takes this many times as long as the best.
-_CORNER_SLACK = 2
 # A second starting point is refined too if it is this close to the first.
 _RUNNER_UP_SLACK = 1.15
 # A kernel of so many cycles repays a longer search, from more starting points and from worse ones.
@@ -168,11 +166,10 @@ class Search:
         return self._choice((0,) * len(self._options), room=0).size_bytes
 
     def best(self) -> Choice:
+        """Even a poor start is grown, or the tiles that a smaller scratchpad leads to would be missed."""
         origin = (0,) * len(self._options)
-        corners = sorted(dict.fromkeys(self._corner(origin, start) for start in self.space.starts), key=self._cycles)
-        most = _CORNER_SLACK * least if (least := self._cycles(corners[0])) <= _LONG_CYCLES else math.inf
-        starts = corners[:2] + [corner for corner in corners[2:] if self._cycles(corner) <= most]
-        grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in starts})
+        corners = dict.fromkeys(self._corner(origin, start) for start in self.space.starts)
+        grown = sorted({min([origin, *self._grow(corner)], key=self._cycles) for corner in corners})
         first, *others = sorted(grown, key=self._cycles)
         count, slack = (_LONG_STARTS, _LONG_SLACK) if self._cycles(first) > _LONG_CYCLES else (1, _RUNNER_UP_SLACK)
         close = [point for point in others[:count] if self._cycles(point) < slack * self._cycles(first)]
