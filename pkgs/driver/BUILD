@@ -27,7 +27,6 @@ pytest_test(
     srcs = glob(["tests/*.py"]),
     deps = [
         ":driver",
-        "//pkgs/codegen",
         "//pkgs/executor",
         "//pkgs/frontend",
         "//pkgs/graph_ir",

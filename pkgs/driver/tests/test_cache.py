@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import togsim
-from togsim_codegen import optimise
 from togsim_executor import compiler
 
 
@@ -60,7 +59,7 @@ def test_a_search_does_not_depend_on_the_scratchpads_searched_before(tmp_path, m
 
 
 def test_nearby_clocks_share_a_search_and_not_their_cycles(monkeypatch: pytest.MonkeyPatch) -> None:
-    base, searched = simulate(), []
+    base, searched, optimise = simulate(), [], compiler.optimise
     monkeypatch.setattr(compiler, "optimise", lambda *given: searched.append(given[1].target) or optimise(*given))
     assert simulate(core_freq_mhz=800).cycles < base.cycles < simulate(core_freq_mhz=1100).cycles
     assert not searched
