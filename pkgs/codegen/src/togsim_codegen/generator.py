@@ -96,7 +96,7 @@ class _Memo:
     texts: dict[tuple[Choice, str], KernelText] = field(factory=dict)
 
 
-# Beyond so many tiling problems, the next generator starts with an empty memo.
+# Beyond so many kinds of group and tiling problems, the next generator starts with an empty memo.
 _MOST_REMEMBERED = 4000
 _latest: dict[tuple[CompilerTarget, str], _Memo] = {}
 

@@ -31,7 +31,7 @@ def estimate_of(group: Group, graph: Graph, pipeline: Pipeline, target: Compiler
 def _dense_span(name: str, group: Group, graph: Graph, fetched_bytes: float) -> range:
     """What lies between the group's first and its last element of the buffer.
 
-    It is empty unless the group reads nearly all of that, or makes DRAM take nearly as long as if it did.
+    It is empty unless the group reads nearly all of that, or makes DRAM take most of the time that this would.
     """
     accesses = [each for each in accesses_of(group) if each.buffer == name]
     spans = [each.span for each in accesses if each.span]
